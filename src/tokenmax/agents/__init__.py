@@ -1,0 +1,3 @@
+"""The agents: their recipes, and what a recipe cannot say."""
+
+AGENTS = ("claude", "codex", "gemini")

@@ -1,0 +1,90 @@
+"""Flags that several commands share."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import click
+
+from tokenmax import __version__
+
+Callback = Callable[..., Any]
+
+
+class Flags(NamedTuple):
+    """What the contract lets a script pass to every command. `mode` is None unless given."""
+
+    as_json: bool
+    yes: bool
+    dry_run: bool
+    force: bool
+    scope: str
+    mode: str | None
+    backup: bool
+
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask for confirmation.")
+
+
+class ContractCommand(click.Command):
+    """Also takes `--backup=true|false`, which a click on/off flag cannot."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        spellings = {"--backup=true": "--backup", "--backup=false": "--no-backup"}
+        return super().parse_args(ctx, [spellings.get(word.lower(), word) for word in args])
+
+
+def contract_command(*shown: str) -> Callable[[Callback], click.Command]:
+    """A command that accepts every contract flag and is called with `(host, flags, ...)`.
+
+    Only the flags named in `shown` mean something to it, so only those appear in its help.
+    """
+
+    def option(name: str, *spellings: str, **settings: Any) -> Callable[[Callback], Callback]:
+        return click.option(*spellings, name, hidden=name not in shown, **settings)
+
+    options = [
+        json_option,
+        option("yes", "--yes", "-y", is_flag=True, help="Do not ask for confirmation."),
+        option("dry_run", "--dry-run", is_flag=True, help="Show the changes and write nothing."),
+        option(
+            "force",
+            "--force",
+            is_flag=True,
+            help="Also replace or remove parts that you edited, after a backup.",
+        ),
+        option(
+            "scope",
+            "--scope",
+            type=click.Choice(["user", "project"], case_sensitive=False),
+            default="user",
+            help="Your home (the default), or the project in the current folder.",
+        ),
+        option(
+            "mode",
+            "--mode",
+            type=click.Choice(["stable", "aggressive"], case_sensitive=False),
+            help="Aggressive also trims long tool output. Default: as installed, else stable.",
+        ),
+        option(
+            "backup",
+            "--backup/--no-backup",
+            default=True,
+            help="Keep copies of changed files, which `rollback` needs. On by default.",
+        ),
+        click.version_option(__version__, "-v", "--version", message="%(version)s", hidden=True),
+    ]
+
+    def decorate(function: Callback) -> click.Command:
+        @functools.wraps(function)
+        def callback(**values: Any) -> Any:
+            flags = Flags(**{name: values.pop(name) for name in Flags._fields})
+            return function(click.get_current_context().obj, flags, **values)
+
+        wrapped: Callback = callback
+        for add_option in reversed(options):
+            wrapped = add_option(wrapped)
+        return click.command(cls=ContractCommand)(wrapped)
+
+    return decorate

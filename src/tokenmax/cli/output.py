@@ -1,0 +1,114 @@
+"""The one look of every command. All text is printed as it is, never read as markup."""
+
+import json
+import re
+import sys
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cache
+from typing import TYPE_CHECKING
+
+import click
+
+from tokenmax.errors import UserError
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+# A cell is its text, or (text, rich style).
+Cell = str | tuple[str, str]
+
+
+def print_json(document: Mapping[str, object]) -> None:
+    click.echo(json.dumps(document, indent=2, default=str))
+
+
+def failure_keys(failure: UserError) -> dict[str, object]:
+    return {
+        "status": "failed",
+        "errorCode": failure.code,
+        "error": failure.message,
+        "recoveryHint": failure.hint,
+    }
+
+
+def printable(text: str) -> str:
+    """Show control characters and undecodable bytes instead of sending them to the terminal."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", lambda m: ascii(m[0])[1:-1], text)
+
+
+@cache
+def console(*, stderr: bool = False) -> "Console":
+    from rich.console import Console
+
+    stream = sys.stderr if stderr else sys.stdout
+    # In a pipe nothing should be folded to fit a window.
+    width = None if stream.isatty() else 1000
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False, width=width)
+
+
+def say(text: str = "", style: str | None = None) -> None:
+    console().print(printable(text), style=style, soft_wrap=True)
+
+
+def heading(text: str) -> None:
+    say(text, "bold")
+
+
+def note(text: str) -> None:
+    say(text, "dim")
+
+
+def warn(text: str) -> None:
+    _labelled("warning", "yellow", text)
+
+
+def error(failure: UserError) -> None:
+    _labelled("error", "bold red", failure.message)
+    if failure.hint:
+        _labelled("hint", "cyan", failure.hint)
+
+
+def _labelled(label: str, style: str, text: str) -> None:
+    from rich.text import Text
+
+    line = Text.assemble((f"{label}: ", style), printable(text))
+    console(stderr=True).print(line, soft_wrap=True)
+
+
+def table(
+    headers: Sequence[str], rows: Iterable[Sequence[Cell]], *, right: Collection[int] = ()
+) -> None:
+    """`right` holds the positions of the columns to align right."""
+    from rich.table import Table
+    from rich.text import Text
+
+    grid = Table(box=None, pad_edge=False, header_style="dim", show_header=any(headers))
+    for position, header in enumerate(headers):
+        justify_right = position in right
+        grid.add_column(
+            Text(printable(header)), justify="right" if justify_right else "left", overflow="fold"
+        )
+    for row in rows:
+        cells = [(cell, "") if isinstance(cell, str) else cell for cell in row]
+        grid.add_row(*(Text(printable(text), style) for text, style in cells))
+    console().print(grid)
+
+
+def on_terminal() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty()
+
+
+@contextmanager
+def progress(description: str, total: float | None = None) -> Iterator[Callable[..., None]]:
+    """A passing bar on a terminal's stderr. Yields `update(advance=, completed=, total=, ...)`."""
+    if not sys.stderr.isatty():
+        yield lambda **fields: None
+        return
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+    label = TextColumn("{task.description}", markup=False)
+    columns = (label, BarColumn(), TaskProgressColumn(), TimeElapsedColumn())
+    with Progress(*columns, console=console(stderr=True), transient=True) as bar:
+        task = bar.add_task(description, total=total)
+        yield lambda **fields: bar.update(task, **fields)

@@ -1,0 +1,106 @@
+"""The top-level command: finds the subcommand, and turns every failure into a message."""
+
+import importlib
+from collections.abc import Sequence
+
+import click
+
+from tokenmax import __version__
+from tokenmax.cli import output
+from tokenmax.errors import UserError
+from tokenmax.host import Host
+
+# Each name is the attribute of that name in tokenmax.cli.<module>, imported when it is called.
+SECTIONS = {
+    "Set up": {
+        "doctor": "doctor",
+        "install": "install",
+        "status": "status",
+        "repair": "install",
+        "uninstall": "install",
+    },
+    "See and undo": {"diff": "diff", "history": "history", "rollback": "rollback"},
+    "Measure": {"bench": "bench", "trial": "trial", "tools": "tools", "turnlog": "turnlog"},
+    "Other": {"completion": "completion", "hook": "hook"},
+}
+MODULES = {name: module for section in SECTIONS.values() for name, module in section.items()}
+# Flags with a value that may stand before the command's name.
+VALUE_FLAGS = {"--scope", "--mode", "--tools", "--cli", "--since", "--cwd", "--html"}
+INTERRUPTED = 130
+
+
+class Root(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in MODULES:
+            return None
+        module = importlib.import_module(f"tokenmax.cli.{MODULES[cmd_name]}")
+        command: click.Command = getattr(module, cmd_name)
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, names in SECTIONS.items():
+            commands = [(name, self.get_command(ctx, name)) for name in names]
+            with formatter.section(title):
+                formatter.write_dl(
+                    [(f"{name:10}", cmd.get_short_help_str(66)) for name, cmd in commands if cmd]
+                )
+
+
+@click.group(cls=Root, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, "-v", "--version", message="%(version)s")
+@click.pass_context
+def root(ctx: click.Context) -> None:
+    """Wire token-saving tools into Claude Code, Codex and Gemini CLI, and measure the result.
+
+    Start with `tokenmax doctor`, then `tokenmax install all`. With no command, shows the status.
+    """
+    ctx.obj = Host.current()
+
+
+def command_first(words: Sequence[str]) -> list[str]:
+    """Move flags that stand before the command behind it, where click looks for them."""
+    start = 0
+    while start < len(words) and words[start].startswith("-"):
+        start += 2 if words[start] in VALUE_FLAGS else 1
+    flags, rest = list(words[:start]), list(words[start:])
+    if not rest:
+        return flags if {"-h", "--help"} & set(flags) else ["status", *flags]
+    end = rest.index("--") if "--" in rest else len(rest)
+    names = next((i for i, word in enumerate(rest[:end]) if word.startswith("-")), end)
+    return [*rest[:names], *flags, *rest[names:]]
+
+
+def run(words: Sequence[str]) -> int:
+    words = command_first(words)
+    as_json = "--json" in words
+    try:
+        code = root.main(words, prog_name="tokenmax", standalone_mode=False)
+    except click.ClickException as error:
+        if not as_json:
+            error.show()
+            return error.exit_code
+        hint = "Run `tokenmax --help`."
+        failure, code = UserError(error.format_message(), hint, code="usage"), error.exit_code
+    except click.Abort:
+        failure, code = UserError("Interrupted.", code="interrupted"), INTERRUPTED
+    except UserError as error:
+        failure, code = error, 1
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        hint = "Check the path, its permissions and the free disk space, then retry."
+        failure, code = UserError(f"{place}{error.strerror or error}.", hint, code="io_error"), 1
+    else:
+        return code if isinstance(code, int) else 0
+    if as_json:
+        output.print_json({"command": _command_name(words), **output.failure_keys(failure)})
+    else:
+        output.error(failure)
+    return int(code)
+
+
+def _command_name(words: Sequence[str]) -> str:
+    has_second_word = words[0] not in ("bench", "turnlog")
+    return " ".join(word for word in words[: 1 + has_second_word] if not word.startswith("-"))

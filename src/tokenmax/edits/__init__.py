@@ -1,0 +1,1 @@
+"""Pure edits: bytes in, bytes out."""

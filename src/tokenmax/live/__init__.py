@@ -1,0 +1,1 @@
+"""The real agents, run headless in throwaway homes."""

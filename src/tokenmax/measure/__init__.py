@@ -1,0 +1,1 @@
+"""Usage reports, trials and tool benchmarks."""

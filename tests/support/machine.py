@@ -1,0 +1,109 @@
+"""A throwaway machine on which the tests run the real command line."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+import pytest
+
+# All that a test finds on PATH until it adds more.
+STOCK_PROGRAMS = """
+    awk basename bash cat chmod cp cut date diff dirname env find git grep head id ln ls mkdir
+    mkfifo mktemp mv printf ps readlink rm sed seq sh sleep sort tail tee touch tr true uname wc
+    xargs
+"""
+
+
+def find_real(program):
+    """The real program, or a skip. CI installs them all, so there a skip is a failure."""
+    path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")])
+    if found := shutil.which(program, path=path):
+        return Path(found)
+    if os.environ.get("TOKENMAX_TESTS_NO_SKIP"):
+        pytest.fail(f"{program} is not installed")
+    return pytest.skip(f"{program} is not installed")
+
+
+class Machine:
+    def __init__(self, folder):
+        self.folder = Path(folder).resolve()
+        self.home, self.project, self.bin, self.tmp = (
+            self.folder / name for name in ("home", "project", "bin", "tmp")
+        )
+        for path in (self.home, self.project, self.bin, self.tmp):
+            path.mkdir(parents=True)
+        for program in STOCK_PROGRAMS.split():
+            if found := shutil.which(program):
+                self.link_program(program, found)
+        self.env = {
+            "HOME": str(self.home),
+            "USERPROFILE": str(self.home),
+            "PATH": str(self.bin),
+            "TMPDIR": str(self.tmp),
+            "LANG": "C.UTF-8",
+            **{name: os.environ[name] for name in ("SYSTEMROOT", "PATHEXT") if name in os.environ},
+        }
+
+    def link_program(self, name, target):
+        (self.bin / name).unlink(missing_ok=True)
+        (self.bin / name).symlink_to(target)
+
+    def add_real(self, *programs):
+        """Put real programs on PATH, or skip the test."""
+        for program in programs:
+            self.link_program(program, find_real(program))
+            if program in ("codex", "gemini"):
+                self.link_program("node", find_real("node"))
+
+    def add_script(self, name, body):
+        """Put a shell script on PATH."""
+        path = self.bin / name
+        path.unlink(missing_ok=True)
+        path.write_text(f"#!/bin/sh\n{body}\n")
+        path.chmod(0o755)
+
+    def write(self, name, data):
+        """Write a file; a relative name is below the home."""
+        path = self.home / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(data.encode() if isinstance(data, str) else data)
+        return path
+
+    def read(self, name):
+        return (self.home / name).read_bytes()
+
+    def run(self, *words, code=0, cwd=None, stdin="", prefix=(), timeout=300):
+        """Run tokenmax and check its exit code, unless `code` is None."""
+        done = subprocess.run(
+            [*prefix, sys.executable, "-m", "tokenmax", *map(str, words)],
+            cwd=cwd or self.project,
+            env=self.env,
+            input=stdin,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            timeout=timeout,
+        )
+        assert "Traceback (most recent call last)" not in done.stderr, done.stderr
+        assert code is None or done.returncode == code, done.stdout + done.stderr
+        return done
+
+    def json(self, *words, **options):
+        return json.loads(self.run(*words, "--json", **options).stdout)
+
+    def snapshot(self, *, state=False):
+        """Each file, link and folder of the home and project; `state` adds ~/.tokenmax."""
+        found = {}
+        for path in (*self.home.rglob("*"), *self.project.rglob("*")):
+            if not state and path.is_relative_to(self.home / ".tokenmax"):
+                continue
+            name = path.relative_to(self.folder).as_posix()
+            if path.is_symlink():
+                found[name] = ("link", os.readlink(path))
+            else:
+                found[name] = (path.stat().st_mode, path.read_bytes() if path.is_file() else None)
+        return found
