@@ -1,0 +1,223 @@
+"""Token buckets and their list prices: genai-prices, offline, under the user's own price file."""
+
+import hashlib
+import importlib
+import importlib.util
+import os
+import time
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, NamedTuple
+
+import msgspec
+
+from tokenmax.errors import UserError
+from tokenmax.host import Host
+
+FILE_VERSION = 1
+FILE_HINT = (
+    'Give each model a TOML table [models."NAME"] with input, cache_read and output, '
+    "in dollars per million tokens."
+)
+
+
+class Tokens(NamedTuple):
+    """Buckets that do not overlap: `input` is fresh input alone, `output` includes reasoning."""
+
+    input: int = 0
+    cache_read: int = 0
+    cache_write_5m: int = 0
+    cache_write_1h: int = 0
+    output: int = 0
+
+    @classmethod
+    def sum(cls, many: Iterable["Tokens"]) -> "Tokens":
+        return cls(*map(sum, zip(*many, strict=True)))
+
+    @property
+    def cache_write(self) -> int:
+        return self.cache_write_5m + self.cache_write_1h
+
+    @property
+    def context(self) -> int:
+        """All that the model read."""
+        return self.input + self.cache_read + self.cache_write_5m + self.cache_write_1h
+
+    @property
+    def total(self) -> int:
+        return self.context + self.output
+
+
+class Rates(msgspec.Struct, frozen=True):
+    """Dollars per million tokens.
+
+    They hold from the Unix time `since`, for every token of a request whose context is over
+    `above` tokens.
+    """
+
+    input: float
+    cache_read: float
+    cache_write_5m: float
+    cache_write_1h: float
+    output: float
+    above: int = 0
+    since: int = 0
+
+
+# A model's rates, latest and largest first: the first that fits applies. Empty when unpriced.
+Schedule = tuple[Rates, ...]
+
+
+class _Cache(msgspec.Struct):
+    stamp: str
+    version: str = ""
+    models: dict[str, Schedule] = {}
+
+
+class PriceList:
+    def __init__(self, host: Host, price_file: Path | None = None) -> None:
+        self._own = _read_price_file(price_file) if price_file else {}
+        self._used: dict[str, Schedule] = {}
+        self._cache_file = host.cache_dir / "prices-1.json"
+        self._cache = _Cache(_library_stamp())
+        with suppress(OSError, msgspec.DecodeError):
+            saved = msgspec.json.decode(self._cache_file.read_bytes(), type=_Cache)
+            if saved.stamp == self._cache.stamp:
+                self._cache = saved
+
+    def cost(
+        self, model: str, tokens: Tokens, at: float | None = None, *, requests: int = 1
+    ) -> float | None:
+        """Dollars at the list price of the Unix time `at` (default: now); None when unpriced.
+
+        Long-context rates depend on each request's size, so price requests one by one. Where only
+        a sum is known, give the number of `requests` in it, and their mean size decides.
+        """
+        fresh, read, write_5m, write_1h, output = tokens
+        context = (fresh + read + write_5m + write_1h) / (requests or 1)
+        if at is None:
+            at = time.time()
+        for rates in self._used.get(model) or self.schedule(model):
+            if (not rates.since or at >= rates.since) and (
+                not rates.above or context > rates.above
+            ):
+                return (
+                    fresh * rates.input
+                    + read * rates.cache_read
+                    + write_5m * rates.cache_write_5m
+                    + write_1h * rates.cache_write_1h
+                    + output * rates.output
+                ) / 1e6
+        return None
+
+    def schedule(self, model: str) -> Schedule:
+        if model not in self._used:
+            self._used[model] = self._own.get(model.lower()) or self._listed(model)
+        return self._used[model]
+
+    def warm_up(self) -> None:
+        """Pay now for the slow import that an empty cache will need, say while workers scan."""
+        if not self._cache.models:
+            importlib.import_module("genai_prices.data")
+
+    @property
+    def unpriced(self) -> list[str]:
+        """The models asked for so far that have no price."""
+        return sorted(model for model, schedule in self._used.items() if not schedule)
+
+    @property
+    def table(self) -> dict[str, list[dict[str, float]]]:
+        """The rates of the models asked for so far."""
+        return {
+            model: [msgspec.structs.asdict(rates) for rates in schedule]
+            for model, schedule in sorted(self._used.items())
+            if schedule
+        }
+
+    @property
+    def hash(self) -> str:
+        """Equal for two reports that priced the same models at the same rates."""
+        return hashlib.sha256(msgspec.json.encode(self.table)).hexdigest()[:16]
+
+    @property
+    def source(self) -> str:
+        """Where the rates asked for so far came from."""
+        own = [model.lower() in self._own for model in self._used]
+        listed = [] if all(own) else [f"genai-prices {self._cache.version}"]
+        return " and ".join(listed + ["your price file"] * any(own)) or "none"
+
+    def _listed(self, model: str) -> Schedule:
+        if model not in self._cache.models:
+            from tokenmax.measure import list_prices
+
+            self._cache.version = list_prices.VERSION
+            self._cache.models[model] = list_prices.look_up(model)
+            # The cache only saves time, so a read-only home is no failure.
+            with suppress(OSError):
+                self._cache_file.parent.mkdir(parents=True, exist_ok=True)
+                draft = self._cache_file.with_suffix(f".{os.getpid()}.tmp")
+                draft.write_bytes(msgspec.json.encode(self._cache))
+                draft.replace(self._cache_file)
+        return self._cache.models[model]
+
+
+def _library_stamp() -> str:
+    """Changes when genai-prices is upgraded, and is known without importing it."""
+    spec = importlib.util.find_spec("genai_prices")
+    assert spec and spec.origin
+    installed = Path(spec.origin).stat()
+    return f"{spec.origin} {installed.st_mtime_ns} {installed.st_ctime_ns}"
+
+
+_Dollars = Annotated[float, msgspec.Meta(ge=0, le=1e6)]
+
+
+class _OwnRates(msgspec.Struct, forbid_unknown_fields=True):
+    input: _Dollars
+    cache_read: _Dollars
+    output: _Dollars
+    cache_write: _Dollars | None = None
+    cache_write_1h: _Dollars | None = None
+
+    def rates(self, above: int = 0) -> Rates:
+        write = self.input if self.cache_write is None else self.cache_write
+        write_1h = write if self.cache_write_1h is None else self.cache_write_1h
+        return Rates(self.input, self.cache_read, write, write_1h, self.output, above)
+
+
+class _OwnTier(_OwnRates, kw_only=True):
+    above: Annotated[int, msgspec.Meta(gt=0)]
+
+
+class _OwnModel(_OwnRates):
+    long_context: _OwnTier | None = None
+
+    def schedule(self) -> Schedule:
+        tier = self.long_context
+        return (tier.rates(tier.above), self.rates()) if tier else (self.rates(),)
+
+
+def _read_price_file(path: Path) -> Mapping[str, Schedule]:
+    import tomllib
+
+    try:
+        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (ValueError, RecursionError) as error:
+        raise UserError(f"{path} is not TOML in UTF-8: {error}.", FILE_HINT) from None
+    if (version := document.pop("version", FILE_VERSION)) != FILE_VERSION:
+        raise UserError(
+            f"{path} has format version {version!r}, and this tokenmax reads {FILE_VERSION}.",
+            "Upgrade tokenmax.",
+        )
+    models = document.pop("models", None)
+    if document or not isinstance(models, dict):
+        cause = f"the unknown key `{next(iter(document))}`" if document else "no [models] table"
+        raise UserError(f"{path} has {cause}.", FILE_HINT)
+    schedules = {}
+    for name, entry in models.items():
+        try:
+            schedules[name.lower()] = msgspec.convert(entry, _OwnModel, strict=False).schedule()
+        except msgspec.ValidationError as error:
+            raise UserError(f"{path}, model {name}: {error}.", FILE_HINT) from None
+    return schedules

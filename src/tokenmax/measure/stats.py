@@ -1,0 +1,126 @@
+"""Labels for figures, percentiles and seeded bootstrap intervals.
+
+An interval takes two steps: a `resampled_*` function draws a statistic many times, and `interval`
+reads the 95% range off the draws. To compare two samples, combine their draws pair by pair.
+"""
+
+import math
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Sequence
+from enum import StrEnum
+from itertools import chain
+from random import Random
+from typing import NamedTuple, TypeVar
+
+T = TypeVar("T")
+
+SEED = 42
+DRAWS = 2000
+# Units beyond these counts are pooled at random, so that a draw costs the same for any input.
+MEAN_POOLS = 1000
+MEDIAN_POOLS = 200
+
+
+class Label(StrEnum):
+    """The kind of evidence behind a figure. A label is never upgraded."""
+
+    INFERRED = "inferred"
+    PROVIDER_REPORTED = "provider_reported"
+    OBSERVED = "observed"
+    BENCHMARK_COUNTERFACTUAL = "benchmark_counterfactual"
+    REHEARSAL = "rehearsal"
+
+    @property
+    def meaning(self) -> str:
+        return {
+            Label.INFERRED: "a local count or estimate",
+            Label.PROVIDER_REPORTED: "the provider's own usage counters",
+            Label.OBSERVED: "seen in everyday use, with no paired control",
+            Label.BENCHMARK_COUNTERFACTUAL: "paired arms on the same tasks",
+            Label.REHEARSAL: "a scripted model, so no evidence of any saving",
+        }[self]
+
+
+class Interval(NamedTuple):
+    low: float
+    high: float
+
+    def spans(self, value: float) -> bool:
+        return self.low <= value <= self.high
+
+
+def percentile(ordered: Sequence[float], share: float) -> float:
+    """The interpolated value `share` (0 to 1) of the way through sorted values."""
+    position = share * (len(ordered) - 1)
+    below, above = ordered[math.floor(position)], ordered[math.ceil(position)]
+    return below if below == above else below + (above - below) * (position % 1)
+
+
+def interval(draws: Iterable[float], *, units: int | None = None) -> Interval:
+    """The middle 95% of bootstrap draws.
+
+    That is too narrow when few independent units (sessions, tasks) were resampled. Give their
+    number, two or more, to widen it as Student's t does: the expanded percentile interval.
+    """
+    tail = 0.025
+    if units is not None:
+        reach = _student_975(units - 1) * math.sqrt(units / (units - 1))
+        tail = math.erfc(reach / math.sqrt(2)) / 2
+    ordered = sorted(draws)
+    return Interval(percentile(ordered, tail), percentile(ordered, 1 - tail))
+
+
+def resampled_means(values: Sequence[float], rng: Random, draws: int = DRAWS) -> list[float]:
+    """Bootstrap draws of the mean of independent values."""
+    return resampled_ratios([(value, 1) for value in values], rng, draws)
+
+
+def resampled_ratios(
+    clusters: Sequence[tuple[float, float]], rng: Random, draws: int = DRAWS
+) -> list[float]:
+    """Draws of a total over a count, resampling whole clusters, each given as (total, count)."""
+    # A complex number carries both parts through one fast sum().
+    pools = [sum(complex(*pair) for pair in pool) for pool in _pooled(clusters, MEAN_POOLS, rng)]
+    sums = (sum(rng.choices(pools, k=len(pools))) for _ in range(draws))
+    return [drawn.real / drawn.imag for drawn in sums]
+
+
+def resampled_medians(
+    clusters: Sequence[Sequence[float]], rng: Random, draws: int = DRAWS
+) -> list[float]:
+    """Draws of the median of all values, resampling whole clusters, none of them empty.
+
+    Each median is read off a grid of the values that is finest around the observed median.
+    """
+    pools = [sorted(chain.from_iterable(pool)) for pool in _pooled(clusters, MEDIAN_POOLS, rng)]
+    values = sorted(chain.from_iterable(pools))
+    shares = (0.5 + step * abs(step) / (2 * 64**2) for step in range(-64, 65))
+    grid = sorted({values[round(share * (len(values) - 1))] for share in shares})
+    # A pool's running counts along the grid sit side by side in one integer: one sum() adds all.
+    bits = (len(values) * len(pools)).bit_length()
+    packed = [
+        sum(bisect_right(pool, point) << (bits * place) for place, point in enumerate(grid))
+        for pool in pools
+    ]
+
+    def median(counts: int) -> float:
+        def count_up_to(place: int) -> int:
+            return (counts >> (bits * place)) & ((1 << bits) - 1)
+
+        half = count_up_to(len(grid) - 1) / 2
+        return grid[bisect_left(range(len(grid)), half, key=count_up_to)]
+
+    return [median(sum(rng.choices(packed, k=len(packed)))) for _ in range(draws)]
+
+
+def _pooled(units: Sequence[T], limit: int, rng: Random) -> list[Sequence[T]]:
+    """Deal units into at most `limit` pools, which are as independent as the units were."""
+    shuffled = rng.sample(units, len(units))
+    return [shuffled[start::limit] for start in range(min(limit, len(units)))]
+
+
+def _student_975(degrees: int) -> float:
+    """The 97.5th percentile of Student's t: a table, then its series in 1/degrees."""
+    if degrees <= 4:
+        return (12.706, 4.303, 3.182, 2.776)[degrees - 1]
+    return 1.95996 + 2.37227 / degrees + 2.8225 / degrees**2 + 2.5558 / degrees**3
