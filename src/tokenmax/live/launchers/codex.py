@@ -1,0 +1,79 @@
+"""`codex exec`."""
+
+import json
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+
+from tokenmax.live.launchers.job import DUMMY_KEY, Answer, Invocation, Job, layered
+
+DEFAULT_MODEL = "gpt-5.5"
+SUPPORTS = frozenset({"effort"})
+KEY_VARIABLES: tuple[str, ...] = ("CODEX_API_KEY", "CODEX_ACCESS_TOKEN")
+PROVIDER_VARIABLES: tuple[str, ...] = ()
+TOOL_SETTINGS: dict[str, dict[str, Any]] = {
+    "approved": {"sandbox_mode": "workspace-write"},
+    "default": {},
+    "none": {"features": {"shell_tool": False}, "web_search": "disabled"},
+}
+
+
+def invocation(job: Job, root: Path, model_url: str | None) -> Invocation:
+    settings = {
+        "approval_policy": "never",
+        "analytics": {"enabled": False},
+        "features": {"plugins": False},
+    }
+    settings = layered(settings, TOOL_SETTINGS[job.tools])
+    env = {}
+    if job.effort:
+        settings["model_reasoning_effort"] = job.effort
+    if job.trust_project:
+        settings["projects"] = {str(job.cwd): {"trust_level": "trusted"}}
+        if servers := _project_servers(job.cwd):
+            settings["mcp_servers"] = servers
+    settings = layered(settings, job.settings)
+    if model_url:
+        provider = {
+            "name": "scripted",
+            "base_url": f"{model_url}/v1",
+            "env_key": "SCRIPTED_MODEL_KEY",
+            "request_max_retries": 0,
+            "stream_max_retries": 0,
+        }
+        settings |= {"model_provider": "scripted", "model_providers": {"scripted": provider}}
+        env["SCRIPTED_MODEL_KEY"] = DUMMY_KEY
+    args = ["exec", "--json", "--skip-git-repo-check", f"--model={job.model or DEFAULT_MODEL}"]
+    args += [f"--config={key}={_toml(value)}" for key, value in settings.items()]
+    if job.trust_hooks:
+        args.append("--dangerously-bypass-hook-trust")
+    return Invocation([*args, *job.args, "-"], env)
+
+
+def _project_servers(project: Path) -> dict[str, Any]:
+    """Codex has no strict MCP flag, so the project's servers are switched off one by one."""
+    try:
+        config = tomllib.loads((project / ".codex/config.toml").read_text("utf-8-sig"))
+    except (OSError, ValueError):
+        return {}
+    return {name: {"enabled": False} for name in config.get("mcp_servers", {})}
+
+
+def _toml(value: Any) -> str:
+    if isinstance(value, Mapping):
+        return "{" + ",".join(f"{_toml(key)}={_toml(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ",".join(map(_toml, value)) + "]"
+    return str(tomlkit.item(value).as_string())
+
+
+def answer(stdout: str, stderr: str) -> Answer:
+    events = [json.loads(line) for line in stdout.split("\n") if line.startswith("{")]
+    if events[-1]["type"] == "turn.failed":
+        return Answer(error=events[-1]["error"]["message"])
+    items = [event["item"] for event in events if event["type"] == "item.completed"]
+    texts = [item["text"] for item in items if item["type"] == "agent_message"]
+    return Answer(texts[-1] if texts else "")
