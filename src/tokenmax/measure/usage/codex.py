@@ -1,0 +1,167 @@
+"""Reads a Codex rollout: its usage records or, from older releases, its running token counts."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
+from operator import attrgetter
+
+import msgspec
+from msgspec.structs import astuple, replace
+
+from tokenmax.measure.usage.lines import Source
+from tokenmax.measure.usage.records import UNKNOWN, Count, Reading, Request, Thread, unix_time
+
+
+class Usage(msgspec.Struct, gc=False, frozen=True):
+    input_tokens: Count | None = None  # Includes both cache counters.
+    cached_input_tokens: Count | None = None
+    cache_write_input_tokens: Count | None = None
+    output_tokens: Count | None = None  # Includes reasoning.
+
+    def counters(self) -> tuple[int, int, int, int, int]:
+        read, written = self.cached_input_tokens or 0, self.cache_write_input_tokens or 0
+        fresh = max((self.input_tokens or 0) - read - written, 0)
+        return fresh, read, written, 0, self.output_tokens or 0
+
+    def since(self, earlier: "Usage") -> "Usage":
+        pairs = zip(astuple(self), astuple(earlier), strict=True)
+        return Usage(*(max((now or 0) - (then or 0), 0) for now, then in pairs))
+
+
+class Info(msgspec.Struct, gc=False):
+    total_token_usage: Usage | None = None
+    last_token_usage: Usage | None = None
+
+
+class Payload(msgspec.Struct, gc=False):
+    type: str | None = None
+    id: str | None = None
+    session_id: str | None = None
+    forked_from_id: str | None = None
+    parent_thread_id: str | None = None
+    cwd: str | None = None
+    model: str | None = None
+    response_id: str | None = None
+    compaction_response_id: str | None = None
+    usage: Usage | None = None
+    info: Info | None = None
+
+
+class Line(msgspec.Struct, gc=False):
+    type: str = ""
+    timestamp: datetime | None = None
+    payload: Payload | None = None
+
+
+DECODER = msgspec.json.Decoder(Line)
+
+
+class Rollout:
+    def __init__(self, reading: Reading, session: str, project: str) -> None:
+        self.reading = reading
+        self.session, self.project, self.model = session, project, ""
+        self.thread = Thread()
+        self.recorded: dict[str, Request] = {}
+        self.counts: dict[str, None] = {}
+        self.total = Usage()
+
+    def add(self, line: Line, payload: Payload) -> None:
+        if line.type == "token_usage_record" and payload.usage:
+            key = payload.response_id or f"{self.session} {line.timestamp}"
+            request = self._request(key, line, payload.usage, payload.model)
+            if request and key not in self.recorded:
+                self.recorded[key] = request
+        elif payload.type == "token_count" and payload.info:
+            self._add_count(line, payload.info)
+        elif line.type == "turn_context":
+            self.project, self.model = payload.cwd or self.project, payload.model or self.model
+        elif line.type == "session_meta" and not self.thread.id:
+            # A second one is a copy of the parent's.
+            self.thread.id = payload.id or self.session
+            self.thread.parent = payload.forked_from_id or ""
+            self.session = payload.session_id or payload.parent_thread_id or self.thread.id
+            self.project = payload.cwd or self.project
+        elif compaction := self.recorded.get(payload.compaction_response_id or ""):
+            # At a change of model, it goes to the old one but is recorded under the new.
+            if self.model:
+                compaction.model = self.model
+            else:
+                self.thread.opening_compaction = compaction.key
+
+    def _add_count(self, line: Line, info: Info) -> None:
+        total = info.total_token_usage
+        last = info.last_token_usage or (total or self.total).since(self.total)
+        self.total = total or self.total
+        # Failed requests, compactions and forks repeat the count before them.
+        position = f"{total.input_tokens} {total.output_tokens}" if total else line.timestamp
+        count = f"{position} {last.input_tokens} {last.cached_input_tokens} {last.output_tokens}"
+        if count not in self.counts:
+            self.counts[count] = None
+            if not self.recorded and (request := self._request(count, line, last, None)):
+                self.thread.counted.append(request)
+
+    def _request(self, key: str, line: Line, usage: Usage, model: str | None) -> Request | None:
+        if (time := unix_time(line.timestamp)) is None:
+            self.reading.broken_lines += 1
+        elif any(counters := usage.counters()):
+            model = model or self.model or UNKNOWN
+            return Request(key, time, self.session, self.project, model, *counters)
+        return None
+
+    def finish(self) -> Reading:
+        thread, recorded = self.thread, list(self.recorded.values())
+        thread.id = thread.id or self.session
+        thread.counts = list(self.counts)
+        # Counts before the first record are an older release's part of a resumed thread, unless
+        # they restate that record or the point at which the thread was forked.
+        if recorded and thread.counted:
+            is_fork_point = thread.parent and len(thread.counted) == 1
+            if is_fork_point or thread.counted[-1].tokens == recorded[0].tokens:
+                thread.counted.pop()
+        self.reading.requests, self.reading.thread = recorded, thread
+        return self.reading
+
+
+def read(source: Source, session: str, project: str) -> Reading:
+    rollout = Rollout(source.reading, session, project)
+    for line in source.decoded(source.lines(), DECODER, b'_tokens"'):
+        if line.payload:
+            rollout.add(line, line.payload)
+    return rollout.finish()
+
+
+def settle_forks(readings: Sequence[Reading]) -> Iterator[Request]:
+    """The requests of all rollouts, where a count that a fork repeats has its ancestor's key."""
+    threads = [(reading.thread, reading.requests) for reading in readings if reading.thread]
+    parents = {thread.id: thread.parent for thread, _ in threads}
+    forked = set(parents.values())
+    counts: dict[str, set[str]] = {}
+    recorded: dict[str, list[Request]] = {}
+    for thread, requests in threads:
+        if thread.id in forked:
+            counts.setdefault(thread.id, set()).update(thread.counts)
+            recorded.setdefault(thread.id, []).extend(requests)
+    counted = {(thread.id, request.key) for thread, _ in threads for request in thread.counted}
+
+    for thread, requests in threads:
+        for request in requests:
+            if request.key == thread.opening_compaction:
+                earlier = (r for r in recorded.get(thread.parent, []) if r.time <= request.time)
+                request.model = max(earlier, key=attrgetter("time"), default=request).model
+            yield request
+        for request in thread.counted:
+            owner = _first_to_count(request.key, thread.id, parents, counts)
+            # Otherwise the owner has a usage record for it.
+            if owner not in parents or (owner, request.key) in counted:
+                yield replace(request, key=f"{owner} {request.key}")
+
+
+def _first_to_count(
+    count: str, thread: str, parents: Mapping[str, str], counts: Mapping[str, set[str]]
+) -> str:
+    """The oldest ancestor that reported the count. One whose file is gone is taken to have."""
+    owner, seen = thread, {thread}
+    while (thread := parents.get(thread, "")) and thread not in seen:
+        seen.add(thread)
+        if count in counts.get(thread, ()) or (thread not in parents and parents[owner] == thread):
+            owner = thread
+    return owner

@@ -1,0 +1,57 @@
+"""Reads a Gemini CLI chat: JSON lines, or in older releases one object with all messages."""
+
+import os
+from datetime import datetime
+
+import msgspec
+
+from tokenmax.measure.usage.lines import Source
+from tokenmax.measure.usage.records import UNKNOWN, Count, Reading, Request, unix_time
+
+
+class Usage(msgspec.Struct, gc=False):
+    input: Count | None = None  # Includes `cached`, but not `tool`.
+    cached: Count | None = None
+    tool: Count | None = None
+    output: Count | None = None  # Without `thoughts`.
+    thoughts: Count | None = None
+
+    def counters(self) -> tuple[int, int, int, int, int]:
+        cached = self.cached or 0
+        fresh = max((self.input or 0) - cached, 0) + (self.tool or 0)
+        return fresh, cached, 0, 0, (self.output or 0) + (self.thoughts or 0)
+
+
+class Line(msgspec.Struct, gc=False, rename="camel"):
+    """A message, or the header of the chat. Rewinds are not read: those turns were paid for."""
+
+    type: str = ""
+    id: str | None = None
+    timestamp: datetime | None = None
+    model: str | None = None
+    tokens: Usage | None = None
+    session_id: str | None = None
+    messages: list[msgspec.Raw] = []
+
+
+DECODER = msgspec.json.Decoder(Line)
+MARKER = b'"tokens"'
+
+
+def read(source: Source, session: str, project: str) -> Reading:
+    """`session` is the parent's id for a subagent's chat, else empty."""
+    requests: dict[str, Request] = {}
+    for line in source.decoded(source.lines(), DECODER, MARKER):
+        session = session or line.session_id or os.path.basename(source.path)
+        older = source.decoded(map(bytes, line.messages), DECODER, MARKER) if line.messages else ()
+        for message in (line, *older):
+            if message.type != "gemini" or message.tokens is None:
+                continue
+            if (time := unix_time(message.timestamp)) is None:
+                source.reading.broken_lines += 1
+            elif any(counters := message.tokens.counters()):
+                key, model = message.id or f"{session} {time}", message.model or UNKNOWN
+                # A message is written again as its tool calls proceed; the last one holds.
+                requests[key] = Request(key, time, session, project, model, *counters)
+    source.reading.requests = list(requests.values())
+    return source.reading

@@ -1,0 +1,106 @@
+"""The baseline's content and its file format."""
+
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import msgspec
+
+from tokenmax.agents.recipes import recipe
+from tokenmax.errors import UserError
+from tokenmax.measure.report import plural
+from tokenmax.measure.usage.lines import OutOfTime
+from tokenmax.measure.usage.locate import Search
+from tokenmax.measure.usage.readers import read_file
+from tokenmax.measure.usage.records import YEAR_2000, YEAR_2200, Reading, Time
+from tokenmax.measure.usage.storage import write_whole
+from tokenmax.measure.usage.times import iso_minute
+
+VERSION = 1
+
+
+class History(msgspec.Struct):
+    """One agent's part. Readings stay apart, to be merged like the files that they came from."""
+
+    readings: list[Reading] = []
+    # Set when time ran out: every request after it is here, and none before.
+    complete_after: Time | None = None
+    unreadable_files: int = 0
+
+
+class Header(msgspec.Struct):
+    version: int
+
+
+class Snapshot(Header):
+    agents: dict[str, History]
+
+
+def take(search: Search, deadline: float, on_progress: Callable[[int, int], None]) -> Snapshot:
+    # Newest first. Codex keeps its transcripts, so it gets the time that the others leave.
+    queue = sorted(search.transcripts, key=lambda file: (file.agent == "codex", -file.modified))
+    agents = {file.agent: History() for file in queue}
+    done, total = 0, sum(file.size for file in queue)
+    for position, file in enumerate(queue):
+        on_progress(done, total)
+        try:
+            reading = read_file(file, deadline)
+        except OutOfTime:
+            for unread in queue[position:]:
+                if agents[unread.agent].complete_after is None:
+                    _cut(agents[unread.agent], min(unread.modified, time.time()))
+            break
+        agents[file.agent].unreadable_files += bool(reading.failure)
+        agents[file.agent].readings.append(Reading(reading.requests, reading.thread))
+        done += file.size
+    on_progress(total, total)
+    return Snapshot(VERSION, agents)
+
+
+def _cut(history: History, last_unread: float) -> None:
+    """Older requests were seen only where their session went on for long: an unfair sample."""
+    history.complete_after = min(max(last_unread, YEAR_2000), YEAR_2200)
+    for reading in history.readings:
+        reading.requests = [request for request in reading.requests if request.time > last_unread]
+        if thread := reading.thread:
+            thread.counted = [request for request in thread.counted if request.time > last_unread]
+
+
+def save(path: Path, snapshot: Snapshot) -> None:
+    write_whole(path, [msgspec.json.encode(snapshot), b"\n"], durable=True)
+
+
+def load(path: Path) -> Snapshot:
+    """Empty if there is no such file."""
+    try:
+        data = path.read_bytes().removeprefix(b"\xef\xbb\xbf")
+        if (version := msgspec.json.decode(data, type=Header).version) > VERSION:
+            raise UserError(
+                f"{path} is from a newer tokenmax (format version {version}).",
+                "Upgrade tokenmax to use it.",
+            )
+        return msgspec.json.decode(data, type=Snapshot)
+    except (FileNotFoundError, NotADirectoryError):
+        return Snapshot(VERSION, {})
+    except OSError as error:
+        raise UserError(f"{path}: {error.strerror}.", "Check its permissions.") from None
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        hint = "Restore it, or delete it and run `tokenmax install all` to save a new one."
+        raise UserError(f"{path} is damaged: {error}.", hint) from None
+
+
+def gaps(snapshot: Snapshot, agents: Sequence[str]) -> list[str]:
+    """A warning for each way in which the baseline lacks requests."""
+    warnings = []
+    for agent in agents:
+        history, title = snapshot.agents.get(agent, History()), recipe(agent).title
+        if history.complete_after is not None:
+            warnings.append(
+                f"{title}: the baseline scan was cut short and saved only the requests after "
+                f"{iso_minute(history.complete_after)}. Older ones count only while their "
+                "transcripts last."
+            )
+        if history.unreadable_files:
+            files = plural(history.unreadable_files, "transcript")
+            warnings.append(f"{title}: the baseline lacks {files} that could not be read.")
+    return warnings
