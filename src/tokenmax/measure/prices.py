@@ -5,21 +5,14 @@ import importlib
 import importlib.util
 import os
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
 import msgspec
 
-from tokenmax.errors import UserError
 from tokenmax.host import Host
-
-FILE_VERSION = 1
-FILE_HINT = (
-    'Give each model a TOML table [models."NAME"] with input, cache_read and output, '
-    "in dollars per million tokens."
-)
 
 
 class Tokens(NamedTuple):
@@ -170,7 +163,9 @@ def _library_stamp() -> str:
     return f"{spec.origin} {installed.st_mtime_ns} {installed.st_ctime_ns}"
 
 
-_Dollars = Annotated[float, msgspec.Meta(ge=0, le=1e6)]
+_Dollars = Annotated[
+    float, msgspec.Meta(ge=0, le=1e6, description="dollars per million tokens, such as 3.75")
+]
 
 
 class _OwnRates(msgspec.Struct, forbid_unknown_fields=True):
@@ -198,26 +193,13 @@ class _OwnModel(_OwnRates):
         return (tier.rates(tier.above), self.rates()) if tier else (self.rates(),)
 
 
-def _read_price_file(path: Path) -> Mapping[str, Schedule]:
-    import tomllib
+class _PriceFile(msgspec.Struct, forbid_unknown_fields=True):
+    models: dict[str, _OwnModel]
+    format: int = 1
 
-    try:
-        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (ValueError, RecursionError) as error:
-        raise UserError(f"{path} is not TOML in UTF-8: {error}.", FILE_HINT) from None
-    if (version := document.pop("version", FILE_VERSION)) != FILE_VERSION:
-        raise UserError(
-            f"{path} has format version {version!r}, and this tokenmax reads {FILE_VERSION}.",
-            "Upgrade tokenmax.",
-        )
-    models = document.pop("models", None)
-    if document or not isinstance(models, dict):
-        cause = f"the unknown key `{next(iter(document))}`" if document else "no [models] table"
-        raise UserError(f"{path} has {cause}.", FILE_HINT)
-    schedules = {}
-    for name, entry in models.items():
-        try:
-            schedules[name.lower()] = msgspec.convert(entry, _OwnModel, strict=False).schedule()
-        except msgspec.ValidationError as error:
-            raise UserError(f"{path}, model {name}: {error}.", FILE_HINT) from None
-    return schedules
+
+def _read_price_file(path: Path) -> dict[str, Schedule]:
+    from tokenmax.measure import user_toml
+
+    models = user_toml.load(path, _PriceFile, newest_format=1).models
+    return {name.lower(): model.schedule() for name, model in models.items()}

@@ -13,12 +13,12 @@ from random import Random
 from typing import NamedTuple, TypeVar
 
 T = TypeVar("T")
+Number = TypeVar("Number", int, float, complex)
 
 SEED = 42
 DRAWS = 2000
-# Units beyond these counts are pooled at random, so that a draw costs the same for any input.
-MEAN_POOLS = 1000
-MEDIAN_POOLS = 200
+# More units than this are pooled at random, so that a draw costs the same for any input.
+POOLS = 256
 
 
 class Label(StrEnum):
@@ -70,19 +70,47 @@ def interval(draws: Iterable[float], *, units: int | None = None) -> Interval:
     return Interval(percentile(ordered, tail), percentile(ordered, 1 - tail))
 
 
+def student_interval(values: Sequence[float]) -> Interval:
+    """Student's 95% interval for the mean of two or more values."""
+    size = len(values)
+    mean = sum(values) / size
+    error = math.dist(values, [mean] * size) / math.sqrt(size * (size - 1))
+    reach = _student_975(size - 1) * error
+    return Interval(mean - reach, mean + reach)
+
+
+def resampled_sums(values: Sequence[Number], rng: Random, draws: int = DRAWS) -> list[Number]:
+    """Bootstrap draws of the sum. A complex number carries two sums through the same draws."""
+    size = len(values)
+    if size > 256:
+        return [sum(rng.choices(values, k=size)) for _ in range(draws)]
+    # Random bytes are several times faster than choices(). Those that would bias a pick go.
+    wrap, biased = (bytes(range(size)) * 256)[:256], bytes(range(256 - 256 % size, 256))
+    picks = b""
+    while (missing := size * draws - len(picks)) > 0:
+        picks += rng.randbytes(missing).translate(wrap, biased)
+    return [
+        sum([values[pick] for pick in picks[start : start + size]])
+        for start in range(0, len(picks), size)
+    ]
+
+
 def resampled_means(values: Sequence[float], rng: Random, draws: int = DRAWS) -> list[float]:
-    """Bootstrap draws of the mean of independent values."""
-    return resampled_ratios([(value, 1) for value in values], rng, draws)
+    """Draws of the mean of independent values."""
+    mean = sum(values) / len(values)
+    residuals = [value - mean for value in values]
+    pools = [sum(pool) for pool in _pooled(residuals, rng)]
+    # Pooling keeps the spread only on average; this keeps it exactly.
+    scale = math.hypot(*residuals) / (math.hypot(*pools) or 1) / len(values)
+    return [mean + scale * drawn for drawn in resampled_sums(pools, rng, draws)]
 
 
 def resampled_ratios(
     clusters: Sequence[tuple[float, float]], rng: Random, draws: int = DRAWS
 ) -> list[float]:
     """Draws of a total over a count, resampling whole clusters, each given as (total, count)."""
-    # A complex number carries both parts through one fast sum().
-    pools = [sum(complex(*pair) for pair in pool) for pool in _pooled(clusters, MEAN_POOLS, rng)]
-    sums = (sum(rng.choices(pools, k=len(pools))) for _ in range(draws))
-    return [drawn.real / drawn.imag for drawn in sums]
+    pools = [sum((complex(*pair) for pair in pool), 0j) for pool in _pooled(clusters, rng)]
+    return [drawn.real / drawn.imag for drawn in resampled_sums(pools, rng, draws)]
 
 
 def resampled_medians(
@@ -92,7 +120,7 @@ def resampled_medians(
 
     Each median is read off a grid of the values that is finest around the observed median.
     """
-    pools = [sorted(chain.from_iterable(pool)) for pool in _pooled(clusters, MEDIAN_POOLS, rng)]
+    pools = [sorted(chain.from_iterable(pool)) for pool in _pooled(clusters, rng)]
     values = sorted(chain.from_iterable(pools))
     shares = (0.5 + step * abs(step) / (2 * 64**2) for step in range(-64, 65))
     grid = sorted({values[round(share * (len(values) - 1))] for share in shares})
@@ -110,13 +138,13 @@ def resampled_medians(
         half = count_up_to(len(grid) - 1) / 2
         return grid[bisect_left(range(len(grid)), half, key=count_up_to)]
 
-    return [median(sum(rng.choices(packed, k=len(packed)))) for _ in range(draws)]
+    return [median(counts) for counts in resampled_sums(packed, rng, draws)]
 
 
-def _pooled(units: Sequence[T], limit: int, rng: Random) -> list[Sequence[T]]:
-    """Deal units into at most `limit` pools, which are as independent as the units were."""
+def _pooled(units: Sequence[T], rng: Random) -> list[Sequence[T]]:
+    """Deal units into pools, which are as independent as the units were."""
     shuffled = rng.sample(units, len(units))
-    return [shuffled[start::limit] for start in range(min(limit, len(units)))]
+    return [shuffled[start::POOLS] for start in range(min(POOLS, len(units)))]
 
 
 def _student_975(degrees: int) -> float:

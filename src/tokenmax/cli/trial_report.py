@@ -1,0 +1,106 @@
+"""`tokenmax trial report`"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from tokenmax.cli import output
+from tokenmax.cli.options import json_option
+from tokenmax.host import Host
+
+if TYPE_CHECKING:
+    from tokenmax.measure.trial.report.results import Results
+
+
+@click.command()
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=Path)
+@click.option(
+    "--out",
+    metavar="DIR",
+    type=Path,
+    help="Where to write the report. Default: the result folder, else ./trial-report.",
+)
+@click.option("--campaign", metavar="NAME", help="The campaign, where there are several.")
+@click.option("--control", metavar="ARM", help="The arm to compare with. Default: the control.")
+@click.option(
+    "--failures",
+    type=click.Choice(["zero", "drop"], case_sensitive=False),
+    default="zero",
+    help="Count a failed run as zero saving (the default), or drop it as THOL does.",
+)
+@click.option(
+    "--min-turns",
+    metavar="N",
+    type=click.IntRange(min=0),
+    default=0,
+    help="Leave out tasks on which the control averages fewer turns.",
+)
+@click.option("--prices", metavar="FILE", type=Path, help="Rates for runs that have no cost.")
+@json_option
+@click.pass_obj
+def report(
+    host: Host,
+    paths: tuple[Path, ...],
+    out: Path | None,
+    campaign: str | None,
+    control: str | None,
+    failures: str,
+    min_turns: int,
+    prices: Path | None,
+    as_json: bool,
+) -> None:
+    """Say of each arm whether it saves, costs more, or cannot be told apart.
+
+    PATH is a result folder of `trial run`, THOL's results.sqlite, or a CSV with the columns arm,
+    task, passed and cost_usd. Several, such as the shards of one trial, are merged.
+    """
+    from tokenmax.measure.prices import PriceList
+    from tokenmax.measure.trial.report import compare, files, sources
+
+    inputs = sources.find(paths)
+    folder = files.folder_for(out, paths, inputs)
+    trial = sources.load(inputs, campaign=campaign, control=control)
+    if prices:
+        trial = sources.priced(trial, PriceList(host, prices))
+    with output.progress("Resampling"):
+        results = compare.analyse(trial, failures=failures, min_turns=min_turns)
+    files.write(folder, results, trial.runs)
+    if as_json:
+        written = [host.cwd / folder / name for name in files.NAMES]
+        keys = {"command": "trial report", "status": "ok", "files": written}
+        output.print_json(keys | files.document(results))
+    else:
+        _show(results)
+        output.say(f"Report: {folder / files.PAGE}")
+
+
+def _show(results: "Results") -> None:
+    from tokenmax.measure.trial.report import estimate, tables
+
+    def show(title: str, table: tables.Table) -> None:
+        output.heading(title)
+        output.table(table.headers, table.rows, right=table.right)
+        output.say()
+
+    output.say(tables.scope(results))
+    is_rehearsal = results.label == "rehearsal"
+    output.say(f"{results.label}: {results.label.meaning}\n", "yellow" if is_rehearsal else "dim")
+    show(f"Cost against {results.control.name} (below 1 is cheaper)", tables.costs(results))
+    if results.control.tokens:
+        show("Tokens in a run", tables.tokens(results))
+    if len(results.tasks) < estimate.MIN_TASKS:
+        for task in results.tasks:
+            show(f"Task {task}", tables.task(results, task))
+    undecided = (arm for arm in results.arms.values() if is_rehearsal or not arm.ci95)
+    for reason in dict.fromkeys(arm.reason for arm in undecided):
+        output.say(f"No verdict: {reason}.")
+    for name, arm in results.arms.items():
+        if arm.verdict == "saves" and arm.losing_tasks:
+            output.say(f"{name} saves overall, but costs more on {', '.join(arm.losing_tasks)}.")
+    for line in tables.flips(results):
+        output.say(line)
+    for line in tables.notes(results):
+        output.note(line)
+    for warning in results.warnings:
+        output.warn(warning)
