@@ -1,0 +1,144 @@
+"""The report for people: the sentences and tables that the terminal and the page share."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from tokenmax.measure.report import change, compact, count, dollars, percent, plural
+from tokenmax.measure.stats import Label
+from tokenmax.measure.usage.analysis import AgentUsage, Turns
+from tokenmax.measure.usage.bench import Report
+from tokenmax.measure.usage.step import MIN_SESSIONS, Verdict
+from tokenmax.measure.usage.times import iso_day, iso_minute
+
+BUCKETS = {
+    "input": "Fresh input",
+    "cache_read": "Cache reads",
+    "cache_write": "Cache writes",
+    "output": "Output",
+}
+TONES = {Verdict.DECREASE: "green", Verdict.INCREASE: "red"}
+
+
+class Table(NamedTuple):
+    headers: list[str]
+    rows: list[list[str]]
+
+    @property
+    def numbers(self) -> range:
+        return range(1, len(self.headers))
+
+
+def scope(report: Report) -> list[str]:
+    """Where before ends and after begins, and which turns were asked for."""
+    install, query = report.install, report.query
+    if install.time is None:
+        lines = ["No install date, so no before and after. `tokenmax install all` sets one."]
+    elif install.source == "hook":
+        lines = [f"Before and after {iso_minute(install.time)}, when Claude's rtk hook was saved."]
+    else:
+        lines = [f"Before and after the install on {iso_minute(install.time)}."]
+    since = [] if query.since is None else [f"since {iso_minute(query.since)}"]
+    folder = [] if query.folder is None else [f"in {query.folder} and its subfolders"]
+    return [*lines, f"Only turns {' '.join(since + folder)}."] if since or folder else lines
+
+
+def extent(turns: Turns) -> str:
+    days = dict.fromkeys(iso_day(turns.requests[end].time) for end in (0, -1))
+    sessions = plural(turns.sessions, "session")
+    return f"{plural(len(turns), 'turn')} in {sessions}, {' to '.join(days)}"
+
+
+def absence(report: Report, agent: str) -> str:
+    if recorded := report.history.requests[agent]:
+        return f"None of its {plural(len(recorded), 'turn')} is within --since and --cwd."
+    folders = " and ".join(map(str, report.history.searched[agent]))
+    return f"No transcripts with usage in {folders}."
+
+
+def periods(usage: AgentUsage) -> dict[str, Turns]:
+    named = {"before": usage.before, "after": usage.after}
+    return {name: period.turns for name, period in named.items() if period} or {"all": usage.turns}
+
+
+def cost(turns: Turns) -> str:
+    """A plus marks a sum that lacks its unpriced turns."""
+    return dollars(turns.cost) + "+" * (0 < turns.unpriced < len(turns))
+
+
+def cost_per_turn(turns: Turns) -> str:
+    return dollars(turns.cost and turns.cost / (len(turns) - turns.unpriced))
+
+
+def comparison(usage: AgentUsage) -> Table:
+    columns = periods(usage)
+
+    def row(title: str, figure: Callable[[Turns], str]) -> list[str]:
+        return [title, *map(figure, columns.values())]
+
+    tokens = [
+        [title, *(count(getattr(turns.tokens, bucket)) for turns in columns.values())]
+        for bucket, title in BUCKETS.items()
+    ]
+    days = [count(period.days) for period in (usage.before, usage.after) if period]
+    rows = [
+        *([["Days", *days]] if days else []),
+        row("Sessions", lambda turns: count(turns.sessions)),
+        row("Turns", lambda turns: count(len(turns))),
+        row("Median input per turn", lambda turns: count(turns.median_input)),
+        row("Median output per turn", lambda turns: count(turns.median_output)),
+        row("Cache-read ratio", lambda turns: percent(turns.cache_read_ratio)),
+        *tokens,
+        row("Cost at list price", cost),
+        row("Cost per priced turn", cost_per_turn),
+    ]
+    return Table(["", *columns], rows)
+
+
+def finding(usage: AgentUsage) -> tuple[str, str]:
+    """The step change in one sentence, and its colour. Empty without an install date."""
+    step = usage.step_change
+    if step is None:
+        missing = "after" if usage.before else "before" if usage.after else ""
+        return missing and f"Step change: too little data, with no turns {missing} the install.", ""
+    if step.interval is None:
+        return (
+            f"Step change ({Label.OBSERVED}): too little data. Each side needs {MIN_SESSIONS} "
+            "sessions of like length, or more if a few hold most turns."
+        ), ""
+    low, high = map(change, step.interval)
+    return (
+        f"Step change ({Label.OBSERVED}): {step.verdict} in median input per turn, "
+        f"{change(step.input)} (95% interval {low} to {high})."
+    ), TONES.get(step.verdict, "")
+
+
+def breakdown(report: Report, usage: AgentUsage, dimension: str) -> Table:
+    installed = report.install.time if usage.step_change and dimension != "day" else None
+    medians = ["median in"] if installed is None else ["median before", "after"]
+    rows = []
+    for (name,), turns in usage.turns.grouped(dimension):
+        sides = [turns] if installed is None else turns.split(installed)
+        rows.append(
+            [
+                name,
+                count(len(turns)),
+                *(compact(side.median_input) for side in sides),
+                compact(turns.tokens.total),
+                percent(turns.cache_read_ratio, 0),
+                cost(turns),
+            ]
+        )
+    return Table([dimension, "turns", *medians, "tokens", "cached", "cost"], rows)
+
+
+def footnotes(report: Report) -> list[str]:
+    notes = [
+        f"A turn is one model request. Counts are {Label.PROVIDER_REPORTED}.",
+        f"Prices: {report.prices.source}. A subscription is billed otherwise.",
+    ]
+    if any(usage.step_change for usage in report.agents.values()):
+        notes += [
+            f"An {Label.OBSERVED} change has no control: your work may have changed too.",
+            "`tokenmax trial` runs a paired comparison.",
+        ]
+    return notes
