@@ -7,10 +7,30 @@ from tokenmax.hook import run
 
 @click.group()
 def hook() -> None:
-    """Hooks that the agents run in aggressive mode."""
+    """What the agents run in aggressive mode.
+
+    Each hook reads the agent's event as JSON on standard input. If anything goes wrong it does
+    nothing and exits 0. `tokenmax install --mode aggressive` sets them up.
+    """
 
 
 @hook.command()
 def trim() -> int:
-    """Shorten the long output of a Claude Code shell call."""
+    """Shorten long output in Claude Code (PostToolUse).
+
+    Keeps the head, the tail and the lines that report failures, and names a file with the rest.
+    """
     return run(["trim"])
+
+
+@hook.command()
+def session() -> int:
+    """Have failing commands trimmed too (SessionStart)."""
+    return run(["session"])
+
+
+@hook.command()
+@click.argument("words", nargs=-1, metavar="rtk hook codex|gemini")
+def guard(words: tuple[str, ...]) -> int:
+    """Run rtk's hook for Codex or Gemini CLI where that is safe."""
+    return run(["guard", *words])

@@ -1,11 +1,44 @@
-"""What an agent runs on every shell call. Start-up time matters, so nothing here imports click."""
+"""What the agents run around their shell calls in aggressive mode.
 
+`trim` runs on every call, so short output is let through before anything is imported.
+"""
+
+import os
 import sys
+
+# Output up to this many characters is never touched.
+THRESHOLD = 8000
 
 
 def run(words: list[str]) -> int:
     """Answer `tokenmax hook WORDS`. Never exits 2, which an agent takes as "block this call"."""
-    if words != ["trim"]:
-        print(f"tokenmax: no hook named {' '.join(words)!r}.", file=sys.stderr)
-        return 1
+    try:
+        match words:
+            case ["trim"]:
+                event = sys.stdin.buffer.read()
+                if len(event) > THRESHOLD or b'"persistedOutputPath"' in event:
+                    from tokenmax.hook.success import answer
+
+                    sys.stdout.write(answer(event))
+            case ["session"]:
+                from tokenmax.hook.session import set_trap
+                from tokenmax.host import Host
+
+                set_trap(sys.stdin.buffer.read(), Host.current())
+            case ["failed", folder, shell_line]:
+                if os.fstat(sys.stdout.fileno()).st_size > THRESHOLD:
+                    from tokenmax.hook.failure import trim_in_place
+
+                    trim_in_place(sys.stdout.fileno(), folder, shell_line)
+            case ["guard", "rtk", "hook", "codex" | "gemini" as agent]:
+                from tokenmax.hook.rtk import guarded_answer
+                from tokenmax.host import Host
+
+                sys.stdout.write(guarded_answer(agent, sys.stdin.buffer.read(), Host.current()))
+            case _:
+                print(f"error: no hook {' '.join(words)!r}; try `trim`.", file=sys.stderr)
+                return 1
+    except Exception as error:
+        # Whatever went wrong, the agent goes on with the output that it already has.
+        print(f"tokenmax: the hook did nothing: {error}", file=sys.stderr)
     return 0

@@ -1,0 +1,48 @@
+"""What the trap of `session.py` runs when a command has failed."""
+
+import os
+import re
+import shlex
+import sys
+from itertools import pairwise
+
+from tokenmax.hook import saved
+from tokenmax.hook.reads import is_read
+from tokenmax.hook.trimmer import MAX_BYTES, is_trimmable, trim
+
+# After `exec > build.log` the output goes to a file of the user's, which must stay whole.
+_TASK_OUTPUT = re.compile(r"/claude[^/]*/[^/]+/[0-9a-f-]{36}/tasks/\w+\.output$")
+
+
+def trim_in_place(descriptor: int, folder: str, shell_line: str) -> None:
+    """Trim the file behind `descriptor`, if it is where Claude Code collects the output."""
+    path = _path_of(descriptor)
+    if not _TASK_OUTPUT.search(path) or os.path.getsize(path) > MAX_BYTES:
+        return
+    if is_read(_command_in(shell_line)):
+        return
+    with open(path, "r+b") as file:
+        output = file.read()
+        text = output.decode(errors="replace")
+        if not is_trimmable(text):
+            return
+        short = trim(text, saved.save(folder, output)).encode(errors="replace") + b"\n"
+        # A program that the command left running may have written more in the meantime.
+        if os.fstat(descriptor).st_size == len(output) > len(short):
+            file.seek(0)
+            file.write(short)
+            file.truncate()
+
+
+def _path_of(descriptor: int) -> str:
+    if sys.platform == "darwin":
+        import fcntl
+
+        return os.fsdecode(fcntl.fcntl(descriptor, fcntl.F_GETPATH, bytes(1024)).rstrip(b"\0"))
+    return os.readlink(f"/proc/self/fd/{descriptor}")
+
+
+def _command_in(shell_line: str) -> str:
+    """The model's command: Claude Code's line ends in `eval COMMAND && pwd ...`."""
+    evaluated = [word for before, word in pairwise(shlex.split(shell_line)) if before == "eval"]
+    return evaluated[-1] if evaluated else ""

@@ -1,0 +1,54 @@
+"""`tokenmax hook session`: Claude Code's SessionStart event, our way to failing commands.
+
+No hook may replace the output of a failing command. But Claude Code runs the lines of
+$CLAUDE_ENV_FILE before each command, and reads the output from a file once the shell has ended.
+So an EXIT trap can trim that file. The command itself runs as it always did, and if the trap
+cannot run, the output stays as it is.
+"""
+
+import json
+import shlex
+import sys
+from pathlib import Path
+
+from tokenmax.hook import saved
+from tokenmax.host import Host
+
+# For bash and zsh. It is bound to one process, because the file outlives an uninstall when the
+# session is resumed. It says nothing under `set -x`, keeps the exit code under `set -e`, and
+# displaces no trap of the user's.
+_TRAP = """
+if [ "${{CLAUDE_PID-}}" = {claude_pid} ]; then
+  _tokenmax_trim() {{
+    [ $? = 0 ] || {call} "${{BASH_EXECUTION_STRING-$ZSH_EXECUTION_STRING}}" 2>/dev/null || :
+  }}
+  if [ -n "${{ZSH_VERSION-}}" ]; then
+    emulate -R zsh +o xtrace -c '_tokenmax_exit() {{
+      case $ZSH_SUBSHELL in 0) _tokenmax_trim;; esac
+    }}'
+    zshexit_functions+=(_tokenmax_exit)
+  elif [ -z "$(trap -p EXIT)" ]; then
+    trap '{{ _tokenmax_trim; }} 2>/dev/null' EXIT
+  fi
+fi
+"""
+
+
+def set_trap(raw_event: bytes, host: Host) -> None:
+    env_file = host.env.get("CLAUDE_ENV_FILE")
+    if not env_file or host.is_windows:
+        return
+    folder = saved.folder_for(json.loads(raw_event).get("transcript_path"))
+    line = trap_line(folder, host.env.get("CLAUDE_PID", "")).encode()
+    with Path(env_file).open("a+b", buffering=0) as file:
+        file.seek(0)
+        before = file.readall()
+        # Half a line, as a full disk leaves it, would be a syntax error in every command.
+        if line not in before and file.write(line) != len(line):
+            file.truncate(len(before))
+
+
+def trap_line(folder: str, claude_pid: str) -> str:
+    # -E and -P: neither the command's variables nor its folder may change what Python imports.
+    call = shlex.join([sys.executable, "-E", "-P", "-m", "tokenmax", "hook", "failed", folder])
+    return _TRAP.format(call=call, claude_pid=shlex.quote(claude_pid))
