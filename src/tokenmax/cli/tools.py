@@ -1,0 +1,263 @@
+"""`tokenmax tools bench | judge | report`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from tokenmax.cli import output
+from tokenmax.cli.options import json_option, yes_option
+from tokenmax.errors import UserError
+from tokenmax.host import Host
+
+if TYPE_CHECKING:
+    from tokenmax.measure.tools.judge import Panel
+    from tokenmax.measure.tools.tables import Table
+
+FOLDER = click.Path(file_okay=False, path_type=Path)
+folder_argument = click.argument("folder", metavar="DIR", type=FOLDER)
+
+
+@click.group()
+def tools() -> None:
+    """Measure what each tool cuts, against the best stock command.
+
+    Run `bench` first, which needs no model. Then `judge`, if you wish, and `report`.
+    """
+
+
+@tools.command()
+@click.option("--out", required=True, type=FOLDER, metavar="DIR", help="Where the results go.")
+@click.option(
+    "--suite",
+    "suite_name",
+    default="python",
+    metavar="NAME|FILE",
+    help="python (the default), python-extra, cassandra, or your own TOML file.",
+)
+@click.option("--repo", type=FOLDER, metavar="PATH", help="The folder that inputs are copied from.")
+@click.option("--tool", "only", multiple=True, metavar="NAME", help="Only this tool; may repeat.")
+@click.option(
+    "--runs", type=click.IntRange(2, 100), default=3, metavar="N", help="Runs a task. Default: 3."
+)
+@click.option("--force", is_flag=True, help="Replace results in DIR that have been judged.")
+@json_option
+@click.pass_obj
+def bench(
+    host: Host,
+    out: Path,
+    suite_name: str,
+    repo: Path | None,
+    only: tuple[str, ...],
+    runs: int,
+    force: bool,
+    as_json: bool,
+) -> None:
+    """Compare each tool's output with the raw input and with stock commands.
+
+    Every command runs in a fresh copy of its inputs, and its output must pass an exact check.
+    """
+    from tokenmax.measure.tools import bench as layer_one
+    from tokenmax.measure.tools import scorecards, suite
+
+    path = suite.find(suite_name, host.cwd)
+    loaded = suite.load(path)
+    tasks = suite.select(loaded, only)
+    source = layer_one.find_source(host, loaded, repo)
+    folder = (host.cwd / out).resolve()
+    layer_one.check_out_folder(folder, force=force)
+    with output.progress("Measuring", len(tasks) + 1) as update:
+        done = layer_one.run(
+            host,
+            path.stem,
+            tasks,
+            source,
+            folder,
+            repetitions=runs,
+            on_task=lambda task: update(advance=1, description=task.name),
+        )
+    card = scorecards.efficacy(done)
+    warnings = [
+        *done.warnings,
+        *(f"{task.name}: {task.reason}" for task in done.tasks if task.reason),
+    ]
+    if as_json:
+        _print_json("bench", folder, card, warnings)
+        return
+    _show_sizes(card)
+    for warning in warnings:
+        output.warn(warning)
+    output.say(f"\nNext: tokenmax tools report {out}")
+
+
+@tools.command()
+@folder_argument
+@click.option(
+    "--agent",
+    type=click.Choice(["claude", "codex", "gemini"], case_sensitive=False),
+    help="Ask through this installed agent.",
+)
+@click.option("--endpoint", metavar="URL", help="Or ask this OpenAI-compatible server.")
+@click.option("--key-env", metavar="NAME", help="The variable that holds the endpoint's API key.")
+@click.option("--model", metavar="NAME", help="The small model. Each agent has a default.")
+@click.option(
+    "--larger-model",
+    metavar="NAME",
+    help="Asked only where the task allows it and the small model cannot answer.",
+)
+@click.option(
+    "--max-bytes",
+    type=click.IntRange(1, 4_000_000),
+    default=400_000,
+    metavar="N",
+    help="Report a longer text as too long, and do not send it. Default: 400000.",
+)
+@click.option("--dry-run", is_flag=True, help="Show what would be sent, and send nothing.")
+@yes_option
+@json_option
+@click.pass_obj
+def judge(host: Host, /, folder: Path, dry_run: bool, yes: bool, as_json: bool, **who: Any) -> int:
+    """Ask a model each task's question, from the raw and from the reduced text.
+
+    This sends the tasks' inputs to the model, and may cost money. It asks first.
+    """
+    from tokenmax.measure.tools import judge as layer_two
+    from tokenmax.measure.tools import results, scorecards
+
+    panel = _panel(host, **who)
+    full_path = host.cwd / folder
+    measured = results.read_bench(full_path)
+    cases = layer_two.cases(full_path, measured)
+    plan = layer_two.planned(cases, panel.max_bytes)
+    if not as_json:
+        _show_plan(plan, panel, replaces=(full_path / results.JUDGE_FILE).exists())
+    if dry_run:
+        if as_json:
+            _print_json("judge", full_path, {"planned": plan}, [])
+        return 0
+    if not yes:
+        if as_json or not output.on_terminal():
+            hint = "Add --yes to go ahead, or --dry-run to see what would be sent."
+            raise UserError("Nothing was sent: a judge may cost money.", hint, code="not_confirmed")
+        if not click.confirm("Send them?"):
+            raise UserError("Nothing was sent.", code="not_confirmed")
+    with output.progress("Asking", len(cases) + 1) as update:
+        judgement = layer_two.run(
+            full_path, cases, panel, lambda case: update(advance=1, description=case.task)
+        )
+    card = scorecards.quality(measured, judgement)
+    answers = [(task.task, answer) for task in judgement.tasks for answer in task.answers]
+    warnings = [f"{task}, {one.text} text: {one.detail}" for task, one in answers if one.detail]
+    failed = any(answer.status == "error" for _, answer in answers)
+    if as_json:
+        _print_json("judge", full_path, card, warnings, "partial" if failed else "ok")
+    else:
+        output.say()
+        _show_scores(card)
+        for warning in warnings:
+            output.warn(warning)
+        output.say(f"\nNext: tokenmax tools report {folder}")
+    return int(failed)
+
+
+def _panel(
+    host: Host,
+    agent: str | None,
+    endpoint: str | None,
+    key_env: str | None,
+    model: str | None,
+    larger_model: str | None,
+    max_bytes: int,
+) -> "Panel":
+    from tokenmax.measure.tools import models
+    from tokenmax.measure.tools.judge import Panel
+
+    if agent and not endpoint:
+        small = model or models.SMALL_MODELS[agent]
+        return Panel(models.Agent(host, agent), small, larger_model, max_bytes)
+    if agent or not endpoint:
+        raise click.UsageError("Give either --agent or --endpoint.")
+    if key_env and not host.env.get(key_env):
+        # Not echoed, in case the key itself was given.
+        raise UserError("The variable that --key-env names is not set.", "Set it, then retry.")
+    server = models.Endpoint(endpoint, host.env.get(key_env or "", "").strip())
+    # A server of one model, such as llama.cpp's, takes any name.
+    return Panel(server, model or "default", larger_model, max_bytes)
+
+
+@tools.command()
+@folder_argument
+@json_option
+@click.pass_obj
+def report(host: Host, folder: Path, as_json: bool) -> None:
+    """Write the scorecards and the HTML report of the results in DIR."""
+    from tokenmax.measure.tools import results, scorecards
+
+    full_path = host.cwd / folder
+    measured = results.read_bench(full_path)
+    sizes = scorecards.efficacy(measured)
+    scores = scorecards.quality(measured, results.read_judgement(full_path))
+    paths = scorecards.write_reports(full_path, measured, sizes, scores)
+    if as_json:
+        document = {**sizes, "quality": scores, "files": paths}
+        _print_json("report", full_path, document, measured.warnings)
+        return
+    _show_sizes(sizes)
+    output.say()
+    if scores["judged"]:
+        _show_scores(scores)
+    else:
+        output.note("No model has judged these results: see `tokenmax tools judge --help`.")
+    for warning in measured.warnings:
+        output.warn(warning)
+    output.say(f"\nWrote {folder / paths[-1].name}, and beside it:")
+    for path in paths[:-1]:
+        output.say(f"  {path.name}")
+
+
+def _print_json(
+    command: str, folder: Path, document: dict[str, Any], warnings: list[str], status: str = "ok"
+) -> None:
+    head = {"command": f"tools {command}", "status": status, "out": folder}
+    output.print_json({**head, **document, "warnings": warnings})
+
+
+def _show(table: "Table") -> None:
+    output.table(table.headers, table.rows, right=table.right)
+
+
+def _show_sizes(card: dict[str, Any]) -> None:
+    from tokenmax.measure.tools import tables
+
+    tasks = card["tasks"].values()
+    output.heading(f"Bytes of output: suite {card['suite']}, on {card['source']}")
+    _show(tables.sizes_by_task(card))
+    output.note("\nraw: reading everything. stock: the smallest right output of sed, grep, ls...")
+    if runs := max(task["runs"] for task in tasks):
+        output.note(f"Means of {runs} runs ({card['label']}). Less output is not yet a lower bill.")
+    if any(task["unverified"] for task in tasks):
+        output.note("* unverified: the task was written without its real inputs at hand.")
+
+
+def _show_plan(plan: dict[str, int], panel: "Panel", *, replaces: bool) -> None:
+    from tokenmax.measure.report import compact, plural
+
+    output.say(
+        f"To send: {plural(plan['calls'], 'question')} with {compact(plan['bytes'])} bytes of "
+        f"text (about {compact(plan['bytes'] / 4)} tokens)."
+    )
+    output.say(f"Model: {panel.model}, through {panel.through.name}.")
+    if panel.larger_model:
+        output.say(f"Up to {plan['escalation_calls']} of them go to {panel.larger_model} as well.")
+    if plan["too_long"]:
+        output.say(f"Not sent: {plural(plan['too_long'], 'text')} over --max-bytes.")
+    if replaces:
+        output.say("The new answers replace the earlier ones.")
+
+
+def _show_scores(card: dict[str, Any]) -> None:
+    from tokenmax.measure.tools import tables
+
+    output.heading(f"Answers through {card['through']}: 1 is right, 0 is wrong")
+    _show(tables.scores_by_task(card))
+    output.note("\nOne answer from each text. Two zeros say nothing about the tool.")

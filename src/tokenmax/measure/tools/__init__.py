@@ -1,0 +1,1 @@
+"""`tokenmax tools`: what each tool cuts against a fair baseline, and whether answers survive."""

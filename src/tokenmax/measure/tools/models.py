@@ -1,0 +1,122 @@
+"""The two ways to ask a model one question: an OpenAI-compatible endpoint, or an agent."""
+
+import http.client
+import json
+import re
+import tempfile
+import urllib.error
+import urllib.parse
+import urllib.request
+from pathlib import Path
+
+from tokenmax.errors import UserError
+from tokenmax.host import Host
+from tokenmax.live import headless
+
+SMALL_MODELS = {"claude": "haiku", "codex": "gpt-5.4-mini", "gemini": "gemini-2.5-flash"}
+TIMEOUT_SECONDS = 600
+MAX_ANSWER_TOKENS = 1024
+MAX_REPLY_BYTES = 10_000_000
+# Code runs to about 4 bytes a token. A server that counts far fewer has dropped some text.
+MOST_BYTES_PER_TOKEN = 7
+SMALLEST_CONTEXT = 1000
+_TOO_LONG = re.compile(
+    r"context[ _](length|size|window)|too (long|large)|maximum number of tokens", re.IGNORECASE
+)
+
+
+class Unanswered(Exception):
+    """The model gave no answer. The message says why."""
+
+
+class TooLong(Unanswered):
+    """The model could not take the whole text."""
+
+
+def _refusal(message: str) -> Unanswered:
+    kind = TooLong if _TOO_LONG.search(message) else Unanswered
+    return kind(" ".join(message.split())[:300])
+
+
+class Endpoint:
+    def __init__(self, url: str, key: str = "") -> None:
+        try:
+            parts = urllib.parse.urlsplit(url)
+            usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        except ValueError:
+            usable = False
+        if not usable or parts.username or parts.password:
+            raise UserError(
+                "--endpoint is not a plain http or https address.",
+                "Give one such as http://localhost:8080/v1, and any key through --key-env.",
+            )
+        if not (key.isascii() and key.isprintable()):
+            raise UserError("The API key holds a character that no key has.", "Set it again.")
+        base = parts.path.rstrip("/").removesuffix("/chat/completions") or "/v1"
+        self._url = parts._replace(path=f"{base}/chat/completions").geturl()
+        self._key = key
+        is_local = parts.hostname in ("localhost", "127.0.0.1", "::1")
+        self._opener = urllib.request.build_opener(
+            urllib.request.ProxyHandler({} if is_local else None)
+        )
+        self.name = f"{parts.scheme}://{parts.netloc}"
+
+    def ask(self, model: str, prompt: str) -> str:
+        try:
+            reply = json.loads(self._post(model, prompt))
+            choice = reply["choices"][0]
+            answer, cut_off = choice["message"]["content"] or "", choice.get("finish_reason")
+            counted = int((reply.get("usage") or {}).get("prompt_tokens") or 0)
+            answer = answer.strip()
+        except (ValueError, LookupError, TypeError, AttributeError):
+            raise Unanswered("the reply is not a chat completion") from None
+        if SMALLEST_CONTEXT <= counted < len(prompt.encode()) / MOST_BYTES_PER_TOKEN:
+            raise TooLong(f"the server cut the text to {counted:,} tokens")
+        if cut_off == "length" and not answer:
+            raise Unanswered(f"the model used {MAX_ANSWER_TOKENS:,} tokens before it answered")
+        return str(answer)
+
+    def _post(self, model: str, prompt: str) -> bytes:
+        body = {
+            "model": model,
+            "messages": [{"role": "user", "content": prompt}],
+            "temperature": 0,
+            "max_tokens": MAX_ANSWER_TOKENS,
+        }
+        headers = {"Content-Type": "application/json"}
+        request = urllib.request.Request(self._url, json.dumps(body).encode(), headers)
+        if self._key:
+            # So that a redirect cannot take the key to another host.
+            request.add_unredirected_header("Authorization", f"Bearer {self._key}")
+        try:
+            with self._opener.open(request, timeout=TIMEOUT_SECONDS) as response:
+                return bytes(response.read(MAX_REPLY_BYTES))
+        except urllib.error.HTTPError as error:
+            said = f"HTTP {error.code} {error.reason}: {error.read(4000).decode(errors='replace')}"
+            raise _refusal(said.replace(self._key, "[key]") if self._key else said) from None
+        except (OSError, http.client.HTTPException) as error:
+            raise Unanswered(str(getattr(error, "reason", error))) from None
+
+
+class Agent:
+    """Asks in an empty folder and home, with the agent's tools off, so that only the text helps."""
+
+    def __init__(self, host: Host, name: str, scripted_url: str | None = None) -> None:
+        self._host, self.name, self._scripted_url = host, name, scripted_url
+        if not host.which(name):
+            raise UserError(f"`{name}` is not on PATH.", "Install it, or use --endpoint.")
+        self._secrets = {} if scripted_url else headless.credentials(name, host)
+
+    def ask(self, model: str, prompt: str) -> str:
+        with tempfile.TemporaryDirectory(prefix="tokenmax-", ignore_cleanup_errors=True) as scratch:
+            home, empty = (Path(scratch).resolve() / name for name in ("home", "empty"))
+            empty.mkdir()
+            job = headless.Job(
+                self.name, prompt, home, empty, model=model, tools="none", timeout=TIMEOUT_SECONDS
+            )
+            outcome = headless.run(self._host, job, model_url=self._scripted_url)
+        if error := outcome.error:
+            for name, value in self._secrets.items():
+                error = error.replace(value, f"[{name}]")
+            raise _refusal(error)
+        return outcome.answer.strip()

@@ -1,0 +1,173 @@
+"""Totals per task and per tool. They hold counts only, never a file's or a model's text."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from tokenmax.measure import report
+from tokenmax.measure.stats import Label
+from tokenmax.measure.tools import results, tables
+from tokenmax.measure.tools.results import Bench, Judged, Judgement, Run, Size, TaskResult
+
+Card = dict[str, Any]
+SIDES = ("raw", "baseline", "reduced")
+SIZE_KEYS = [f"{side}_{unit}" for unit in Size.__struct_fields__ for side in SIDES]
+# A smaller difference from the stock command is a tie.
+TIE = 0.05
+
+
+def efficacy(bench: Bench) -> Card:
+    tasks = {task.name: _task_card(task) for task in bench.tasks}
+    tools = {
+        tool: _tool_card(version, [card for card in tasks.values() if card["tool"] == tool])
+        for tool, version in bench.tool_versions.items()
+    }
+    return {
+        "format": results.FORMAT,
+        "suite": bench.suite,
+        "source": bench.source,
+        "started_at": bench.started_at,
+        "label": Label.INFERRED,
+        "tokenizer": bench.tokenizer,
+        "tools": tools,
+        "tasks": tasks,
+    }
+
+
+def _task_card(task: TaskResult) -> Card:
+    runs = task.runs if task.status == "measured" else []
+    sizes = {key: _mean_size(runs, key) for key in SIZE_KEYS}
+    card = {
+        "tool": task.tool,
+        "title": task.title,
+        "status": task.status,
+        "unverified": task.unverified,
+        "runs": len(runs),
+        **sizes,
+        **_changes(sizes),
+        "pass_rate": _mean(run.passed for run in runs),
+        "seconds": _mean(run.seconds for run in runs),
+        "command": runs[0].command if runs else None,
+        "baseline_command": runs[0].baseline.command if runs else None,
+        "baseline_passed": not runs[0].baseline.faults if runs else None,
+    }
+    return card | {"verdict": _verdict(card) if runs else None}
+
+
+def _mean_size(runs: Sequence[Run], key: str) -> int | None:
+    side, unit = key.split("_")
+    sizes = [run.baseline.size if side == "baseline" else getattr(run, side) for run in runs]
+    mean = _mean(getattr(size, unit) for size in sizes)
+    return None if mean is None else round(mean)
+
+
+def _verdict(card: Card) -> str:
+    if card["pass_rate"] < 1:
+        return "fails_check"
+    if not card["baseline_passed"]:
+        return "only_tool_passes"
+    difference = card["reduced_bytes"] - card["baseline_bytes"]
+    if abs(difference) <= TIE * card["baseline_bytes"]:
+        return "tie"
+    return "tool_wins" if difference < 0 else "stock_wins"
+
+
+def _tool_card(version: str | None, tasks: Sequence[Card]) -> Card:
+    """Sizes are sums over the measured tasks, failed checks included."""
+    measured = [task for task in tasks if task["runs"]]
+    tried = any(task["status"] == "invalid" for task in tasks)
+    sizes = {
+        key: sum(task[key] for task in measured)
+        if measured and all(task[key] is not None for task in measured)
+        else None
+        for key in SIZE_KEYS
+    }
+    return {
+        "status": "measured" if measured else "invalid" if tried else "not_installed",
+        "version": version,
+        "tasks": len(measured),
+        "runs": sum(task["runs"] for task in measured),
+        **sizes,
+        **_changes(sizes),
+        "pass_rate": _mean(task["pass_rate"] for task in measured),
+    }
+
+
+def _changes(sizes: dict[str, int | None]) -> dict[str, float | None]:
+    """In bytes: -0.25 is a quarter less."""
+    reduced = sizes["reduced_bytes"] or 0
+    others = {side: sizes[f"{side}_bytes"] for side in ("raw", "baseline")}
+    return {
+        f"change_vs_{side}": round(reduced / other - 1, 4) if other else None
+        for side, other in others.items()
+    }
+
+
+def quality(bench: Bench, judgement: Judgement | None) -> Card:
+    tool_of = {task.name: task.tool for task in bench.tasks}
+    judged = [task for task in judgement.tasks if task.task in tool_of] if judgement else []
+    tasks = {task.task: _judged_card(task, tool_of[task.task]) for task in judged}
+    tools = {
+        tool: _scores([card for card in tasks.values() if card["tool"] == tool])
+        for tool in dict.fromkeys(card["tool"] for card in tasks.values())
+    }
+    return {
+        "format": results.FORMAT,
+        "judged": judgement is not None,
+        "label": judgement and Label.BENCHMARK_COUNTERFACTUAL,
+        "through": judgement and judgement.through,
+        "model": judgement and judgement.model,
+        "larger_model": judgement and judgement.larger_model,
+        "tools": tools,
+        "tasks": tasks,
+    }
+
+
+def _judged_card(task: Judged, tool: str) -> Card:
+    raw, reduced = task.answers[-2:]
+    return {
+        "tool": tool,
+        "model": raw.model,
+        "raw_status": raw.status,
+        "reduced_status": reduced.status,
+        "raw_score": raw.score,
+        "reduced_score": reduced.score,
+        "delta": None if raw.score is None or reduced.score is None else reduced.score - raw.score,
+        "model_calls": sum(answer.called for answer in task.answers),
+        "escalation": task.escalation,
+    }
+
+
+def _scores(tasks: Sequence[Card]) -> Card:
+    """Means over the tasks that were answered from both texts."""
+    pairs = [task for task in tasks if task["delta"] is not None]
+    means = {key: _mean(t[key] for t in pairs) for key in ("raw_score", "reduced_score", "delta")}
+    return {
+        "tasks": len(tasks),
+        "pairs": len(pairs),
+        **means,
+        "model_calls": sum(task["model_calls"] for task in tasks),
+        "escalations": sum(bool(task["escalation"]) for task in tasks),
+    }
+
+
+def _mean(values: Iterable[float | None]) -> float | None:
+    present = [value for value in values if value is not None]
+    return round(fmean(present), 4) if present else None
+
+
+def write_reports(folder: Path, bench: Bench, sizes: Card, scores: Card) -> list[Path]:
+    paths = [folder / name for name in results.REPORT_FILES]
+    data = {
+        "format": results.FORMAT,
+        "tokenmax_version": bench.tokenmax_version,
+        "platform": bench.platform,
+        "warnings": bench.warnings,
+        "efficacy": sizes,
+        "quality": scores,
+    }
+    for path, document in zip(paths, (sizes, scores, data), strict=False):
+        report.write_json(path, document)
+    report.write_html(paths[-1], "tools.html", data | {"tables": tables})
+    return paths

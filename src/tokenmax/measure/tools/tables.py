@@ -1,0 +1,104 @@
+"""The scorecards as tables, for the terminal and the HTML report alike."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from tokenmax.measure.report import MISSING, change, count, percent
+
+Card = Mapping[str, Any]
+Cell = str | tuple[str, str]
+VERDICTS = {
+    "tool_wins": ("tool wins", "green"),
+    "only_tool_passes": ("stock fails", "green"),
+    "tie": ("tie", ""),
+    "stock_wins": ("stock wins", "red"),
+    "fails_check": ("tool fails", "red"),
+}
+STATUSES = {"not_installed": ("not installed", "dim"), "invalid": ("invalid", "yellow")}
+UNANSWERED = {"too_long": ("too long", "yellow"), "error": ("error", "red")}
+
+
+class Table(NamedTuple):
+    headers: list[str]
+    rows: list[list[Cell]]
+    right: range
+
+
+def verdict(task: Card) -> tuple[str, str]:
+    return STATUSES.get(task["status"]) or VERDICTS[task["verdict"]]
+
+
+def sizes_by_task(card: Card, unit: str = "bytes") -> Table:
+    rows: list[list[Cell]] = [
+        [name + "*" * task["unverified"], *_sizes(task, unit), verdict(task)]
+        for name, task in card["tasks"].items()
+    ]
+    return Table(["task", "raw", "stock", "tool", "vs raw", "vs stock", ""], rows, range(1, 6))
+
+
+def sizes_by_tool(card: Card) -> Table:
+    rows: list[list[Cell]] = [
+        [
+            f"{name} {tool['version'] or ''}",
+            *_sizes(tool, "bytes"),
+            *(count(tool[key]) for key in ("tasks", "runs")),
+            STATUSES.get(tool["status"]) or percent(tool["pass_rate"], 0),
+        ]
+        for name, tool in card["tools"].items()
+    ]
+    headers = ["tool", "raw", "stock", "tool", "vs raw", "vs stock", "tasks", "runs", "passed"]
+    return Table(headers, rows, range(1, 9))
+
+
+def _sizes(card: Card, unit: str) -> list[Cell]:
+    raw, stock, tool = (card[f"{side}_{unit}"] for side in ("raw", "baseline", "reduced"))
+    if tool is None:
+        return [""] * 5
+    # A wrong output saves nothing, and a wrong stock output is nothing to compare with.
+    right = card["pass_rate"] == 1
+    fair = right and card.get("baseline_passed", True)
+    return [
+        *map(count, (raw, stock, tool)),
+        change(tool / raw - 1) if right and raw else MISSING,
+        change(tool / stock - 1) if fair and stock else MISSING,
+    ]
+
+
+def scores_by_task(card: Card) -> Table:
+    rows: list[list[Cell]] = [
+        [
+            name,
+            *(
+                UNANSWERED.get(task[f"{side}_status"]) or str(task[f"{side}_score"])
+                for side in ("raw", "reduced")
+            ),
+            _delta(task["delta"]),
+            task["model"] + " (escalated)" * bool(task["escalation"]),
+        ]
+        for name, task in card["tasks"].items()
+    ]
+    return Table(["task", "raw", "reduced", "delta", "model"], rows, range(1, 4))
+
+
+def scores_by_tool(card: Card) -> Table:
+    rows: list[list[Cell]] = [
+        [
+            name,
+            f"{tool['pairs']} of {tool['tasks']}",
+            *(
+                MISSING if tool[k] is None else f"{tool[k]:.2g}"
+                for k in ("raw_score", "reduced_score")
+            ),
+            _delta(tool["delta"]),
+            *(count(tool[key]) for key in ("model_calls", "escalations")),
+        ]
+        for name, tool in card["tools"].items()
+    ]
+    headers = ["tool", "pairs", "raw", "reduced", "delta", "calls", "escalations"]
+    return Table(headers, rows, range(1, 7))
+
+
+def _delta(delta: float | None) -> Cell:
+    if not delta:
+        return MISSING if delta is None else "0"
+    return f"{delta:+.2g}", "green" if delta > 0 else "red"
