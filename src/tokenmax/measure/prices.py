@@ -7,6 +7,7 @@ import os
 import time
 from collections.abc import Iterable
 from contextlib import suppress
+from operator import itemgetter
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
@@ -26,7 +27,8 @@ class Tokens(NamedTuple):
 
     @classmethod
     def sum(cls, many: Iterable["Tokens"]) -> "Tokens":
-        return cls(*map(sum, zip(*many, strict=True)))
+        rows = list(many)
+        return cls(*(sum(map(itemgetter(bucket), rows)) for bucket in range(len(cls._fields))))
 
     @property
     def cache_write(self) -> int:

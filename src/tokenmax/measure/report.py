@@ -3,6 +3,7 @@
 import csv
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import TextIO
 
@@ -67,8 +68,10 @@ def write_csv(path: Path, header: Sequence[str], rows: Iterable[Iterable[object]
     with _create(path) as file:
         writer = csv.writer(file)
         writer.writerow(header)
+        # Most text repeats from row to row.
+        guard = lru_cache(maxsize=4096)(as_text)
         writer.writerows(
-            [as_text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
+            [guard(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
         )
 
 

@@ -6,7 +6,7 @@ reads the 95% range off the draws. To compare two samples, combine their draws p
 
 import math
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from enum import StrEnum
 from itertools import chain
 from random import Random
@@ -79,30 +79,34 @@ def student_interval(values: Sequence[float]) -> Interval:
     return Interval(mean - reach, mean + reach)
 
 
-def resampled_sums(values: Sequence[Number], rng: Random, draws: int = DRAWS) -> list[Number]:
-    """Bootstrap draws of the sum. A complex number carries two sums through the same draws."""
-    size = len(values)
+def resamples(units: Sequence[T], rng: Random, draws: int = DRAWS) -> Iterator[Sequence[T]]:
+    """Each draw picks as many units as there are, with replacement."""
+    size = len(units)
     if size > 256:
-        return [sum(rng.choices(values, k=size)) for _ in range(draws)]
-    # Random bytes are several times faster than choices(). Those that would bias a pick go.
+        return (rng.choices(units, k=size) for _ in range(draws))
+    # Random bytes are three times faster than choices(). Those that would bias a pick go.
     wrap, biased = (bytes(range(size)) * 256)[:256], bytes(range(256 - 256 % size, 256))
     picks = b""
     while (missing := size * draws - len(picks)) > 0:
         picks += rng.randbytes(missing).translate(wrap, biased)
-    return [
-        sum([values[pick] for pick in picks[start : start + size]])
-        for start in range(0, len(picks), size)
-    ]
+    return zip(*[iter([units[pick] for pick in picks])] * size, strict=True)
 
 
-def resampled_means(values: Sequence[float], rng: Random, draws: int = DRAWS) -> list[float]:
-    """Draws of the mean of independent values."""
+def resampled_sums(values: Sequence[Number], rng: Random, draws: int = DRAWS) -> list[Number]:
+    """Bootstrap draws of the sum. A complex number carries two sums through the same draws."""
+    return [sum(drawn) for drawn in resamples(values, rng, draws)]
+
+
+def resampled_means(
+    values: Sequence[float], rng: Random, draws: int = DRAWS, pools: int = POOLS
+) -> list[float]:
+    """Draws of the mean of independent values. Fewer `pools` are faster, and as wide."""
     mean = sum(values) / len(values)
     residuals = [value - mean for value in values]
-    pools = [sum(pool) for pool in _pooled(residuals, rng)]
+    sums = [sum(pool) for pool in _pooled(residuals, rng, pools)]
     # Pooling keeps the spread only on average; this keeps it exactly.
-    scale = math.hypot(*residuals) / (math.hypot(*pools) or 1) / len(values)
-    return [mean + scale * drawn for drawn in resampled_sums(pools, rng, draws)]
+    scale = math.hypot(*residuals) / (math.hypot(*sums) or 1) / len(values)
+    return [mean + scale * drawn for drawn in resampled_sums(sums, rng, draws)]
 
 
 def resampled_ratios(
@@ -141,10 +145,10 @@ def resampled_medians(
     return [median(counts) for counts in resampled_sums(packed, rng, draws)]
 
 
-def _pooled(units: Sequence[T], rng: Random) -> list[Sequence[T]]:
+def _pooled(units: Sequence[T], rng: Random, limit: int = POOLS) -> list[Sequence[T]]:
     """Deal units into pools, which are as independent as the units were."""
     shuffled = rng.sample(units, len(units))
-    return [shuffled[start::POOLS] for start in range(min(POOLS, len(units)))]
+    return [shuffled[start::limit] for start in range(min(limit, len(units)))]
 
 
 def _student_975(degrees: int) -> float:

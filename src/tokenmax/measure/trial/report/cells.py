@@ -23,6 +23,8 @@ def is_blank(cell: str) -> bool:
 @lru_cache(maxsize=4096)
 def readings(cell: str, *, whole: bool) -> dict[str, float]:
     """What a cell is worth under each decimal mark that can read it: `1,234` has two readings."""
+    if len(cell) < 16 and cell.isdecimal():
+        return dict.fromkeys(_SPELLINGS, float(cell))
     bare = re.sub(r"^'?\+?(?:us\$|\$|usd)? ?| ?(?:us\$|\$|usd)$", "", cell.lower())
     found = {}
     for mark, spelling in _SPELLINGS.items():

@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from random import Random
 from statistics import fmean, median
 from typing import Any, NamedTuple
 
@@ -66,8 +65,7 @@ class _Comparison(NamedTuple):
         contexts = self.pairings(by_task, lambda run: run.context)
         every = list(costs.values())
         long = [costs[task] for task in self.long_tasks if task in costs]
-        # A generator for each arm, so that adding an arm never moves another's interval.
-        ci95 = estimate.ratio_interval(every, Random(SEED))
+        ci95 = estimate.ratio_interval(every)
         verdict, reason = _verdict(ci95, len(costs), self.label)
         flipped = [
             task
@@ -79,7 +77,7 @@ class _Comparison(NamedTuple):
             ratio=estimate.overall_ratio(every),
             ci95=ci95,
             long_ratio=estimate.overall_ratio(long),
-            long_ci95=estimate.ratio_interval(long, Random(SEED)),
+            long_ci95=estimate.ratio_interval(long),
             weighted_ratio=estimate.weighted_ratio(every),
             context_ratio=estimate.overall_ratio(list(contexts.values())),
             verdict=verdict,
@@ -122,7 +120,7 @@ def _control(name: str, runs: list[Run], by_task: ByTask) -> Control:
         [run.cost_usd for run in task_runs if run.passed and run.cost_usd]
         for task_runs in by_task.values()
     ]
-    noise = estimate.noise_floor(costs, Random(SEED))
+    noise = estimate.noise_floor(costs)
     return Control(
         **_totals(runs, by_task, {}),
         name=name,

@@ -1,0 +1,1 @@
+"""Treatment against passthrough in the turn logs of a caching proxy."""
