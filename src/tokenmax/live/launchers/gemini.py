@@ -1,10 +1,11 @@
 """`gemini`, with the prompt on standard input."""
 
 import json
-import re
 from pathlib import Path
 from typing import Any
 
+from tokenmax.edits import json_text
+from tokenmax.edits.base import BOM, Unsafe, decode
 from tokenmax.live.launchers.job import DUMMY_KEY, Answer, Invocation, Job, layered
 
 # With no model named, a router makes requests of its own.
@@ -32,8 +33,10 @@ def invocation(job: Job, root: Path, model_url: str | None) -> Invocation:
 
     # These have no flag or variable, so the home's settings file holds them during the run.
     path = root / "settings.json"
-    saved = _read_settings(path)
-    if saved is None:
+    try:
+        saved = parse_settings(path.read_bytes()) if path.exists() else {}
+    except Unsafe:
+        # The file stays as it is, and the agent says what is wrong with it.
         return Invocation([*args, *job.args], env)
     settings = layered(layered(saved, _run_settings(job, model_url)), job.settings)
     # An empty list would allow every server, the project's among them.
@@ -42,18 +45,15 @@ def invocation(job: Job, root: Path, model_url: str | None) -> Invocation:
     return Invocation([*args, *job.args], env, {path: json.dumps(settings).encode()})
 
 
-def _read_settings(path: Path) -> dict[str, Any] | None:
-    """None for a file that Gemini CLI refuses too: it stays as it is, and the agent says why."""
-    try:
-        text = path.read_text("utf-8")
-        settings = json.loads(
-            re.sub(r'("(?:\\.|[^"\\])*")|//.*|/\*[\s\S]*?\*/', lambda found: found[1] or "", text)
-        )
-    except FileNotFoundError:
-        return {}
-    except ValueError:
-        return None
-    return settings if isinstance(settings, dict) else None
+def parse_settings(content: bytes) -> dict[str, Any]:
+    """Raises Unsafe for a file that Gemini CLI refuses too."""
+    text = decode(content)
+    settings = json_text.parse(text, True).value
+    if text.startswith(BOM):
+        raise Unsafe("it starts with a byte-order mark", "Save it as UTF-8 without one.")
+    if not isinstance(settings, dict):
+        raise Unsafe("it is not a JSON object", "Correct it, then retry.")
+    return settings
 
 
 def _run_settings(job: Job, model_url: str | None) -> dict[str, Any]:

@@ -1,0 +1,101 @@
+"""What Gemini CLI reads."""
+
+import os
+from pathlib import Path
+
+from tokenmax.agents.roots import config_root
+from tokenmax.edits.base import Unsafe
+from tokenmax.errors import UserError
+from tokenmax.live.check import hooks
+from tokenmax.live.check.instructions import copy_instructions
+from tokenmax.live.check.mirror import Mirror, refusal
+from tokenmax.live.check.settings import lookup, names, picked
+from tokenmax.live.launchers.gemini import parse_settings
+from tokenmax.live.launchers.job import Job
+from tokenmax.live.script import Json
+
+POLICY_FILES = tuple(
+    f"{folder}/*.json"
+    for folder in (
+        "etc/gemini-cli",
+        "Library/Application Support/GeminiCli",
+        "ProgramData/gemini-cli",
+    )
+)
+TRUST_STEP = "Start `gemini` here and trust the folder."
+SETTINGS = (
+    "context.fileName",
+    "context.importFormat",
+    "hooksConfig.enabled",
+    "hooksConfig.disabled",
+    "security.folderTrust.enabled",
+    "tools.truncateToolOutputThreshold",
+)
+
+
+def copy(mirror: Mirror, job: Job) -> Job:
+    host = mirror.host
+    root = config_root("gemini", host)
+    user_settings = _copy_config_folder(mirror, root, from_project=False)
+    file_names = names(user_settings, "context.fileName")
+    if host.cwd / ".gemini" != root:
+        settings = _copy_config_folder(mirror, host.cwd / ".gemini", from_project=True)
+        file_names += names(settings, "context.fileName")
+    for folder in (root, *mirror.project_folders):
+        copy_instructions(mirror, folder / "GEMINI.md", "user" if folder == root else "project")
+        for name in file_names:
+            copy_instructions(mirror, folder / name)
+    # Its search for a .env file stops here, short of the real folders above the mirror.
+    (mirror.root / ".env").write_bytes(b"")
+
+    if lookup(user_settings, "security.folderTrust.enabled") is False:
+        return job._replace(trust_project=True)
+    trusted = _is_trusted(mirror, root)
+    if trusted is False:
+        raise UserError(
+            f"{host.cwd} is marked as untrusted, and Gemini CLI does not start headless there."
+        )
+    if trusted:
+        return job._replace(trust_project=True)
+    if any(block.scope == "project" for block in mirror.guidance):
+        mirror.notes.append("The project's guidance loads only once you trust this folder.")
+    # It would not start otherwise. With this flag the project's settings still wait for trust.
+    return job._replace(args=["--skip-trust"])
+
+
+def _is_trusted(mirror: Mirror, root: Path) -> bool | None:
+    """None if the user has not been asked yet. The longest rule that covers the folder wins."""
+    host = mirror.host
+    if answer := host.env.get("GEMINI_CLI_TRUST_WORKSPACE"):
+        return answer == "true"
+    rules = _read(
+        mirror,
+        Path(host.env.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or root / "trustedFolders.json"),
+    )
+    for rule in sorted(rules, key=len, reverse=True):
+        folder = os.path.dirname(rule) if rules[rule] == "TRUST_PARENT" else rule
+        if host.cwd.is_relative_to(os.path.realpath(folder)):
+            return rules[rule] in ("TRUST_FOLDER", "TRUST_PARENT")
+    return None
+
+
+def _copy_config_folder(mirror: Mirror, folder: Path, *, from_project: bool) -> Json:
+    mirror.copy_commands(folder / "commands", "**/*.toml")
+    mirror.copy_commands(folder / "skills", "*/SKILL.md")
+    path = folder / "settings.json"
+    settings = _read(mirror, path)
+    kept = picked(settings, SETTINGS)
+    kept["hooks"] = hooks.screened(mirror, path, settings.get("hooks"), from_project=from_project)
+    if lookup(settings, "hooksConfig.enabled") is False or names(settings, "hooksConfig.disabled"):
+        mirror.hook_obstacles.append(f"hooksConfig in {path} switches hooks off.")
+    if settings:
+        mirror.write_json(path, kept)
+    return settings
+
+
+def _read(mirror: Mirror, path: Path) -> Json:
+    content = mirror.read(path)
+    try:
+        return {} if content is None else parse_settings(content)
+    except Unsafe as error:
+        raise refusal(path, error) from None

@@ -1,0 +1,106 @@
+"""One run of an agent on a fresh copy of the user's setup."""
+
+import json
+from pathlib import Path
+from typing import Literal, NamedTuple, Protocol
+
+from tokenmax.agents.recipes import recipe
+from tokenmax.errors import UserError
+from tokenmax.host import Host
+from tokenmax.live import headless
+from tokenmax.live.check import claude, codex, gemini
+from tokenmax.live.check.instructions import TAG
+from tokenmax.live.check.mirror import Mirror
+from tokenmax.live.check.settings import require_no_policy
+from tokenmax.live.model import ScriptedModel
+from tokenmax.live.script import Shell
+
+
+class Setup(Protocol):
+    POLICY_FILES: tuple[str, ...]
+    """Patterns below the file system's root."""
+    TRUST_STEP: str
+    """What the user must do before hooks run; empty if nothing."""
+
+    def copy(self, mirror: Mirror, job: headless.Job) -> headless.Job: ...
+
+
+SETUPS: dict[str, Setup] = {"claude": claude, "codex": codex, "gemini": gemini}
+Variant = Literal["as_it_is", "without_ours", "all_trusted"]
+
+SAMPLE_NAME, SAMPLE_TEXT = "tokenmax-sample.txt", "The shell works."
+# Each but the first shows the work of the hook of that name.
+COMMANDS = {
+    "plain": f"cat {SAMPLE_NAME}",
+    "rtk": "git status",
+    "trim": "seq 1 3000",
+    "trim_failures": "seq 1 3000; exit 1",
+}
+
+
+class Session(NamedTuple):
+    """`text` and `size` are the first request's. `outputs` has each of COMMANDS that was asked."""
+
+    mirror: Mirror
+    text: str
+    size: int
+    outputs: dict[str, str]
+
+
+def run_session(host: Host, agent: str, variant: Variant, root: Path, timeout: float) -> Session:
+    """Raises UserError if the agent cannot be run this way."""
+    mirror = Mirror(host, root, with_ours=variant != "without_ours")
+    require_no_policy(mirror, SETUPS[agent].POLICY_FILES)
+    job = SETUPS[agent].copy(mirror, _job(mirror, agent, timeout))
+    if variant == "all_trusted":
+        job = job._replace(trust_project=True, trust_hooks=True)
+    _make_repository(mirror)
+    asked = _commands_for(mirror) if mirror.with_ours else []
+    with ScriptedModel(Shell(COMMANDS[name]) for name in asked) as model:
+        outcome = headless.run(host, job, model_url=model.url)
+    first = next((request for request in model.requests if request.tools), None)
+    if first is None or outcome.timed_out:
+        cause = _real_paths(outcome.error or "It sent no request.", mirror)
+        raise UserError(f"{recipe(agent).title} did not get through a session. {cause}")
+    results = [_real_paths(text, mirror) for text in model.tool_results]
+    outputs = dict.fromkeys(asked, "") | dict(zip(asked, results, strict=False))
+    # What the mirror itself added: its root before each path, and the tags with their line ends.
+    text = first.text
+    extra = text.count(str(root)) * (len(json.dumps(str(root), ensure_ascii=False).encode()) - 2)
+    extra += sum(len(tag) + len(r"\n") for tag in TAG.findall(text))
+    return Session(mirror, text, first.size - extra, outputs)
+
+
+def _job(mirror: Mirror, agent: str, timeout: float) -> headless.Job:
+    host = mirror.host
+    env = {"LANGUAGE": "en", "RTK_TELEMETRY_DISABLED": "1"}
+    variable = recipe(agent).root.variable
+    if moved := host.env.get(variable):
+        env[variable] = str(mirror.place(host.cwd / moved))
+    home, cwd = mirror.place(host.home), mirror.place(host.cwd)
+    for folder in (home, cwd):
+        folder.mkdir(parents=True, exist_ok=True)
+    return headless.Job(agent, "Hello.", home, cwd, timeout=timeout, env=env, trust_project=False)
+
+
+def _make_repository(mirror: Mirror) -> None:
+    """It marks the project's root for the agent, and gives `git status` one file to name."""
+    git = mirror.project_root / ".git"
+    for name in ("objects", "refs"):
+        mirror.place(git / name).mkdir(parents=True, exist_ok=True)
+    mirror.write(git / "HEAD", b"ref: refs/heads/main\n")
+    mirror.write(git / "config", b"[status]\nshowUntrackedFiles = all\n")
+    # Agents put a listing in the request, which must not differ between the copies.
+    mirror.write(git / "info/exclude", f"*\n!*/\n!{SAMPLE_NAME}\n".encode())
+    mirror.write(mirror.host.cwd / SAMPLE_NAME, f"{SAMPLE_TEXT}\n".encode())
+
+
+def _commands_for(mirror: Mirror) -> list[str]:
+    wanted = {"plain", *(hook.kind for hook in mirror.hooks)}
+    if not mirror.host.which("git"):
+        wanted.discard("rtk")
+    return [name for name in COMMANDS if name in wanted]
+
+
+def _real_paths(text: str, mirror: Mirror) -> str:
+    return text.replace(str(mirror.root), "")
