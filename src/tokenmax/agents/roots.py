@@ -1,5 +1,6 @@
 """Where an agent keeps its user-level files."""
 
+import os
 from pathlib import Path
 
 from tokenmax.agents.recipes import recipe
@@ -12,3 +13,12 @@ def config_root(agent: str, host: Host) -> Path:
     if moved := host.env.get(root.variable):
         return host.cwd / moved / root.below_variable
     return host.home / root.default
+
+
+def scope_root(agent: str, scope: str, host: Host) -> Path:
+    """The folder below which the recipe's paths for that scope lie."""
+    return config_root(agent, host) if scope == "user" else host.cwd
+
+
+def is_present(agent: str, host: Host) -> bool:
+    return os.path.isdir(config_root(agent, host)) or host.which(agent) is not None

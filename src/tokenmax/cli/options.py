@@ -1,12 +1,14 @@
 """Flags that several commands share."""
 
 import functools
+import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import click
 
 from tokenmax import __version__
+from tokenmax.agents import AGENTS
 
 Callback = Callable[..., Any]
 
@@ -25,6 +27,45 @@ class Flags(NamedTuple):
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask for confirmation.")
+
+hooks_option = click.option(
+    "--hooks/--no-hooks", default=None, help="Write hooks. Default: as installed, else yes."
+)
+
+
+def target_argument(*, required: bool = False) -> Callable[[Callback], Callback]:
+    choice = click.Choice(["all", *AGENTS], case_sensitive=False)
+    if required:
+        return click.argument("target", type=choice)
+    return click.argument("target", type=choice, default="all")
+
+
+def agents_of(target: str) -> tuple[str, ...]:
+    return AGENTS if target == "all" else (target,)
+
+
+def _parse_tools(
+    ctx: click.Context, param: click.Parameter, value: str | None
+) -> tuple[str, ...] | str | None:
+    if value is None:
+        return None
+    from tokenmax.agents.tools import known_tools
+
+    names = [name.replace("ripgrep", "rg") for name in re.findall(r"[^\s,;]+", value.lower())]
+    if names in (["auto"], ["none"]):
+        return "auto" if names == ["auto"] else ()
+    if unknown := [name for name in names or [value] if name not in known_tools()]:
+        known = ", ".join(known_tools())
+        raise click.BadParameter(f"{unknown[0]!r} is not one of {known}, none or auto.")
+    return tuple(name for name in known_tools() if name in names)
+
+
+tools_option = click.option(
+    "--tools",
+    metavar="LIST",
+    callback=_parse_tools,
+    help="Pin the tools that the guidance names, such as rg,ast-grep; or none, or auto.",
+)
 
 
 class ContractCommand(click.Command):

@@ -25,7 +25,7 @@ def print_json(document: Mapping[str, object]) -> None:
 
 def failure_keys(failure: UserError) -> dict[str, object]:
     return {
-        "status": "failed",
+        "status": "partial" if failure.code == "rollback_failed" else "failed",
         "errorCode": failure.code,
         "error": failure.message,
         "recoveryHint": failure.hint,

@@ -1,6 +1,7 @@
 """The top-level command: finds the subcommand, and turns every failure into a message."""
 
 import importlib
+import re
 from collections.abc import Sequence
 
 import click
@@ -25,7 +26,7 @@ SECTIONS = {
 }
 MODULES = {name: module for section in SECTIONS.values() for name, module in section.items()}
 # Flags with a value that may stand before the command's name.
-VALUE_FLAGS = {"--scope", "--mode", "--tools", "--cli", "--since", "--cwd", "--html"}
+VALUE_FLAGS = re.compile(r"--(scope|mode|tools|cli|since|cwd|html|by|csv|prices|out|prune|timeout)")
 INTERRUPTED = 130
 
 
@@ -64,7 +65,7 @@ def command_first(words: Sequence[str]) -> list[str]:
     """Move flags that stand before the command behind it, where click looks for them."""
     start = 0
     while start < len(words) and words[start].startswith("-"):
-        start += 2 if words[start] in VALUE_FLAGS else 1
+        start += 2 if VALUE_FLAGS.fullmatch(words[start]) else 1
     flags, rest = list(words[:start]), list(words[start:])
     if not rest:
         return flags if {"-h", "--help"} & set(flags) else ["status", *flags]

@@ -1,0 +1,112 @@
+"""What Codex's recipe cannot say: which files hide others, and where it stops reading."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from tokenmax.agents.recipes import GUIDANCE
+from tokenmax.agents.roots import config_root
+from tokenmax.agents.visibility import View
+from tokenmax.edits import block
+from tokenmax.edits.base import Unsafe
+
+OVERRIDE = "AGENTS.override.md"
+PROJECT_DOC_BYTES = 32 * 1024
+
+
+def hidden_reasons(view: View) -> list[str]:
+    guidance = view.part_path("codex", view.scope, GUIDANCE)
+    override = guidance.with_name(OVERRIDE)
+    reasons = []
+    text = view.read(override)
+    hides = text is not None and (view.scope == "project" or text.strip())
+    if hides and len(view.distinct_files(guidance, override)) == 2:
+        reasons.append(
+            f"{override} hides {guidance.name} from Codex, and the guidance with it. "
+            "Merge it into that file, or paste the block into it."
+        )
+    elif view.scope == "project":
+        reasons += _cut_off(guidance, view)
+    if view.scope == "project" and trust_level(view) == "untrusted":
+        reasons.append(
+            f"Codex skips {guidance} because {_user_config(view)} marks the project as untrusted."
+        )
+    skills = view.distinct_files(
+        *(view.part_path("codex", scope, "skill") for scope in ("user", "project")),
+        *(base / ".agents/skills/tokenmax/SKILL.md" for base in (view.host.home, view.host.cwd)),
+    )
+    if len(skills) > 1:
+        reasons.append(
+            f"The skill is in both {skills[0]} and {skills[1]}, so `$tokenmax` loads neither "
+            "in this project. Uninstall one of the two scopes."
+        )
+    return reasons
+
+
+def objection(part_id: str, view: View) -> str | None:
+    guidance = view.part_path("codex", view.scope, GUIDANCE)
+    if part_id != GUIDANCE or view.scope != "project" or view.read(guidance) is not None:
+        return None
+    for name in _fallback_names(view):
+        fallback = guidance.parent / name
+        linked = os.path.realpath(guidance) == os.path.realpath(fallback)
+        if view.read(fallback) is not None and not linked:
+            return (
+                f"Codex got no guidance: creating {guidance} would hide {fallback}. "
+                f"Rename that file to {guidance.name}, or link the two, then install again."
+            )
+    return None
+
+
+def trust_level(view: View) -> str | None:
+    """What the user's config.toml says of this project."""
+    for folder in (view.host.cwd, _folders_from_root(view)[0]):
+        level = view.toml(_user_config(view), "projects", str(folder), "trust_level")
+        if isinstance(level, str):
+            return level
+    return None
+
+
+def _user_config(view: View) -> Path:
+    return config_root("codex", view.host) / "config.toml"
+
+
+def _setting(view: View, key: str) -> Any:
+    """The nearest project value, else the user's. A project may be trusted later."""
+    configs = [folder / ".codex/config.toml" for folder in reversed(_folders_from_root(view))]
+    values = (view.toml(path, key) for path in (*configs, _user_config(view)))
+    return next((value for value in values if value is not None), None)
+
+
+def _fallback_names(view: View) -> list[str]:
+    names = _setting(view, "project_doc_fallback_filenames")
+    return [name for name in names if isinstance(name, str)] if isinstance(names, list) else []
+
+
+def _folders_from_root(view: View) -> list[Path]:
+    """From the git root down to the current folder."""
+    upwards = [view.host.cwd, *view.host.cwd.parents]
+    depth = next((i for i, folder in enumerate(upwards) if os.path.exists(folder / ".git")), 0)
+    return upwards[depth::-1]
+
+
+def _cut_off(guidance: Path, view: View) -> list[str]:
+    try:
+        needed = block.end_offset(view.read(guidance) or b"")
+    except Unsafe:
+        needed = None
+    if needed is None:
+        return []
+    names = (OVERRIDE, guidance.name, *_fallback_names(view))
+    for folder in _folders_from_root(view)[:-1]:
+        documents = (view.read(folder / name) for name in names)
+        needed += len(next((text for text in documents if text is not None), b""))
+    limit = _setting(view, "project_doc_max_bytes")
+    limit = limit if isinstance(limit, int) else PROJECT_DOC_BYTES
+    if needed <= limit:
+        return []
+    return [
+        f"Codex reads only {limit:,} bytes ({limit / 1024:g} KiB) of project instructions, and the "
+        f"block in {guidance} ends at byte {needed:,}. Move the block up, or raise "
+        "project_doc_max_bytes."
+    ]

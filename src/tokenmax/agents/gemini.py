@@ -1,0 +1,51 @@
+"""What Gemini CLI's recipe cannot say: folder trust, and commands that collide."""
+
+import codecs
+import os
+from pathlib import Path
+
+from tokenmax.agents.roots import config_root
+from tokenmax.agents.visibility import View
+
+
+def hidden_reasons(view: View) -> list[str]:
+    reasons = []
+    if view.scope == "project" and not is_trusted(view):
+        reasons.append(
+            f"Gemini CLI loads nothing from {view.host.cwd} while that folder is untrusted. "
+            "Start `gemini` there and trust it."
+        )
+    commands = view.distinct_files(
+        *(view.part_path("gemini", scope, "command") for scope in ("user", "project"))
+    )
+    if len(commands) > 1:
+        reasons.append(
+            f"The command is in both {commands[0]} and {commands[1]}, so /tokenmax does not expand "
+            "in this project. Use /user.tokenmax, or uninstall one of the two scopes."
+        )
+    settings = view.part_path("gemini", view.scope, "output cap")
+    if (view.read(settings) or b"").startswith(codecs.BOM_UTF8):
+        reasons.append(
+            f"{settings} starts with a byte-order mark, on which Gemini CLI exits. "
+            "Save it as UTF-8 without one."
+        )
+    return reasons
+
+
+def objection(part_id: str, view: View) -> str | None:
+    return None
+
+
+def is_trusted(view: View) -> bool:
+    root = config_root("gemini", view.host)
+    if view.host.env.get("GEMINI_CLI_TRUST_WORKSPACE") == "true":
+        return True
+    if view.json(root / "settings.json", "security", "folderTrust", "enabled") is False:
+        return True
+    rules = view.json(root / "trustedFolders.json")
+    matches = []
+    for name, level in rules.items() if isinstance(rules, dict) else ():
+        folder = Path(os.path.realpath(name.replace("\0", "")))
+        if view.host.cwd.is_relative_to(folder.parent if level == "TRUST_PARENT" else folder):
+            matches.append((len(name), level in ("TRUST_FOLDER", "TRUST_PARENT")))
+    return max(matches, default=(0, False))[1]  # the most specific rule decides

@@ -1,0 +1,71 @@
+"""Will the agent see what we write? Each agent's module answers for that agent."""
+
+import importlib
+import os
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol, cast
+
+from tokenmax.agents.recipes import recipe
+from tokenmax.agents.roots import scope_root
+from tokenmax.edits import json_text, toml_key
+from tokenmax.edits.base import MAX_BYTES, Unsafe, decode
+from tokenmax.host import Host
+
+
+class View(NamedTuple):
+    """The files as they will be once `planned`, keyed by real path, is written."""
+
+    host: Host
+    scope: str
+    planned: Mapping[Path, bytes | None] = {}
+
+    def read(self, path: Path) -> bytes | None:
+        """None also for a file that cannot be read: these checks only advise."""
+        if (target := Path(os.path.realpath(path))) in self.planned:
+            return self.planned[target]
+        try:
+            readable = target.is_file() and target.stat().st_size <= MAX_BYTES
+            return target.read_bytes() if readable else None
+        except OSError:
+            return None
+
+    def json(self, path: Path, *keys: str) -> Any:
+        return self._setting(path, keys, lambda text: json_text.parse(text, True).value)
+
+    def toml(self, path: Path, *keys: str) -> Any:
+        return self._setting(path, keys, toml_key.parse)
+
+    def part_path(self, agent: str, scope: str, part_id: str) -> Path:
+        part = recipe(agent).parts(scope)[part_id]
+        return scope_root(agent, scope, self.host) / part.path(scope)
+
+    def distinct_files(self, *paths: Path) -> list[Path]:
+        """Those that exist, once for each real file."""
+        found = {os.path.realpath(path): path for path in paths if self.read(path) is not None}
+        return list(found.values())
+
+    def _setting(self, path: Path, keys: tuple[str, ...], parse: Callable[[str], Any]) -> Any:
+        try:
+            value = parse(decode(data)) if (data := self.read(path)) else None
+        except Unsafe:
+            return None
+        for key in keys:
+            value = value.get(key) if isinstance(value, dict) else None
+        return value
+
+
+class Adapter(Protocol):
+    def hidden_reasons(self, view: View) -> list[str]:
+        """Why the agent will not load something that we wrote, each with the way out."""
+
+    def objection(self, part_id: str, view: View) -> str | None:
+        """Why this part, which is not there yet, must not be added."""
+
+
+def adapter(agent: str) -> Adapter:
+    return cast(Adapter, importlib.import_module(f"tokenmax.agents.{agent}"))
+
+
+def hidden_reasons(agent: str, scope: str, host: Host) -> list[str]:
+    return adapter(agent).hidden_reasons(View(host, scope))

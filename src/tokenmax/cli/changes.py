@@ -1,0 +1,107 @@
+"""What install, repair, uninstall and rollback share: ask, write, and report."""
+
+import sys
+from collections.abc import Callable, Mapping, Sequence
+
+import click
+
+from tokenmax.cli import output, plans
+from tokenmax.cli.options import Flags
+from tokenmax.engine.plan import Plan
+from tokenmax.engine.runs import cut_off_warning
+from tokenmax.engine.transaction import Outcome, execute
+from tokenmax.errors import UserError
+from tokenmax.host import Host
+
+
+def wait_notice() -> None:
+    click.echo("Waiting for another tokenmax to finish...", err=True)
+
+
+def carry_out(
+    host: Host, flags: Flags, make_plan: Callable[[], Plan], advise: Callable[[Plan], list[str]]
+) -> Outcome:
+    """Run the plan, or with --dry-run only make it. A person sees it before anything is written.
+
+    The outcome's warnings hold the plan's and `advise`'s too.
+    """
+    shown: list[str] = []
+
+    def show(plan: Plan) -> None:
+        plans.show_steps(plan, host)
+        shown.extend(plan.warnings)
+        shown.extend(advise(plan))
+        plans.show_warnings(shown, host)
+
+    def confirm(plan: Plan) -> bool:
+        if flags.as_json:
+            return True
+        show(plan)
+        return flags.yes or not sys.stdin.isatty() or click.confirm("Go ahead?", True, err=True)
+
+    if flags.dry_run:
+        outcome = Outcome(make_plan(), warnings=cut_off_warning(host))
+    else:
+        outcome = execute(
+            host, make_plan, confirm=confirm, keep_backups=flags.backup, on_wait=wait_notice
+        )
+    plan = outcome.plan
+    if plan.problems:
+        outcome = outcome._replace(failure=plans.refusal(plan.problems))
+    planned = [] if outcome.failure else [*plan.warnings, *advise(plan)]
+    outcome = outcome._replace(warnings=list(dict.fromkeys((*planned, *outcome.warnings))))
+    if not flags.as_json:
+        if flags.dry_run and not plan.problems:
+            plans.show_diff(plan)
+            plans.show_steps(plan, host)
+        plans.show_warnings((text for text in outcome.warnings if text not in shown), host)
+    return outcome
+
+
+def report(
+    host: Host,
+    flags: Flags,
+    outcome: Outcome,
+    document: Mapping[str, object],
+    closing_lines: Sequence[str],
+) -> int:
+    """Print the result, with the command's own keys or lines, and return the exit code."""
+    plan, failure = outcome.plan, outcome.failure
+    if flags.as_json:
+        result: dict[str, object] = {
+            "command": plan.command,
+            "status": "ok",
+            "scope": plan.scope,
+            "runId": outcome.run_id,
+            "changed_files": plan.files if outcome.run_id else [],
+            "warnings": outcome.warnings,
+        }
+        if flags.dry_run:
+            result |= {"planned_files": plan.files, "diff": plans.unified_diff(plan)}
+        output.print_json(
+            result | dict(document) | (output.failure_keys(failure) if failure else {})
+        )
+    elif plan.problems:
+        plans.show_problems(plan.problems, host)
+        output.say("Nothing was changed.")
+    elif failure and failure.code == "cancelled":
+        output.say(failure.message)
+    elif failure:
+        output.error(UserError(plans.short(failure.message, host), plans.short(failure.hint, host)))
+    else:
+        for line in closing_lines:
+            output.say(line)
+        _show_summary(flags, outcome)
+    return 1 if failure else 0
+
+
+def _show_summary(flags: Flags, outcome: Outcome) -> None:
+    count = len(outcome.plan.changes)
+    files = f"{count} file{'' if count == 1 else 's'}"
+    if flags.dry_run:
+        output.heading(f"Dry run: {files} would change. Nothing was written.")
+    elif not outcome.run_id:
+        output.heading("Nothing to change.")
+    else:
+        undo = " `tokenmax rollback` undoes this." if flags.backup else ""
+        output.heading(f"Done: {files} changed.{undo}")

@@ -1,0 +1,63 @@
+"""diff: what install would change."""
+
+from typing import Any
+
+from tokenmax.agents.probes import probe_tools
+from tokenmax.cli import output, plans
+from tokenmax.cli.options import (
+    Flags,
+    agents_of,
+    contract_command,
+    hooks_option,
+    target_argument,
+    tools_option,
+)
+from tokenmax.engine import runs
+from tokenmax.engine.draft import Draft
+from tokenmax.engine.reconcile import Request, reconcile
+from tokenmax.host import Host
+
+
+@contract_command("scope", "mode", "force")
+@target_argument()
+@tools_option
+@hooks_option
+def diff(host: Host, flags: Flags, target: str, **choices: Any) -> int:
+    """Print what install would change, as a unified diff.
+
+    It writes nothing, so it also serves to copy the guidance by hand.
+    """
+    request = Request(
+        "install", target, agents_of(target), flags.scope, flags.force, flags.mode, **choices
+    )
+    plan = reconcile(Draft(host), request, probe_tools(host))
+    # A file that install may not write, such as a read-only one, can still be shown.
+    unreadable = [problem for problem in plan.problems if problem.unreadable]
+    warnings = [
+        *runs.cut_off_warning(host),
+        *plan.warnings,
+        *(problem.message for problem in plan.problems if not problem.unreadable),
+    ]
+    if not plan.sites:
+        warnings.append("No agent was found. `tokenmax doctor` says how to get each.")
+    if flags.as_json:
+        document = {
+            "command": f"diff {target}",
+            "status": "ok",
+            "mode": flags.mode or plan.mode,
+            "scope": plan.scope,
+            "changed_files": [],
+            "planned_files": plan.files,
+            "diff": plans.unified_diff(plan),
+            "warnings": warnings,
+        }
+        output.print_json(
+            document | (output.failure_keys(plans.refusal(unreadable)) if unreadable else {})
+        )
+    else:
+        plans.show_diff(plan)
+        plans.show_warnings(warnings, host)
+        plans.show_problems(unreadable, host)
+        if plan.sites and not (plan.changes or unreadable) and output.on_terminal():
+            output.note("Nothing to change.")
+    return 1 if unreadable else 0

@@ -1,0 +1,172 @@
+"""doctor: what this machine has, and what would stop an install. It writes nothing."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import click
+
+from tokenmax.agents.probes import NOT_FOUND, Probe, probe_agents, probe_alias, probe_tools
+from tokenmax.agents.recipes import recipe
+from tokenmax.agents.roots import config_root, is_present
+from tokenmax.agents.tools import known_tools
+from tokenmax.agents.visibility import View
+from tokenmax.cli import output, plans
+from tokenmax.cli.options import Flags, agents_of, contract_command, target_argument
+from tokenmax.engine import advice, runs
+from tokenmax.engine.draft import Draft
+from tokenmax.engine.plan import Problem
+from tokenmax.engine.reconcile import Request, reconcile
+from tokenmax.errors import UserError
+from tokenmax.host import Host
+
+
+@contract_command("scope", "mode")
+@target_argument()
+@click.option(
+    "--live",
+    is_flag=True,
+    help="Also start each agent against a scripted model, at no cost, to see what it really loads.",
+)
+@click.option(
+    "--timeout",
+    type=click.FloatRange(min=0, min_open=True),
+    default=120,
+    metavar="SECONDS",
+    help="How long an agent may take under --live. Default: 120.",
+)
+def doctor(host: Host, flags: Flags, target: str, live: bool, timeout: float) -> int:
+    """Show the agents and tools here, and what would stop an install.
+
+    It writes nothing, and exits 0 unless a --live check fails.
+    """
+    names = agents_of(target)
+    with output.progress("Asking agents and tools for their versions"):
+        programs, probes = _probe_side_by_side(host, names)
+    warnings = [*runs.cut_off_warning(host), *_version_warnings(programs)]
+    mode, problems = flags.mode or "stable", list[Problem]()
+    try:
+        request = Request("install", target, names, flags.scope, mode=flags.mode)
+        plan = reconcile(Draft(host), request, probes)
+    except UserError as error:
+        problems.append(Problem(error.message, error.hint))
+    else:
+        mode, problems = flags.mode or plan.mode, list(plan.problems)
+        view = View(host, flags.scope, plan.planned)
+        warnings += [*advice.harms(plan), *plan.warnings, *advice.hidden(plan, view)]
+    agents = {name: _agent(name, programs[name], host) for name in names}
+    tools = {name: _tool(name, probe, host) for name, probe in probes.items()}
+    if not flags.as_json:
+        _show(agents, tools, host)
+        plans.show_warnings([*warnings, *advice.tool_faults(probes)], host)
+        plans.show_problems(problems, host)
+        if not live:
+            output.heading(_verdict(agents, problems, target))
+    failed = live and _check_live(host, flags, agents, timeout)
+    if flags.as_json:
+        document = {
+            "command": f"doctor {target}",
+            "status": "ok",
+            "mode": mode,
+            "scope": flags.scope,
+            "agents": agents,
+            "tools": tools,
+            "preflight": [
+                {"path": problem.path, "error": problem.message, "recoveryHint": problem.hint}
+                for problem in problems
+            ],
+            "changed_files": [],
+            "warnings": [*warnings, *([] if flags.force else advice.tool_warnings(probes))],
+        }
+        failure = UserError("A live check failed.", "See agents.X.live.reason.", code="live_failed")
+        output.print_json(document | (output.failure_keys(failure) if failed else {}))
+    return int(failed)
+
+
+def _probe_side_by_side(
+    host: Host, agents: Sequence[str]
+) -> tuple[dict[str, Probe], dict[str, Probe]]:
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(1) as pool:
+        programs = pool.submit(probe_agents, host, agents)
+        tools = probe_tools(host)
+        return programs.result(), tools
+
+
+def _check_live(host: Host, flags: Flags, agents: Mapping[str, Any], timeout: float) -> bool:
+    """Add each agent's live result; True if one failed."""
+    from tokenmax.cli import live
+
+    results = live.check_agents(
+        host, list(agents), show_progress=not flags.as_json, timeout=timeout
+    )
+    for name, result in results.items():
+        agents[name]["live"] = result
+    if not flags.as_json:
+        output.say()
+        live.show(host, results)
+    return any(result["status"] == "failed" for result in results.values())
+
+
+def _agent(name: str, program: Probe, host: Host) -> dict[str, Any]:
+    found = {"path": program.path, "version": program.version, "root": config_root(name, host)}
+    if is_present(name, host):
+        return {"status": "present", **found}
+    return {"status": "missing", "reason": NOT_FOUND, **found, "hint": recipe(name).get}
+
+
+def _tool(name: str, probe: Probe, host: Host) -> dict[str, Any]:
+    tool, found = known_tools()[name], {"path": probe.path, "version": probe.version}
+    if probe.present:
+        return {"status": "present", **found}
+    hint = tool.get
+    if tool.alias and (alias := probe_alias(host, tool)).present:
+        hint = f"{alias.path} is this tool under its old name: link it as {name}"
+    return {"status": "missing", "reason": probe.problem, **found, "hint": hint}
+
+
+def _version_warnings(programs: Mapping[str, Probe]) -> list[str]:
+    from packaging.version import InvalidVersion, Version
+
+    warnings = []
+    for name, program in programs.items():
+        tested = recipe(name).tested_version
+        if program.path and program.problem:
+            warnings.append(f"{program.path} {program.problem}.")
+        try:
+            if Version(program.version or "").release[:2] < Version(tested).release[:2]:
+                warnings.append(
+                    f"{plans.title(name)} {program.version} is older than {tested}, with which "
+                    "tokenmax is tested. `tokenmax doctor --live` shows whether it works."
+                )
+        except InvalidVersion:
+            continue
+    return warnings
+
+
+def _verdict(agents: Mapping[str, Any], problems: Sequence[Problem], target: str) -> str:
+    if problems:
+        return "An install would be refused until the errors above are mended."
+    if all(agent["status"] == "missing" for agent in agents.values()):
+        return "No agent was found, so there is nothing to configure."
+    return f"Nothing stands in the way of `tokenmax install {target}`."
+
+
+def _show(agents: Mapping[str, Any], tools: Mapping[str, Any], host: Host) -> None:
+    def row(name: str, found: Mapping[str, Any], detail: str) -> list[output.Cell]:
+        if found["status"] == "missing":
+            return [(name, "bold"), ("missing", "yellow"), (f"get it: {found['hint']}", "dim")]
+        return [(name, "bold"), (found["version"] or "folder only", "green"), detail]
+
+    output.table(
+        ["Agent", "Version", "Config folder"],
+        [
+            row(plans.title(n), found, plans.short(found["root"], host))
+            for n, found in agents.items()
+        ],
+    )
+    output.say()
+    output.table(
+        ["Tool", "Version", "What it does"],
+        [row(name, found, known_tools()[name].purpose) for name, found in tools.items()],
+    )

@@ -1,0 +1,83 @@
+"""history: the past runs, and their backups."""
+
+import click
+
+from tokenmax.cli import changes, output, plans
+from tokenmax.cli.options import Flags, contract_command
+from tokenmax.engine import runs, transaction
+from tokenmax.engine.runs import Run, RunFile
+from tokenmax.host import Host
+
+
+@contract_command("dry_run")
+@click.option(
+    "--prune",
+    metavar="N",
+    type=click.IntRange(min=0),
+    help="Delete the backups of all but the newest N runs.",
+)
+def history(host: Host, flags: Flags, prune: int | None) -> None:
+    """List the runs, newest first, with what each touched."""
+    warnings, pruned = [], []
+    if prune is not None and (pruned := _prunable(host, prune)) and not flags.dry_run:
+        with transaction.locked(host, changes.wait_notice) as warnings:
+            for run_id in (pruned := _prunable(host, prune)):
+                transaction.drop_backups(host, run_id)
+    found, unreadable = runs.history(host)
+    warnings += [*unreadable, *runs.cut_off_warning(host)]
+    if flags.as_json:
+        listed = [_run_json(run, host) for run in found]
+        output.print_json(
+            {
+                "command": "history",
+                "status": "ok",
+                "runs": listed,
+                "pruned": pruned,
+                "warnings": warnings,
+            }
+        )
+        return
+    for run in found:
+        _show_run(run, host)
+    if not found:
+        output.say("No runs yet.")
+    if prune is not None:
+        verb = "Would delete" if flags.dry_run else "Deleted"
+        output.heading(f"{verb} the backups of {len(pruned)} run{'' if len(pruned) == 1 else 's'}.")
+    plans.show_warnings(warnings, host)
+
+
+def _prunable(host: Host, keep: int) -> list[str]:
+    """Never the Node program's backups, which may be the only copy of what it reformatted."""
+    older = runs.history(host)[0][keep:]
+    return [run.id for run in older if run.after and runs.backup_folder(host, run.id).exists()]
+
+
+def _action(file: RunFile) -> str:
+    return "created" if file.before is None else "removed" if file.after is None else "changed"
+
+
+def _run_json(run: Run, host: Host) -> dict[str, object]:
+    folder = runs.backup_folder(host, run.id)
+    return {
+        "runId": run.id,
+        "command": run.command,
+        "scope": run.scope,
+        "time": run.time,
+        "changed_files": sorted(str(path) for file in run.files for path in file.paths),
+        "files": [{"path": p, "action": _action(file)} for file in run.files for p in file.paths],
+        "backup": folder if folder.is_dir() else None,
+        "can_roll_back": bool(run.after) and runs.has_backups(host, run),
+    }
+
+
+def _show_run(run: Run, host: Host) -> None:
+    remarks = ["project"] if run.scope == "project" else []
+    if not run.after:
+        remarks.append("by the Node program")
+    elif not runs.has_backups(host, run):
+        remarks.append("no backups")
+    output.heading(f"{run.id}  {run.command}" + (f"  ({', '.join(remarks)})" if remarks else ""))
+    for file in run.files:
+        for path in file.paths:
+            output.say(f"  {_action(file)}  {plans.short(path, host)}")

@@ -1,0 +1,169 @@
+"""install, repair and uninstall: one reconciliation, with three wishes."""
+
+from contextlib import ExitStack
+from typing import Any
+
+from tokenmax.agents.probes import probe_tools
+from tokenmax.agents.roots import is_present
+from tokenmax.agents.visibility import View
+from tokenmax.cli import changes, output, plans
+from tokenmax.cli.options import (
+    Flags,
+    agents_of,
+    contract_command,
+    hooks_option,
+    target_argument,
+    tools_option,
+)
+from tokenmax.engine import advice
+from tokenmax.engine.draft import Draft
+from tokenmax.engine.plan import Action, Plan
+from tokenmax.engine.reconcile import Request, reconcile
+from tokenmax.engine.transaction import Outcome
+from tokenmax.errors import UserError
+from tokenmax.host import Host
+
+WRITING = ("yes", "dry_run", "force", "scope", "backup")
+DONE = {"install": "installed", "repair": "repaired", "uninstall": "removed"}
+SKIPPED = {"agent_missing": "not found on this machine", "not_installed": "nothing is installed"}
+
+
+@contract_command(*WRITING, "mode")
+@target_argument(required=True)
+@tools_option
+@hooks_option
+def install(host: Host, flags: Flags, target: str, **choices: Any) -> int:
+    """Add the guidance, command and hooks to the agents.
+
+    Shows its plan first, and asks on a terminal. Parts that you have edited are kept.
+    """
+    return _run(host, flags, Request("install", target, agents_of(target), flags.scope, **choices))
+
+
+@contract_command(*WRITING, "mode")
+@target_argument(required=True)
+@tools_option
+@hooks_option
+def repair(host: Host, flags: Flags, target: str, **choices: Any) -> int:
+    """Rewrite what is missing, edited or out of date.
+
+    It touches nothing else, and backs up a part that you have edited.
+    """
+    return _run(host, flags, Request("repair", target, agents_of(target), flags.scope, **choices))
+
+
+@contract_command(*WRITING)
+@target_argument(required=True)
+def uninstall(host: Host, flags: Flags, target: str) -> int:
+    """Remove what tokenmax wrote, and give your bytes back.
+
+    Parts that you have edited are kept, unless you pass --force.
+    """
+    return _run(host, flags, Request("uninstall", target, agents_of(target), flags.scope))
+
+
+def _run(host: Host, flags: Flags, request: Request) -> int:
+    request = request._replace(force=flags.force, mode=flags.mode)
+    removing = request.verb == "uninstall"
+    probes = {} if removing else probe_tools(host)
+
+    def advise(plan: Plan) -> list[str]:
+        if removing or not plan.sites:
+            return []
+        missing = [] if flags.force else advice.tool_warnings(probes)
+        view = View(host, plan.scope, plan.planned)
+        return [*missing, *advice.notices(plan), *advice.hidden(plan, view)]
+
+    try:
+        outcome = changes.carry_out(
+            host, flags, lambda: reconcile(Draft(host), request, probes), advise
+        )
+    except UserError as failure:
+        if not flags.as_json:
+            raise
+        output.print_json(_early_failure(request, failure))
+        return 1
+    if request.verb == "install" and outcome.plan.sites and not (outcome.failure or flags.dry_run):
+        warnings = _save_baseline(host)
+        outcome = outcome._replace(warnings=[*outcome.warnings, *warnings])
+        if not flags.as_json:
+            plans.show_warnings(warnings, host)
+    agents = {agent: _result(agent, host, flags, request, outcome) for agent in request.agents}
+    document: dict[str, object] = {"mode": request.mode or outcome.plan.mode, "agents": agents}
+    if request.verb == "repair" and flags.dry_run and not outcome.failure:
+        document["changed_files"] = outcome.plan.files
+    lines = [
+        f"{plans.title(agent)} skipped: {SKIPPED[result['reason']]}."
+        for agent, result in agents.items()
+        if result["status"] == "skipped"
+    ]
+    return changes.report(host, flags, outcome, document, lines)
+
+
+def _result(
+    agent: str, host: Host, flags: Flags, request: Request, outcome: Outcome
+) -> dict[str, Any]:
+    plan, failure = outcome.plan, outcome.failure
+    if agent not in plan.sites:
+        reason = "not_installed" if is_present(agent, host) else "agent_missing"
+        return {"status": "skipped", "reason": reason}
+    result: dict[str, Any] = {"status": "dry-run" if flags.dry_run else DONE[request.verb]}
+    if failure:
+        result = _failed(failure)
+    if request.verb == "repair":
+        files = _repair_statuses(agent, plan, failed=bool(failure))
+        result["files"] = [{"path": path, "repairStatus": status} for path, status in files.items()]
+        if result["status"] == "repaired" and "repaired" not in files.values():
+            result["status"] = "current"
+    if request.verb != "uninstall" and not failure:
+        result["pending"] = advice.pending(plan, View(host, plan.scope, plan.planned))[agent]
+    return result
+
+
+def _repair_statuses(agent: str, plan: Plan, *, failed: bool) -> dict[str, str]:
+    files: dict[str, str] = {}
+    for step in plan.steps:
+        if step.slot.site.agent == agent:
+            if step.action in (Action.NONE, Action.KEEP):
+                files.setdefault(str(step.slot.path), "current")
+            else:
+                files[str(step.slot.path)] = "failed" if failed else "repaired"
+    for problem in plan.problems:
+        if problem.unreadable and problem.unreadable.site.agent == agent:
+            files[str(problem.path)] = "failed"
+    return files
+
+
+def _failed(failure: UserError) -> dict[str, object]:
+    return {"status": "failed", "errorCode": failure.code, "recoveryHint": failure.hint}
+
+
+def _early_failure(request: Request, failure: UserError) -> dict[str, object]:
+    """The contract's keys for a run that ended before it had a plan."""
+    return {
+        "command": f"{request.verb} {request.target}",
+        "mode": request.mode or "stable",
+        "scope": request.scope,
+        "agents": dict.fromkeys(request.agents, _failed(failure)),
+        "changed_files": [],
+        "warnings": [],
+        **output.failure_keys(failure),
+    }
+
+
+def _save_baseline(host: Host) -> list[str]:
+    """Agents delete old transcripts, and with them the "before" that `bench` needs."""
+    from tokenmax.measure.usage import baseline
+
+    with ExitStack() as stack:
+        bars = []
+
+        def on_progress(done: int, total: int) -> None:
+            if not bars:  # only now is it known that there is something to scan
+                bars.append(stack.enter_context(output.progress("Saving a usage baseline")))
+            bars[0](completed=done, total=total)
+
+        try:
+            return baseline.save_if_missing(host, on_progress)
+        except KeyboardInterrupt:
+            return ["The usage baseline was not saved; the next install tries again."]

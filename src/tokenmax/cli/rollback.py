@@ -1,0 +1,30 @@
+"""rollback: undo one run."""
+
+import click
+
+from tokenmax.cli import changes
+from tokenmax.cli.options import Flags, contract_command
+from tokenmax.engine.rollback import plan_rollback
+from tokenmax.host import Host
+
+
+@contract_command("yes", "dry_run", "force", "backup")
+@click.argument("run_id", required=False)
+def rollback(host: Host, flags: Flags, run_id: str | None) -> int:
+    """Undo the last run, or one that `history` names.
+
+    What you have written since, outside tokenmax's parts, stays. A rollback is a run itself, so
+    a second one undoes the first.
+    """
+    outcome = changes.carry_out(
+        host, flags, lambda: plan_rollback(host, run_id, force=flags.force), lambda plan: []
+    )
+    undone = outcome.plan.command.removeprefix("rollback ")
+    status = "failed" if outcome.failure else "dry-run" if flags.dry_run else "rolled-back"
+    document = {
+        "command": "rollback",
+        "undoes": undone,
+        "mode": outcome.plan.mode,
+        "agents": {agent: {"status": status} for agent in outcome.plan.sites},
+    }
+    return changes.report(host, flags, outcome, document, [f"Run to undo: {undone}"])

@@ -1,0 +1,126 @@
+"""status: what is installed, and whether it has drifted."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import click
+
+from tokenmax.agents.probes import probe_tools
+from tokenmax.agents.visibility import View
+from tokenmax.cli import output, plans
+from tokenmax.cli.options import Flags, agents_of, contract_command, target_argument
+from tokenmax.engine import advice, runs
+from tokenmax.engine.draft import Draft
+from tokenmax.engine.drift import drift
+from tokenmax.engine.plan import Plan
+from tokenmax.engine.reconcile import Request, reconcile
+from tokenmax.errors import UserError
+from tokenmax.host import Host
+
+
+@contract_command("scope")
+@target_argument()
+@click.option("--check", is_flag=True, help="Exit 1 on drift, or when nothing is installed.")
+def status(host: Host, flags: Flags, target: str, check: bool) -> int:
+    """Show what is installed, and whether it has drifted.
+
+    With --scope project it needs no record of the install, so --check works in a fresh clone.
+    """
+    document: dict[str, Any] = {
+        "command": f"status {target}",
+        "status": "ok",
+        "mode": flags.mode or "stable",
+        "scope": flags.scope,
+        "agents": {},
+        "changed_files": [],
+        "drift": [],
+        "elsewhere": [],
+        "warnings": runs.cut_off_warning(host),
+    }
+    scope_flag = " --scope project" if flags.scope == "project" else ""
+    try:
+        document |= _survey(host, flags.scope, target, document["warnings"])
+    except UserError as error:
+        document |= output.failure_keys(error)
+        if not flags.as_json:
+            output.error(error)
+            return int(check)
+    else:
+        verdict = None
+        if document["drift"]:
+            hint = f"`tokenmax repair {target}{scope_flag}` rewrites these, after a backup."
+            verdict = UserError("The installation has drifted.", hint, code="drift")
+        elif not document["agents"]:
+            hint = f"Run `tokenmax install {target}{scope_flag}`."
+            message = f"Nothing is installed at {flags.scope} scope."
+            verdict = UserError(message, hint, code="not_installed")
+        if check and verdict:
+            document |= output.failure_keys(verdict)
+        if not flags.as_json:
+            _show(document, host, verdict)
+    if flags.as_json:
+        output.print_json(document)
+    return int(check and document["status"] != "ok")
+
+
+def _survey(host: Host, scope: str, target: str, warnings: list[str]) -> dict[str, object]:
+    draft = Draft(host)
+    request = Request("repair", target, agents_of(target), scope, include_missing_agents=True)
+    plan = reconcile(draft, request, probe_tools(host, draft.before.probes))
+    view = View(host, scope)
+    pending = advice.pending(plan, view)
+    others = [site for site in plan.after.active_sites() if site not in plan.sites.values()]
+    return {
+        "mode": plan.mode,
+        "agents": {agent: _agent(agent, plan, pending[agent]) for agent in plan.sites},
+        "drift": [item._asdict() for item in drift(plan)],
+        "elsewhere": [site._asdict() for site in others if site.agent in request.agents],
+        "warnings": [*warnings, *advice.harms(plan), *plan.warnings, *advice.hidden(plan, view)],
+    }
+
+
+def _agent(agent: str, plan: Plan, pending: Mapping[str, str]) -> dict[str, object]:
+    site = plan.sites[agent]
+    installation = plan.after.installations[site]
+    steps = [step for step in plan.steps if step.slot.site == site and step.is_installed]
+    return {
+        "status": "installed",
+        "mode": installation.mode,
+        "root": site.root,
+        "parts": [{"part": step.slot.part.id, "path": step.slot.path} for step in steps],
+        "pending": pending,
+    }
+
+
+def _show(document: Mapping[str, Any], host: Host, verdict: UserError | None) -> None:
+    drifted = {item["agent"] for item in document["drift"]}
+    rows = [
+        [
+            (plans.title(agent), "bold"),
+            ("drifted", "yellow") if agent in drifted else ("installed", "green"),
+            found["mode"],
+            ", ".join(
+                item["part"] + (" (pending)" if item["part"] in found["pending"] else "")
+                for item in found["parts"]
+            ),
+        ]
+        for agent, found in document["agents"].items()
+    ]
+    if rows:
+        output.table(["Agent", "State", "Mode", "Parts"], rows)
+    if document["drift"]:
+        output.say()
+        output.table(
+            ["File", "Drift"],
+            [
+                [plans.short(i["path"], host), plans.short(i["detail"], host)]
+                for i in document["drift"]
+            ],
+        )
+    places: dict[str, list[str]] = {}
+    for site in document["elsewhere"]:
+        places.setdefault(plans.short(site["root"], host), []).append(site["agent"])
+    for root, agents in places.items():
+        output.note(f"Also installed in {root}: {', '.join(agents)}")
+    plans.show_warnings(document["warnings"], host)
+    output.heading(f"{verdict.message} {verdict.hint}" if verdict else "No drift.")

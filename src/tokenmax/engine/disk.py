@@ -1,0 +1,120 @@
+"""The few file operations that the engine needs. Those that write are the transaction's alone."""
+
+import os
+import stat
+import sys
+from pathlib import Path
+
+from tokenmax.edits.base import MAX_BYTES, Unsafe
+
+PRIVATE_FILE = 0o600
+PRIVATE_FOLDER = 0o700
+
+
+def resolve(path: Path) -> Path:
+    """The file that is really written, so that links stay links."""
+    return Path(os.path.realpath(path))
+
+
+def read(path: Path) -> bytes | None:
+    """Our own files and their copies: None if there is no such file."""
+    try:
+        return path.read_bytes()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
+def read_config(path: Path) -> bytes | None:
+    """A user's file, within the limits."""
+    try:
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):
+            raise Unsafe("not a regular file", "Move it aside, then retry.")
+        if status.st_size > MAX_BYTES:
+            raise too_large()
+        return path.read_bytes()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except OSError as error:
+        hint = "Check the file's permissions and any links on the way to it, then retry."
+        raise Unsafe(f"cannot be read ({error.strerror})", hint) from None
+
+
+def too_large() -> Unsafe:
+    return Unsafe(f"larger than {MAX_BYTES >> 20} MB", "Make the file smaller, then retry.")
+
+
+def missing_folders(target: Path) -> list[Path]:
+    """The folders to create for this file, outermost first."""
+    missing = []
+    for folder in target.parents:
+        if os.path.lexists(folder):
+            break
+        missing.append(folder)
+    return missing[::-1]
+
+
+def make_folder(folder: Path, mode: int = 0o777) -> None:
+    try:
+        folder.mkdir(mode)
+    except FileExistsError:
+        return
+    adopt_parents_owner(folder)
+
+
+def create(path: Path, data: bytes, *, like: Path | None = None, mode: int = 0o666) -> None:
+    """Write a new file to the disk, with the owner, mode and attributes of `like` if given."""
+    first_mode = PRIVATE_FILE if like else mode
+    with open(path, "xb", opener=lambda name, flags: os.open(name, flags, first_mode)) as file:
+        file.write(data)
+        file.flush()
+        if like:
+            import shutil
+
+            _copy_owner(like, path)
+            shutil.copystat(like, path)
+            os.utime(path)
+        else:
+            adopt_parents_owner(path)
+        os.fsync(file.fileno())
+
+
+def replace(source: Path, target: Path) -> None:
+    if sys.platform == "win32":
+        import time
+
+        # Windows refuses while an agent, editor or virus scanner has the target open.
+        for pause in (0.05, 0.2, 0.5, 1, 2):
+            try:
+                return os.replace(source, target)
+            except PermissionError:
+                time.sleep(pause)
+    return os.replace(source, target)
+
+
+def sync_folder(folder: Path) -> None:
+    """Make the folder's renames survive a power cut."""
+    if sys.platform != "win32" and os.access(folder, os.R_OK):
+        import errno
+
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        except OSError as error:
+            if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # some network file systems
+                raise
+        finally:
+            os.close(descriptor)
+
+
+def adopt_parents_owner(path: Path) -> None:
+    """Under sudo, what we create in a user's folder must be that user's."""
+    if sys.platform != "win32" and os.geteuid() == 0:
+        _copy_owner(path.parent, path)
+
+
+def _copy_owner(source: Path, path: Path) -> None:
+    if sys.platform != "win32":
+        wanted, now = source.stat(), path.stat()
+        if (wanted.st_uid, wanted.st_gid) != (now.st_uid, now.st_gid):
+            os.chown(path, wanted.st_uid, wanted.st_gid)

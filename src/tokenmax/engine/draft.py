@@ -1,0 +1,202 @@
+"""The files and the manifest as they will be. It reads the disk and never writes to it."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+
+from tokenmax.agents.probes import Probe
+from tokenmax.edits.base import CREATED_FILE, Facts, Unsafe
+from tokenmax.engine import disk, preflight, runs
+from tokenmax.engine.manifest import Installation, Installations, Record, Site
+from tokenmax.engine.plan import Action, Change, Move, Plan, Problem, State, Step
+from tokenmax.engine.slots import Slot, slots
+from tokenmax.engine.stored import digest, file_digest
+from tokenmax.host import Host
+
+
+class Draft:
+    def __init__(self, host: Host) -> None:
+        self.host = host
+        manifest_path = runs.manifest_path(host)
+        self.inputs = {manifest_path: disk.read(manifest_path)}
+        self.before = runs.read_manifest(host, self.inputs[manifest_path])
+        self.installations = dict(self.before.installations)
+        self.steps: list[Step] = []
+        self.moves: list[Move] = []
+        self.problems: list[Problem] = []
+        self.warnings: list[str] = []
+        self._slots: dict[Site, dict[str, Slot]] = {}
+        self._changes: dict[Path, Change] = {}
+        self._facts: dict[Path, Facts] = {}
+        self._vacated: set[Path] = set()
+
+    def slots(self, site: Site) -> dict[str, Slot]:
+        if site not in self._slots:
+            self._slots[site] = slots(site)
+        return self._slots[site]
+
+    def data(self, slot: Slot) -> bytes | None:
+        if slot.target in self._changes:
+            return self._changes[slot.target].after
+        return self.data_on_disk(slot)
+
+    def data_on_disk(self, slot: Slot) -> bytes | None:
+        if slot.target not in self.inputs:
+            self.inputs[slot.target] = disk.read_config(slot.target)
+        return self.inputs[slot.target]
+
+    def contents(self, slot: Slot) -> list[str]:
+        return slot.part.edit.read(self.data(slot))
+
+    def record(self, slot: Slot) -> Record | None:
+        installation = self.installations.get(slot.site)
+        return installation.records.get(slot.part.id) if installation else None
+
+    def other_owners(self, slot: Slot) -> list[Slot]:
+        recorded = self._recorded_in(slot.target)
+        return [
+            other for other in recorded if other.site != slot.site and slot.is_same_place(other)
+        ]
+
+    def put(self, slot: Slot, content: str, old: str | None) -> None:
+        """Write the part, in place of the content `old` if there is one, and record it."""
+        replaced = (
+            self.contents(slot)[0]
+            if slot.part.kind == "file" and self.data(slot) is not None
+            else old
+        )
+        self.moves.append(Move(slot.site, slot.part.id, file_digest(replaced), digest(content)))
+        data, facts = slot.part.edit.put(self.data(slot), content, self._facts_of(slot), old)
+        self._our_folders.update(disk.missing_folders(slot.target))
+        self._change(slot, data, facts)
+        for owner in (*self.other_owners(slot), slot):
+            self.claim(owner, content)
+
+    def claim(self, slot: Slot, content: str) -> None:
+        """Record the part as ours, with this content."""
+        folders = 0
+        while slot.target.parents[folders] in self._our_folders:
+            folders += 1
+        name = slot.target_name(self.host.home)
+        self.set_record(slot, Record(digest(content), self._facts_of(slot), name, folders))
+
+    def adopt(self, slot: Slot, content: str) -> None:
+        """Record a part that we found in place."""
+        if not self.other_owners(slot):
+            record = slot.assumed_record(digest(content), self.host.home)
+            self._facts[slot.target] = {**record.facts, **self._facts_of(slot)}
+            self._our_folders.update(slot.target.parents[: record.folders])
+        self.claim(slot, content)
+
+    def release(self, slot: Slot, content: str | None) -> None:
+        """Forget the part, and remove it (if `content` is there) when its last owner has."""
+        if not self.other_owners(slot):
+            if content is not None and (data := self.data(slot)) is not None:
+                self._change(slot, *slot.part.edit.remove(data, content, self._facts_of(slot)))
+                restored = self.contents(slot) if slot.part.kind == "file" else []
+                after = digest(restored[0]) if restored else None
+                self.moves.append(Move(slot.site, slot.part.id, digest(content), after))
+            self._vacate(slot)
+        self.set_record(slot, None)
+
+    def reset(self, installations: Installations) -> None:
+        """Go back to earlier records, but remember what today's say we added to each file."""
+        self._our_folders = set(self._our_folders)
+        for site in installations:
+            for slot in self.slots(site).values():
+                if self.record(slot):
+                    self._facts_of(slot)
+        self.installations.update(installations)
+
+    def restore(self, slot: Slot, data: bytes | None) -> None:
+        """Go back to earlier bytes, of which the earlier records are true again."""
+        self._change(slot, data, {})
+        del self._facts[slot.target]
+        self._vacate(slot)
+
+    def set_record(self, slot: Slot, record: Record | None) -> None:
+        installation = self.installations.get(slot.site, Installation({}))
+        records = dict(installation.records)
+        if record:
+            records[slot.part.id] = record
+        else:
+            records.pop(slot.part.id, None)
+        self.installations[slot.site] = installation._replace(records=records)
+
+    def note(self, slot: Slot, state: State, action: Action, content: str | None = None) -> None:
+        self.steps.append(Step(slot, state, action, content))
+
+    def refuse(self, slot: Slot, refusal: Unsafe) -> None:
+        problem = Problem.in_file(slot.path, refusal)._replace(unreadable=slot)
+        if all(known.message != problem.message for known in self.problems):
+            self.problems.append(problem)
+
+    def finish(
+        self, command: str, scope: str, sites: Mapping[str, Site], probes: Mapping[str, Probe]
+    ) -> Plan:
+        for target, facts in self._facts.items():
+            # Whichever part leaves a file last must know all that we added to it.
+            for slot in self._recorded_in(target):
+                if record := self.record(slot):
+                    self.set_record(slot, record._replace(facts=facts))
+        kept = {site: it for site, it in self.installations.items() if it.active or it.records}
+        changes = [change for change in self._changes.values() if change.before != change.after]
+        plan = Plan(
+            command,
+            scope,
+            sites,
+            self.steps,
+            self.moves,
+            changes,
+            sorted(self._vacated, key=lambda folder: len(folder.parts), reverse=True),
+            self.before,
+            self.before._replace(installations=kept, probes=probes or self.before.probes),
+            self.problems,
+            list(dict.fromkeys(self.warnings)),
+            self.inputs,
+        )
+        return plan._replace(problems=[*plan.problems, *preflight.problems(plan, self.host)])
+
+    def _change(self, slot: Slot, data: bytes | None, facts: Facts) -> None:
+        earlier = self._changes.get(slot.target)
+        paths = tuple(dict.fromkeys((*(earlier.paths if earlier else ()), slot.path)))
+        mode = 0o777 if slot.part.executable else 0o666
+        self._changes[slot.target] = Change(paths, slot.target, self.data_on_disk(slot), data, mode)
+        self._facts[slot.target] = facts
+
+    def _vacate(self, slot: Slot) -> None:
+        """Mark the folders that we made for this file, to go if they end up empty."""
+        self._vacated.update(self._our_folders.intersection(slot.target.parents))
+
+    def _recorded(self) -> list[tuple[Slot, Record]]:
+        return [
+            (slot, record)
+            for site, installation in self.installations.items()
+            for part_id, record in installation.records.items()
+            if (slot := self.slots(site).get(part_id))
+        ]
+
+    def _recorded_in(self, target: Path) -> list[Slot]:
+        return [slot for slot, _ in self._recorded() if slot.target == target]
+
+    def _facts_of(self, slot: Slot) -> Facts:
+        if slot.target not in self._facts:
+            facts = {}
+            for owner, record in self._recorded():
+                if owner.target == slot.target:
+                    same_file = record.target == owner.target_name(self.host.home)
+                    facts |= {
+                        k: v for k, v in record.facts.items() if same_file or k != CREATED_FILE
+                    }
+            self._facts[slot.target] = facts
+        return self._facts[slot.target]
+
+    @cached_property
+    def _our_folders(self) -> set[Path]:
+        return {
+            folder
+            for slot, record in self._recorded()
+            if record.folders > 0 and record.target == slot.target_name(self.host.home)
+            for folder in slot.target.parents[: record.folders]
+            if not self.host.cwd.is_relative_to(folder)
+        }

@@ -1,0 +1,112 @@
+"""The record of everything that is installed: ~/.tokenmax/current.json.
+
+It names parts, never the files to change: those come from the recipes. So no manifest, however
+damaged, can point us at a file that is not ours.
+"""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from tokenmax import __version__
+from tokenmax.agents import SHARED
+from tokenmax.agents.content import in_order
+from tokenmax.agents.probes import Probe
+from tokenmax.edits.base import Facts
+from tokenmax.engine.stored import expand, portable, typed
+
+MODES = ("stable", "aggressive")
+SCOPES = ("user", "project")
+
+
+class Site(NamedTuple):
+    """One agent in one place: a config folder, or a project."""
+
+    agent: str
+    scope: str
+    root: Path
+
+
+class Record(NamedTuple):
+    hash: str  # of our part alone
+    facts: Facts
+    target: str  # where the path led; if that changes, we no longer claim the file or its folders
+    folders: int  # how many of the folders above the file we created
+
+
+class Installation(NamedTuple):
+    records: Mapping[str, Record]
+    mode: str = "stable"
+    hooks: bool = True
+    tools: tuple[str, ...] | None = None  # pinned by --tools
+    active: bool = True  # False: uninstalled, but for parts that the user had edited
+
+
+Installations = Mapping[Site, Installation]
+
+
+class Manifest(NamedTuple):
+    installations: Installations
+    probes: Mapping[str, Probe]  # spares `status` from starting programs
+
+    def active_sites(self) -> list[Site]:
+        installed = self.installations.items()
+        return [site for site, found in installed if found.active and site.agent != SHARED]
+
+
+def to_json(manifest: Manifest, home: Path) -> dict[str, object]:
+    return {
+        "version": __version__,
+        "installations": installations_to_json(manifest.installations, home),
+        "probes": {name: probe._asdict() for name, probe in manifest.probes.items()},
+    }
+
+
+def from_json(document: Mapping[str, Any], home: Path) -> Manifest:
+    probes = {name: Probe(**probe) for name, probe in document["probes"].items()}
+    return Manifest(installations_from_json(document["installations"], home), probes)
+
+
+def site_to_json(site: Site, home: Path) -> dict[str, object]:
+    return site._asdict() | {"root": portable(site.root, home)}
+
+
+def site_from_json(entry: Any, home: Path) -> Site:
+    if entry["scope"] not in SCOPES:
+        raise ValueError("an unknown scope")
+    return Site(typed(entry["agent"], str), entry["scope"], expand(entry["root"], home))
+
+
+def installations_to_json(installations: Installations, home: Path) -> list[dict[str, object]]:
+    return [
+        site_to_json(site, home)
+        | installation._asdict()
+        | {
+            "records": {part: record._asdict() for part, record in installation.records.items()},
+        }
+        for site, installation in installations.items()
+    ]
+
+
+def installations_from_json(entries: Any, home: Path) -> Installations:
+    installations = {}
+    for entry in typed(entries, list):
+        if entry["mode"] not in MODES:
+            raise ValueError("an unknown mode")
+        installations[site_from_json(entry, home)] = Installation(
+            {part: _record(record) for part, record in entry["records"].items()},
+            entry["mode"],
+            typed(entry["hooks"], bool),
+            None if entry["tools"] is None else in_order(typed(entry["tools"], list)),
+            typed(entry["active"], bool),
+        )
+    return installations
+
+
+def _record(entry: Any) -> Record:
+    return Record(
+        typed(entry["hash"], str),
+        typed(entry["facts"], dict),
+        typed(entry["target"], str),
+        typed(entry["folders"], int),
+    )

@@ -1,0 +1,213 @@
+"""Compares what is wanted, what is recorded and what is on disk, and plans the difference.
+
+install, repair and uninstall differ only in what they want and in what they do about edits.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Literal, NamedTuple
+
+from tokenmax.agents import SHARED
+from tokenmax.agents.content import Context, is_our_text, listed_tools, render
+from tokenmax.agents.probes import Probe
+from tokenmax.agents.recipes import Part
+from tokenmax.agents.roots import is_present
+from tokenmax.agents.visibility import View, adapter
+from tokenmax.edits.base import Unsafe
+from tokenmax.engine import sites
+from tokenmax.engine.draft import Draft
+from tokenmax.engine.manifest import Installation, Site
+from tokenmax.engine.plan import Action, Plan, State
+from tokenmax.engine.slots import Slot
+from tokenmax.engine.stored import digest
+
+
+class Request(NamedTuple):
+    """None means: as recorded."""
+
+    verb: Literal["install", "repair", "uninstall"]
+    target: str
+    agents: Sequence[str]
+    scope: str
+    force: bool = False
+    mode: str | None = None
+    hooks: bool | None = None
+    tools: tuple[str, ...] | Literal["auto"] | None = None
+    include_missing_agents: bool = False
+
+
+def reconcile(draft: Draft, request: Request, probes: Mapping[str, Probe]) -> Plan:
+    planner = _Planner(draft, request, probes)
+    located = [sites.locate(draft, agent, request.scope) for agent in request.agents]
+    chosen = {site.agent: site for site in located if planner.concerns(site)}
+    for site in chosen.values():
+        planner.plan_site(site, wanted=request.verb != "uninstall")
+    planner.plan_shared(any_agent=bool(chosen))
+    return draft.finish(f"{request.verb} {request.target}", request.scope, chosen, probes)
+
+
+class _Planner(NamedTuple):
+    draft: Draft
+    request: Request
+    probes: Mapping[str, Probe]
+
+    def concerns(self, site: Site) -> bool:
+        draft, request = self.draft, self.request
+        if request.verb == "uninstall":
+            return site in draft.installations or sites.is_installed(draft, site)
+        if not request.include_missing_agents and not is_present(site.agent, draft.host):
+            return False
+        return request.verb == "install" or sites.is_installed(draft, site)
+
+    def plan_shared(self, *, any_agent: bool) -> None:
+        site = sites.locate(self.draft, SHARED, "user")
+        installed = self.draft.installations.items()
+        in_use = any(found.active for other, found in installed if other.agent != SHARED)
+        if self.request.verb != "uninstall":
+            if any_agent:
+                self.plan_site(site, wanted=True)
+        elif not in_use and site in self.draft.installations:
+            self.plan_site(site, wanted=False)
+
+    def plan_site(self, site: Site, *, wanted: bool) -> None:
+        installation = self._choices(site)._replace(active=wanted)
+        self.draft.installations[site] = installation
+        context = Context(self._tools(site, installation), site.scope, site.root)
+        for slot in self.draft.slots(site).values():
+            part = slot.part
+            content = render(part, context) if wanted and self._wants(part, installation) else None
+            try:
+                self._plan_part(slot, content, context)
+            except Unsafe as refusal:
+                if content is not None or self.draft.record(slot):
+                    self.draft.refuse(slot, _with_way_around(refusal, slot, content))
+                elif not wanted and part.kind == "block" and part.modes:
+                    self.draft.warnings.append(f"{slot.path} was left alone: {refusal.cause}.")
+
+    def _choices(self, site: Site) -> Installation:
+        request = self.request
+        found = self.draft.installations.get(site, Installation({}))
+        if not found.active:
+            found = Installation(found.records)
+        if request.mode and site.agent != SHARED:
+            found = found._replace(mode=request.mode)
+        if request.hooks is not None and site.agent != SHARED:
+            found = found._replace(hooks=request.hooks)
+        if request.tools is not None and request.scope == "user":
+            found = found._replace(tools=None if request.tools == "auto" else request.tools)
+        return found
+
+    def _tools(self, site: Site, installation: Installation) -> tuple[str, ...]:
+        pinned = installation.tools
+        if site.scope == "project" and self.request.tools != "auto":
+            pinned = self.request.tools
+            pinned = sites.project_tools(self.draft, site) if pinned is None else pinned
+        present = (name for name, probe in self.probes.items() if probe.present)
+        return tuple(present) if pinned is None else pinned
+
+    def _wants(self, part: Part, installation: Installation) -> bool:
+        return (
+            installation.mode in part.modes
+            and (installation.hooks or part.kind != "hook")
+            and (not part.needs or self.probes[part.needs].hook_answers)
+            and not (part.posix_only and self.draft.host.is_windows)
+        )
+
+    def _plan_part(self, slot: Slot, wanted: str | None, context: Context) -> None:
+        draft, part = self.draft, slot.part
+        uninstalling = self.request.verb == "uninstall" and bool(part.modes)
+        if wanted is None and not (draft.record(slot) or uninstalling or part.always_ours):
+            return
+        state, found = self._survey(slot, wanted, context)
+        if wanted is None:
+            action = self._take_out(slot, state, found)
+        elif found is None and (objection := self._objection(slot)):
+            draft.warnings.append(objection)
+            action = self._take_out(slot, state, found)
+            wanted = None
+        else:
+            action = self._put_in(slot, state, found, wanted)
+        if action is Action.KEEP:
+            draft.warnings.append(_kept(slot, state, wanted))
+        if draft.record(slot) or action is not Action.NONE:
+            draft.note(slot, state, action, None if action is Action.KEEP else wanted)
+
+    def _survey(self, slot: Slot, wanted: str | None, context: Context) -> tuple[State, str | None]:
+        draft, part = self.draft, slot.part
+        contents, record = draft.contents(slot), draft.record(slot)
+        if not contents:
+            return (State.MISSING if record else State.ABSENT), None
+        owners = [slot] if record else draft.other_owners(slot)
+        hashes = {known.hash for owner in owners if (known := draft.record(owner))}
+        for content in contents:
+            if digest(content) in hashes:
+                return State.INTACT, content
+        found = wanted if wanted is not None and wanted in contents else contents[-1]
+        # A teammate's install changes a project's files without our records knowing.
+        ours = bool(part.template) and (found == wanted or is_our_text(part, found, context))
+        if owners:
+            return (State.INTACT if ours or found == wanted else State.EDITED), found
+        if ours or part.always_ours:
+            return State.UNRECORDED, found
+        if part.template and listed_tools(found) is not None and self.request.verb != "uninstall":
+            return State.EDITED, found
+        return (State.UNRECORDED if part.kind == "block" else State.FOREIGN), found
+
+    def _put_in(self, slot: Slot, state: State, found: str | None, wanted: str) -> Action:
+        draft, request = self.draft, self.request
+        if state is State.FOREIGN:
+            if slot.part.kind != "file":
+                return Action.NONE
+            if not request.force:
+                return Action.KEEP
+            draft.put(slot, wanted, None)
+            return Action.UPDATE
+        record = draft.record(slot)
+        if found is not None and not record:
+            draft.adopt(slot, wanted)
+        if found == wanted:
+            if record and record.hash != digest(wanted):
+                draft.claim(slot, wanted)
+            return Action.NONE
+        if state is State.EDITED and not (request.force or request.verb == "repair"):
+            return Action.KEEP
+        draft.put(slot, wanted, found)
+        return Action.ADD if found is None else Action.UPDATE
+
+    def _take_out(self, slot: Slot, state: State, found: str | None) -> Action:
+        draft, request = self.draft, self.request
+        if state in (State.ABSENT, State.FOREIGN):
+            return Action.NONE
+        shared = bool(draft.other_owners(slot))
+        if state is State.EDITED and not (request.force or request.verb == "repair" or shared):
+            return Action.KEEP
+        if found is not None and not draft.record(slot):
+            draft.adopt(slot, found)
+        draft.release(slot, found)
+        if found is None or shared:
+            return Action.NONE
+        while slot.part.always_ours and (more := draft.contents(slot)):
+            draft.release(slot, more[0])
+        return Action.REMOVE
+
+    def _objection(self, slot: Slot) -> str | None:
+        if slot.site.agent == SHARED:
+            return None
+        view = View(self.draft.host, slot.site.scope)
+        return adapter(slot.site.agent).objection(slot.part.id, view)
+
+
+def _kept(slot: Slot, state: State, wanted: str | None) -> str:
+    if state is State.FOREIGN:
+        return (
+            f"{slot.path} is your own file, so it was kept and the {slot.part.id} not installed. "
+            "--force replaces it until you uninstall."
+        )
+    way = "--force removes it" if wanted is None else "`tokenmax repair` rewrites it"
+    return f"You edited the {slot.part.id} in {slot.path}, so it was kept. {way}, after a backup."
+
+
+def _with_way_around(refusal: Unsafe, slot: Slot, wanted: str | None) -> Unsafe:
+    if slot.part.kind != "hook" or wanted is None:
+        return refusal
+    hint = f"{refusal.hint} With --no-hooks, install leaves this file alone."
+    return Unsafe(refusal.cause, hint, refusal.line)

@@ -1,0 +1,83 @@
+"""Which installation a command means, and whether there is one."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from tokenmax.agents import AGENTS
+from tokenmax.agents.content import Context, is_our_text, listed_tools
+from tokenmax.agents.recipes import GUIDANCE
+from tokenmax.agents.roots import scope_root
+from tokenmax.edits.base import Unsafe
+from tokenmax.edits.block import START
+from tokenmax.engine import disk
+from tokenmax.engine.draft import Draft
+from tokenmax.engine.manifest import Site
+from tokenmax.engine.slots import Slot
+from tokenmax.engine.stored import digest
+
+
+def locate(draft: Draft, agent: str, scope: str) -> Site:
+    """The agent's site here. The records of a folder that was moved here come along."""
+    site = _here(draft, agent, scope)
+    if site in draft.installations:
+        return site
+    for known in [other for other in draft.installations if other[:2] == site[:2]]:
+        if disk.resolve(known.root) == disk.resolve(site.root):
+            return known
+        if not os.path.lexists(known.root) and _was_moved(draft, known, site):
+            draft.installations[site] = draft.installations.pop(known)
+            break
+    return site
+
+
+def is_installed(draft: Draft, site: Site) -> bool:
+    """By the manifest or, as in a fresh clone, by our files being there."""
+    if site in draft.installations:
+        return draft.installations[site].active
+    return any(_shows_our_work(draft, slot) for slot in draft.slots(site).values())
+
+
+def project_tools(draft: Draft, site: Site) -> tuple[str, ...] | None:
+    """The list in this agent's guidance, else in another agent's in the same project."""
+    for agent in (site.agent, *AGENTS):
+        for content in _readable(draft, draft.slots(site._replace(agent=agent))[GUIDANCE]):
+            if (tools := listed_tools(content)) is not None:
+                return tools
+    return None
+
+
+def _here(draft: Draft, agent: str, scope: str) -> Site:
+    return Site(agent, scope, Path(os.path.normpath(scope_root(agent, scope, draft.host))))
+
+
+def _readable(draft: Draft, slot: Slot) -> list[str]:
+    """As on disk: what this run has already planned is no evidence."""
+    with suppress(Unsafe):
+        return slot.part.edit.read(draft.data_on_disk(slot))
+    return []
+
+
+def _was_moved(draft: Draft, old: Site, new: Site) -> bool:
+    slots = draft.slots(new)
+    return any(
+        record.hash in map(digest, _readable(draft, slots[part_id]))
+        for part_id, record in draft.installations[old].records.items()
+        if part_id in slots
+    )
+
+
+def _shows_our_work(draft: Draft, slot: Slot) -> bool:
+    part, site = slot.part, slot.site
+    if not (part.template or part.always_ours) or not (contents := _readable(draft, slot)):
+        return False
+    if part.kind == "block":
+        # A block that agents share through a link does not say which of them it is for.
+        others = (_here(draft, agent, site.scope) for agent in AGENTS if agent != site.agent)
+        linked = slot.target != disk.resolve(site.root) / slot.path.name
+        if linked and any(slot.is_same_place(draft.slots(other)[GUIDANCE]) for other in others):
+            return False
+    elif not part.always_ours and START not in contents[0]:
+        if not is_our_text(part, contents[0], Context((), site.scope, site.root)):
+            return False
+    return not draft.other_owners(slot)
