@@ -3,61 +3,48 @@
 import math
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from operator import attrgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from tokenmax.measure.prices import PriceList, Tokens
+from tokenmax.measure.prices import Tokens
 from tokenmax.measure.stats import Interval, percentile
 from tokenmax.measure.usage import step
-from tokenmax.measure.usage.records import Request
+from tokenmax.measure.usage.columns import Columns
 from tokenmax.measure.usage.times import DAY, iso_day
 
-DIMENSIONS: dict[str, Callable[[Request], str]] = {
-    "day": lambda request: iso_day(request.time),
-    "model": attrgetter("model"),
-    "project": attrgetter("project"),
-}
+DIMENSIONS = ("day", "model", "project")
 ROLLING_DAYS = 7
 
 
 class Turns:
-    """Requests, oldest first, with the cost of each: None where its model has no price."""
+    """The figures of some requests, each worked out when it is first asked for."""
 
-    def __init__(self, requests: list[Request], costs: list[float | None]) -> None:
-        self.requests, self.costs = requests, costs
-
-    @classmethod
-    def priced(cls, requests: list[Request], prices: PriceList) -> "Turns":
-        cost = prices.cost
-        return cls(requests, [cost(each.model, each.tokens, each.time) for each in requests])
+    def __init__(self, requests: Columns) -> None:
+        self.requests = requests
 
     def __len__(self) -> int:
         return len(self.requests)
 
     @cached_property
     def tokens(self) -> Tokens:
-        return Tokens(*(sum(map(attrgetter(name), self.requests)) for name in Tokens._fields))
-
-    @cached_property
-    def inputs_by_session(self) -> list[list[int]]:
-        inputs = defaultdict(list)
-        for request in self.requests:
-            inputs[request.session].append(request.context)
-        return list(inputs.values())
+        return Tokens(*(sum(getattr(self.requests, name)) for name in Tokens._fields))
 
     @cached_property
     def sessions(self) -> int:
-        return len({request.session for request in self.requests})
+        return len(set(self.requests.session))
 
     @cached_property
+    def sample(self) -> step.Sample:
+        return step.Sample.of(self.requests.session, self.requests.context)
+
+    @property
     def median_input(self) -> int | None:
-        return _median([size for session in self.inputs_by_session for size in session])
+        return _median(self.sample.ordered) if self else None
 
     @cached_property
     def median_output(self) -> int | None:
-        return _median([request.output for request in self.requests])
+        return _median(sorted(self.requests.output)) if self else None
 
     @property
     def cache_read_ratio(self) -> float:
@@ -65,39 +52,51 @@ class Turns:
 
     @cached_property
     def unpriced(self) -> int:
-        return self.costs.count(None)
+        return self.requests.cost.count(None)
 
     @cached_property
     def cost(self) -> float | None:
         """Of the turns that have a price; None if there are turns and none has."""
-        return None if 0 < len(self) == self.unpriced else math.fsum(filter(None, self.costs))
+        return (
+            None if 0 < len(self) == self.unpriced else math.fsum(filter(None, self.requests.cost))
+        )
 
     def split(self, time: float) -> tuple["Turns", "Turns"]:
-        at = bisect_left(self.requests, time, key=attrgetter("time"))
-        requests, costs = self.requests, self.costs
-        return Turns(requests[:at], costs[:at]), Turns(requests[at:], costs[at:])
+        at = bisect_left(self.requests.time, time)
+        return self._picked(lambda column: column[:at]), self._picked(lambda column: column[at:])
 
     def grouped(self, *dimensions: str) -> list[tuple[tuple[str, ...], "Turns"]]:
         """Days in order; models and projects with the most tokens first."""
-        groups: dict[tuple[str, ...], Turns] = defaultdict(lambda: Turns([], []))
-        keys = zip(*(map(DIMENSIONS[name], self.requests) for name in dimensions), strict=True)
-        for key, request, cost in zip(keys, self.requests, self.costs, strict=True):
-            groups[key].requests.append(request)
-            groups[key].costs.append(cost)
-        if dimensions[0] == "day":
-            return sorted(groups.items())
-        return sorted(groups.items(), key=lambda group: (-group[1].tokens.total, group[0]))
+        rows = defaultdict(list)
+        for row, key in enumerate(zip(*map(self._names, dimensions), strict=True)):
+            rows[key].append(row)
+        groups = [(key, self._rows(rows[key])) for key in sorted(rows)]
+        if dimensions[0] != "day":
+            groups.sort(key=lambda group: -group[1].tokens.total)
+        return groups
 
     def rolling_medians(self) -> dict[int, int]:
         """For each day with a turn, counted from 1970: the median input of its last seven days."""
-        inputs = defaultdict(list)
-        for request in self.requests:
-            inputs[int(request.time // DAY)].append(request.context)
-        return {
-            day: _median([n for back in range(ROLLING_DAYS) for n in inputs.get(day - back, ())])
-            or 0
-            for day in inputs
-        }
+        times, medians = self.requests.time, {}
+        for day in dict.fromkeys(self._day_numbers()):
+            start, end = (bisect_left(times, (day + 1 - back) * DAY) for back in (ROLLING_DAYS, 0))
+            medians[day] = _median(sorted(self.requests.context[start:end]))
+        return medians
+
+    def _day_numbers(self) -> list[int]:
+        return [int(time // DAY) for time in self.requests.time]
+
+    def _names(self, dimension: str) -> Iterable[str]:
+        if dimension != "day":
+            return map(self.requests.names.__getitem__, getattr(self.requests, dimension))
+        days = self._day_numbers()
+        return map({day: iso_day(day * DAY) for day in set(days)}.__getitem__, days)
+
+    def _rows(self, rows: list[int]) -> "Turns":
+        return self._picked(lambda column: [column[row] for row in rows])
+
+    def _picked(self, pick: Callable[[list[Any]], list[Any]]) -> "Turns":
+        return Turns(self.requests.picked(pick))
 
 
 class Period(NamedTuple):
@@ -124,7 +123,7 @@ def analyse(turns: Turns, installed: float | None) -> AgentUsage:
     if installed is None or not turns:
         return AgentUsage(turns)
     before, after = turns.split(installed)
-    first, last = turns.requests[0].time, turns.requests[-1].time
+    first, last = turns.requests.time[0], turns.requests.time[-1]
     return AgentUsage(
         turns,
         Period(_days(installed - first), before) if before else None,
@@ -134,11 +133,12 @@ def analyse(turns: Turns, installed: float | None) -> AgentUsage:
 
 
 def _step_change(before: Turns, after: Turns) -> StepChange:
-    interval = step.change_interval(before.inputs_by_session, after.inputs_by_session)
+    interval = step.change_interval(before.sample, after.sample)
     shifts = {}
     for dimension in ("model", "project"):
-        name = DIMENSIONS[dimension]
-        if shift := step.mix_shift(map(name, before.requests), map(name, after.requests)):
+        if shift := step.mix_shift(
+            before.requests.tally(dimension), after.requests.tally(dimension)
+        ):
             shifts[dimension] = shift
     return StepChange(
         step.relative_change(before.median_input or 0, after.median_input or 0),
@@ -154,8 +154,8 @@ def whole(value: float) -> int:
     return math.floor(value + 0.5)
 
 
-def _median(values: Sequence[int]) -> int | None:
-    return whole(percentile(sorted(values), 0.5)) if values else None
+def _median(ordered: Sequence[int]) -> int:
+    return whole(percentile(ordered, 0.5))
 
 
 def _days(seconds: float) -> int:

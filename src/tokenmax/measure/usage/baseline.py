@@ -43,4 +43,4 @@ def save_if_missing(host: Host, on_progress: Callable[[int, int], None]) -> list
             f"{path(host)}: {cause}. The usage from before this install was not saved for "
             "`tokenmax bench`; the next install tries again."
         ]
-    return snapshot.gaps(taken, AGENTS)
+    return [warning for agent, part in taken.agents.items() for warning in part.gaps(agent)]

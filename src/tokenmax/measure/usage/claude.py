@@ -4,7 +4,7 @@ from datetime import datetime
 
 import msgspec
 
-from tokenmax.measure.usage.lines import Source
+from tokenmax.measure.usage.lines import Format, Source
 from tokenmax.measure.usage.records import UNKNOWN, Count, Reading, Request, unix_time
 
 API_ERROR_MODEL = "<synthetic>"
@@ -61,13 +61,13 @@ class Line(msgspec.Struct, gc=False, rename="camel"):
     attachment: Attachment | None = None
 
 
-DECODER = msgspec.json.Decoder(Line)
+FORMAT = Format(Line, marker=b'"usage"', bulk=rb'"message":\{"role":"user"')
 
 
 def read(source: Source, session: str, project: str) -> Reading:
     requests: dict[str, Request] = {}
     side_model = None
-    for line in source.decoded(source.lines(), DECODER, b'"usage"'):
+    for line in source.records(FORMAT):
         project = line.cwd or project
         if line.type == "assistant" and (message := line.message):
             key, model, usage = message.id or line.request_id, message.model, message.usage

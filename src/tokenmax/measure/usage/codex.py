@@ -7,7 +7,7 @@ from operator import attrgetter
 import msgspec
 from msgspec.structs import astuple, replace
 
-from tokenmax.measure.usage.lines import Source
+from tokenmax.measure.usage.lines import Format, Source
 from tokenmax.measure.usage.records import UNKNOWN, Count, Reading, Request, Thread, unix_time
 
 
@@ -52,7 +52,7 @@ class Line(msgspec.Struct, gc=False):
     payload: Payload | None = None
 
 
-DECODER = msgspec.json.Decoder(Line)
+FORMAT = Format(Line, marker=b'_tokens"', bulk=rb'"type":"(response_item|item_completed)"')
 
 
 class Rollout:
@@ -123,7 +123,7 @@ class Rollout:
 
 def read(source: Source, session: str, project: str) -> Reading:
     rollout = Rollout(source.reading, session, project)
-    for line in source.decoded(source.lines(), DECODER, b'_tokens"'):
+    for line in source.records(FORMAT):
         if line.payload:
             rollout.add(line, line.payload)
     return rollout.finish()

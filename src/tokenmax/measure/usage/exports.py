@@ -7,6 +7,7 @@ from tokenmax.measure import report as formats
 from tokenmax.measure.stats import SEED, Label
 from tokenmax.measure.usage.analysis import DIMENSIONS, AgentUsage, Period, StepChange, Turns, whole
 from tokenmax.measure.usage.bench import Report
+from tokenmax.measure.usage.columns import Columns
 from tokenmax.measure.usage.times import iso
 
 Json = dict[str, object]
@@ -29,7 +30,7 @@ def as_json(report: Report) -> Json:
         "window_since": _time(report.query.since),
         # Scripts find all three agents here, whichever were asked for.
         "agents": {agent: _agent(report, agent) for agent in AGENTS},
-        "prices": {"source": report.prices.source, "unpriced_models": report.prices.unpriced},
+        "prices": {"source": report.prices.source, "unpriced_models": report.unpriced_models},
         "skipped": {"lines": sum(history.broken_lines.values()), "files": len(history.unreadable)},
         "warnings": report.warnings,
     }
@@ -47,12 +48,12 @@ def write_csv(path: Path, report: Report) -> None:
 
 
 def _agent(report: Report, agent: str) -> Json:
-    usage = report.agents.get(agent) or AgentUsage(Turns([], []))
+    usage = report.agents.get(agent) or AgentUsage(Turns(Columns.of([], report.prices)))
     turns = usage.turns
     document: Json = {
         **_sums(turns),
-        "window_start": iso(turns.requests[0].time) if turns else None,
-        "window_end": iso(turns.requests[-1].time) if turns else None,
+        "window_start": iso(turns.requests.time[0]) if turns else None,
+        "window_end": iso(turns.requests.time[-1]) if turns else None,
         "label": Label.PROVIDER_REPORTED,
         "before": _period(usage.before),
         "after": _period(usage.after),

@@ -5,7 +5,7 @@ from datetime import datetime
 
 import msgspec
 
-from tokenmax.measure.usage.lines import Source
+from tokenmax.measure.usage.lines import Format, Source
 from tokenmax.measure.usage.records import UNKNOWN, Count, Reading, Request, unix_time
 
 
@@ -34,16 +34,17 @@ class Line(msgspec.Struct, gc=False, rename="camel"):
     messages: list[msgspec.Raw] = []
 
 
-DECODER = msgspec.json.Decoder(Line)
-MARKER = b'"tokens"'
+FORMAT = Format(
+    Line, marker=b'"tokens"', bulk=rb'^\{"id":"[^"]*","timestamp":"[^"]*","type":"user"'
+)
 
 
 def read(source: Source, session: str, project: str) -> Reading:
     """`session` is the parent's id for a subagent's chat, else empty."""
     requests: dict[str, Request] = {}
-    for line in source.decoded(source.lines(), DECODER, MARKER):
+    for line in source.records(FORMAT):
         session = session or line.session_id or os.path.basename(source.path)
-        older = source.decoded(map(bytes, line.messages), DECODER, MARKER) if line.messages else ()
+        older = source.decoded(map(bytes, line.messages), FORMAT) if line.messages else ()
         for message in (line, *older):
             if message.type != "gemini" or message.tokens is None:
                 continue

@@ -1,28 +1,43 @@
-"""Gathers each agent's requests from its transcripts and the baseline."""
+"""Gathers each agent's requests from its transcripts and the baseline.
 
-import os
-from collections.abc import Callable, Sequence
+There are two caches. This module's holds the result for an agent none of whose files changed;
+the one in `scan` spares the unchanged files of the others.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
+
+import msgspec
 
 from tokenmax.agents.roots import config_root
 from tokenmax.errors import UserError
 from tokenmax.host import Host
+from tokenmax.measure.prices import PriceList, Schedule
 from tokenmax.measure.report import plural
-from tokenmax.measure.usage import baseline, snapshot
-from tokenmax.measure.usage.locate import FOLDERS, Search, hashed
-from tokenmax.measure.usage.merge import each_once
-from tokenmax.measure.usage.records import Reading, Request
-from tokenmax.measure.usage.scan import scan
+from tokenmax.measure.usage import baseline, cache
+from tokenmax.measure.usage.columns import Columns
+from tokenmax.measure.usage.locate import FOLDERS, Search, Transcript, as_unicode, stamp
 
 NAMED_FILES = 3
 
 
-class History(NamedTuple):
-    requests: dict[str, list[Request]]  # Of each agent asked for, oldest first.
-    searched: dict[str, list[Path]]
+class Merged(msgspec.Struct):
+    """All that is known of one agent."""
+
+    stamps: list[str]  # Of the files that it was made from.
+    rates: dict[str, Schedule]  # That it was priced at.
+    requests: Columns
     broken_lines: dict[str, int]  # By file.
-    unreadable: dict[str, str]  # The cause, by file or folder.
+    unreadable: dict[str, str]  # The cause, by file.
+    baseline_warnings: list[str]
+
+
+class History(NamedTuple):
+    requests: dict[str, Columns]  # Of each agent asked for.
+    searched: dict[str, list[Path]]
+    broken_lines: dict[str, int]
+    unreadable: dict[str, str]
     baseline_warnings: list[str]
 
     @property
@@ -40,55 +55,81 @@ class History(NamedTuple):
 def gather(
     host: Host,
     agents: Sequence[str],
+    prices: PriceList,
     on_progress: Callable[[int, int], None],
-    meanwhile: Callable[[], None],
 ) -> History:
     roots = {agent: config_root(agent, host) for agent in agents}
     search = Search()
     for agent, root in roots.items():
         search.add(agent, root)
-    readings: dict[str, list[Reading]] = {agent: [] for agent in agents}
-    broken_lines, unreadable = {}, search.unreadable
-    files = search.transcripts
-    for file, reading in zip(
-        files, scan(files, host.cache_dir, on_progress, meanwhile), strict=True
-    ):
-        readings[file.agent].append(reading)
-        if reading.broken_lines:
-            broken_lines[file.path] = reading.broken_lines
-        if reading.failure:
-            unreadable[file.path] = reading.failure
     try:
-        saved = snapshot.load(baseline.path(host))
-        warnings = snapshot.gaps(saved, agents)
-        for agent in saved.agents.keys() & readings.keys():
-            readings[agent] += saved.agents[agent].readings
-    except UserError as error:
-        warnings = [f"{error.message} This report goes without the baseline. {error.hint}"]
+        saved = [stamp(str(baseline.path(host)), baseline.path(host).stat())]
+    except OSError:
+        saved = []
+    merged, stale = {}, {}
+    for agent in agents:
+        stamps = saved + [file.stamp for file in search.transcripts if file.agent == agent]
+        known = cache.load(_cache_file(host, agent), Merged)
+        if known and known.stamps == stamps and known.rates == _rates(known.rates, prices):
+            merged[agent] = known
+        elif stamps:
+            stale[agent] = stamps
+        else:
+            merged[agent] = Merged([], {}, Columns.of([], prices), {}, {}, [])
+    if stale:
+        files = [file for file in search.transcripts if file.agent in stale]
+        merged |= _merge_anew(host, stale, files, prices, on_progress)
+    parts = [merged[agent] for agent in agents]
     return History(
-        {agent: each_once(readings[agent]) for agent in agents},
+        {agent: merged[agent].requests for agent in agents},
         {agent: [root / folder for folder in FOLDERS[agent]] for agent, root in roots.items()},
-        broken_lines,
-        unreadable,
-        warnings,
+        {path: lines for part in parts for path, lines in part.broken_lines.items()},
+        search.unreadable | {path: why for part in parts for path, why in part.unreadable.items()},
+        list(dict.fromkeys(warning for part in parts for warning in part.baseline_warnings)),
     )
 
 
-def select(requests: list[Request], since: float | None, folder: Path | None) -> list[Request]:
-    """The requests made from `since` on, in `folder` or below it."""
-    if since is not None:
-        requests = [request for request in requests if request.time >= since]
-    if folder is not None:
-        # The agents record the folder with its links resolved, or as it was typed.
-        names = {os.path.abspath(folder), os.path.realpath(folder)}
-        hashes = set(map(hashed, names))
-        inside = {
-            project
-            for project in {request.project for request in requests}
-            if project in hashes or any(map(Path(project).is_relative_to, names))
-        }
-        requests = [request for request in requests if request.project in inside]
-    return requests
+def _merge_anew(
+    host: Host,
+    stamps: dict[str, list[str]],
+    files: list[Transcript],
+    prices: PriceList,
+    on_progress: Callable[[int, int], None],
+) -> dict[str, Merged]:
+    from tokenmax.measure.usage import snapshot
+    from tokenmax.measure.usage.merge import each_once
+    from tokenmax.measure.usage.scan import scan
+
+    readings = scan(files, host.cache_dir, on_progress, meanwhile=prices.warm_up)
+    try:
+        saved, refusal = snapshot.load(baseline.path(host)).agents, []
+    except UserError as error:
+        saved, refusal = {}, [f"{error.message} This report goes without it. {error.hint}"]
+    merged = {}
+    for agent in stamps:
+        own = {as_unicode(file.path): readings.pop(file) for file in files if file.agent == agent}
+        earlier = saved.pop(agent, snapshot.Part())
+        requests = Columns.of(each_once([*own.values(), *earlier.readings]), prices)
+        merged[agent] = result = Merged(
+            stamps[agent],
+            _rates(requests.tally("model"), prices),
+            requests,
+            {path: reading.broken_lines for path, reading in own.items() if reading.broken_lines},
+            {path: reading.failure for path, reading in own.items() if reading.failure},
+            refusal or earlier.gaps(agent),
+        )
+        # What could not be read may be readable next time, with no change to its stamp.
+        if not refusal and not result.unreadable:
+            cache.store(_cache_file(host, agent), result)
+    return merged
+
+
+def _rates(models: Iterable[str], prices: PriceList) -> dict[str, Schedule]:
+    return {model: prices.schedule(model) for model in models}
+
+
+def _cache_file(host: Host, agent: str) -> Path:
+    return host.cache_dir / f"usage-{agent}-merged.bin"
 
 
 def _some(names: list[str]) -> str:

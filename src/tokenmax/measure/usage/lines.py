@@ -2,10 +2,11 @@
 
 import codecs
 import math
+import re
 import sys
 import time
 from collections.abc import Iterable, Iterator
-from typing import IO, TypeVar, cast
+from typing import IO, Generic, TypeVar, cast
 
 import msgspec
 
@@ -14,11 +15,26 @@ from tokenmax.measure.usage.records import Reading
 T = TypeVar("T")
 
 MAX_LINE_BYTES = 256 * 1024**2
-BUFFER_BYTES = 256 * 1024
+BATCH_BYTES = 256 * 1024
+LONG_LINE_BYTES = 1500
+HEAD_BYTES = 400
 
 
 class OutOfTime(Exception):
     """The deadline passed in the middle of a file."""
+
+
+class Format(Generic[T]):
+    """How one agent's lines are decoded.
+
+    A line that does not fit `kind` is broken if it holds `marker`, and else some other record.
+    `bulk` matches near the start of the records that carry tool output and never usage.
+    """
+
+    def __init__(self, kind: type[T], *, marker: bytes, bulk: bytes) -> None:
+        self.decode = msgspec.json.Decoder(kind).decode
+        self.marker = marker
+        self.is_bulk = re.compile(bulk).search
 
 
 class Source:
@@ -29,20 +45,30 @@ class Source:
         self.deadline = deadline
         self.reading = Reading()
 
-    def decoded(
-        self, lines: Iterable[bytes], decoder: "msgspec.json.Decoder[T]", marker: bytes
-    ) -> Iterator[T]:
-        """Each line that fits the decoder. An object that does not is broken if it has `marker`."""
-        decode = decoder.decode
+    def records(self, form: Format[T]) -> Iterator[T]:
+        for lines in self._batches():
+            # Most bytes are in long lines of tool output, which need only be whole.
+            wanted = [
+                line
+                for line in lines
+                if len(line) < LONG_LINE_BYTES
+                or not (form.is_bulk(line, 0, HEAD_BYTES) and line.endswith((b"}\n", b"}\r\n")))
+            ]
+            yield from self.decoded(wanted, form)
+
+    def decoded(self, lines: Iterable[bytes], form: Format[T]) -> list[T]:
+        records, decode = [], form.decode
         for line in lines:
             try:
-                yield decode(line)
+                records.append(decode(line))
             except msgspec.ValidationError:
-                self.reading.broken_lines += marker in line or not line.lstrip().startswith(b"{")
+                is_object = line.lstrip().startswith(b"{")
+                self.reading.broken_lines += form.marker in line or not is_object
             except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-                yield from self._second_try(line, decoder)
+                records += self._second_try(line, form)
+        return records
 
-    def _second_try(self, line: bytes, decoder: "msgspec.json.Decoder[T]") -> Iterator[T]:
+    def _second_try(self, line: bytes, form: Format[T]) -> Iterator[T]:
         """JavaScript writes half a surrogate pair where it cuts a text; msgspec rejects that."""
         import json
 
@@ -50,12 +76,11 @@ class Source:
             return
         try:
             text = json.dumps(json.loads(line.decode(errors="replace")), ensure_ascii=False)
-            yield decoder.decode(text.encode(errors="replace"))
+            yield form.decode(text.encode(errors="replace"))
         except (ValueError, msgspec.DecodeError, RecursionError):
             self.reading.broken_lines += 1
 
-    def lines(self) -> Iterator[bytes]:
-        """A .json file is one line."""
+    def _batches(self) -> Iterator[list[bytes]]:
         errors: tuple[type[Exception], ...] = (OSError, EOFError)
         try:
             if self.path.endswith(".zst"):
@@ -66,22 +91,31 @@ class Source:
                 errors += (zstd.ZstdError,)
                 file = cast(IO[bytes], zstd.open(self.path, "rb"))
             else:
-                file = open(self.path, "rb", buffering=BUFFER_BYTES)  # noqa: SIM115
+                file = open(self.path, "rb", buffering=BATCH_BYTES)  # noqa: SIM115
             with file:
                 yield from self._bounded(file)
         except errors as error:
             self.reading.failure = getattr(error, "strerror", None) or str(error)
 
-    def _bounded(self, file: IO[bytes]) -> Iterator[bytes]:
+    def _bounded(self, file: IO[bytes]) -> Iterator[list[bytes]]:
+        """Lines, a few at a time. A .json file is one line."""
         whole = self.path.endswith(".json")
         read = file.read if whole else file.readline
-        deadline, now = self.deadline, time.monotonic
-        too_long = False
-        while piece := read(MAX_LINE_BYTES):
-            if now() > deadline:
-                raise OutOfTime
-            if too_long or len(piece) == MAX_LINE_BYTES:
+        lines, size, too_long = [], 0, False
+        while line := read(MAX_LINE_BYTES):
+            if too_long or len(line) == MAX_LINE_BYTES:
                 self.reading.broken_lines += not too_long
-                too_long = whole or not piece.endswith(b"\n")
+                too_long = whole or not line.endswith(b"\n")
             else:
-                yield piece
+                lines.append(line)
+            size += len(line)
+            if size > BATCH_BYTES:
+                self._check_time()
+                yield lines
+                lines, size = [], 0
+        self._check_time()
+        yield lines
+
+    def _check_time(self) -> None:
+        if time.monotonic() > self.deadline:
+            raise OutOfTime

@@ -52,7 +52,7 @@ class Search:
                         self._add_file("gemini", parent, name, session, project)
 
     def _add_file(self, agent: str, folder: str, name: str, session: str, project: str) -> None:
-        path = os.path.join(folder, name)
+        path = folder + os.sep + name
         try:
             info = os.stat(path)
         except OSError as error:
@@ -62,9 +62,9 @@ class Search:
             self.unreadable[path] = "Not a regular file"
             return
         session, project = as_unicode(session), as_unicode(project)
-        stamp = f"{info.st_size} {info.st_mtime_ns} {info.st_ctime_ns} {info.st_ino} {project}"
+        version = f"{stamp(path, info)} {project}"
         self.transcripts.append(
-            Transcript(agent, path, info.st_size, info.st_mtime, stamp, session, project)
+            Transcript(agent, path, info.st_size, info.st_mtime, version, session, project)
         )
 
     def _walk(self, top: str) -> Iterator[tuple[str, set[str]]]:
@@ -93,6 +93,11 @@ class Search:
         except OSError as error:
             self.unreadable[folder] = error.strerror or str(error)
             return []
+
+
+def stamp(path: str, info: os.stat_result) -> str:
+    """The change time gives away a rewrite that kept the size and the modification time."""
+    return f"{as_unicode(path)} {info.st_size} {info.st_mtime_ns} {info.st_ctime_ns} {info.st_ino}"
 
 
 def as_unicode(name: str) -> str:

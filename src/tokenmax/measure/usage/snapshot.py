@@ -1,7 +1,7 @@
 """The baseline's content and its file format."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 
 import msgspec
@@ -19,7 +19,7 @@ from tokenmax.measure.usage.times import iso_minute
 VERSION = 1
 
 
-class History(msgspec.Struct):
+class Part(msgspec.Struct):
     """One agent's part. Readings stay apart, to be merged like the files that they came from."""
 
     readings: list[Reading] = []
@@ -27,19 +27,33 @@ class History(msgspec.Struct):
     complete_after: Time | None = None
     unreadable_files: int = 0
 
+    def gaps(self, agent: str) -> list[str]:
+        """A warning for each way in which this part lacks requests."""
+        warnings, title = [], recipe(agent).title
+        if self.complete_after is not None:
+            warnings.append(
+                f"{title}: the baseline scan was cut short and saved only the requests after "
+                f"{iso_minute(self.complete_after)}. Older ones count only while their "
+                "transcripts last."
+            )
+        if self.unreadable_files:
+            files = plural(self.unreadable_files, "transcript")
+            warnings.append(f"{title}: the baseline lacks {files} that could not be read.")
+        return warnings
+
 
 class Header(msgspec.Struct):
     version: int
 
 
 class Snapshot(Header):
-    agents: dict[str, History]
+    agents: dict[str, Part]
 
 
 def take(search: Search, deadline: float, on_progress: Callable[[int, int], None]) -> Snapshot:
     # Newest first. Codex keeps its transcripts, so it gets the time that the others leave.
     queue = sorted(search.transcripts, key=lambda file: (file.agent == "codex", -file.modified))
-    agents = {file.agent: History() for file in queue}
+    agents = {file.agent: Part() for file in queue}
     done, total = 0, sum(file.size for file in queue)
     for position, file in enumerate(queue):
         on_progress(done, total)
@@ -57,10 +71,10 @@ def take(search: Search, deadline: float, on_progress: Callable[[int, int], None
     return Snapshot(VERSION, agents)
 
 
-def _cut(history: History, last_unread: float) -> None:
+def _cut(part: Part, last_unread: float) -> None:
     """Older requests were seen only where their session went on for long: an unfair sample."""
-    history.complete_after = min(max(last_unread, YEAR_2000), YEAR_2200)
-    for reading in history.readings:
+    part.complete_after = min(max(last_unread, YEAR_2000), YEAR_2200)
+    for reading in part.readings:
         reading.requests = [request for request in reading.requests if request.time > last_unread]
         if thread := reading.thread:
             thread.counted = [request for request in thread.counted if request.time > last_unread]
@@ -76,31 +90,16 @@ def load(path: Path) -> Snapshot:
         data = path.read_bytes().removeprefix(b"\xef\xbb\xbf")
         if (version := msgspec.json.decode(data, type=Header).version) > VERSION:
             raise UserError(
-                f"{path} is from a newer tokenmax (format version {version}).",
+                f"The baseline {path} is from a newer tokenmax (format version {version}).",
                 "Upgrade tokenmax to use it.",
             )
         return msgspec.json.decode(data, type=Snapshot)
     except (FileNotFoundError, NotADirectoryError):
         return Snapshot(VERSION, {})
     except OSError as error:
-        raise UserError(f"{path}: {error.strerror}.", "Check its permissions.") from None
+        raise UserError(
+            f"The baseline {path}: {error.strerror}.", "Check its permissions."
+        ) from None
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         hint = "Restore it, or delete it and run `tokenmax install all` to save a new one."
-        raise UserError(f"{path} is damaged: {error}.", hint) from None
-
-
-def gaps(snapshot: Snapshot, agents: Sequence[str]) -> list[str]:
-    """A warning for each way in which the baseline lacks requests."""
-    warnings = []
-    for agent in agents:
-        history, title = snapshot.agents.get(agent, History()), recipe(agent).title
-        if history.complete_after is not None:
-            warnings.append(
-                f"{title}: the baseline scan was cut short and saved only the requests after "
-                f"{iso_minute(history.complete_after)}. Older ones count only while their "
-                "transcripts last."
-            )
-        if history.unreadable_files:
-            files = plural(history.unreadable_files, "transcript")
-            warnings.append(f"{title}: the baseline lacks {files} that could not be read.")
-    return warnings
+        raise UserError(f"The baseline {path} is damaged: {error}.", hint) from None

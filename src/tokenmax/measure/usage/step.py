@@ -4,19 +4,18 @@ Turns of one session resemble each other, so the interval resamples whole sessio
 """
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Sequence
 from enum import StrEnum
+from itertools import compress
 from random import Random
 from typing import NamedTuple
 
-from tokenmax.measure.stats import SEED, Interval, interval, resampled_medians
+from tokenmax.measure.stats import SEED, Interval, interval, percentile, resampled_means
 
 MIN_SESSIONS = 5
 DRAWS = 1000
 # The share of turns that has to move between models, or between projects, to earn a warning.
 MIX_SHIFT = 0.2
-
-Sessions = Collection[Sequence[int]]
 
 
 class Verdict(StrEnum):
@@ -34,13 +33,46 @@ class Shift(NamedTuple):
     after: float
 
 
-def change_interval(before: Sessions, after: Sessions) -> Interval | None:
+class Sample(NamedTuple):
+    """The session and the input of each turn on one side of the install."""
+
+    sessions: Sequence[int]
+    inputs: Sequence[int]
+    ordered: Sequence[int]
+    lengths: Counter[int]
+
+    @classmethod
+    def of(cls, sessions: Sequence[int], inputs: Sequence[int]) -> "Sample":
+        return cls(sessions, inputs, sorted(inputs), Counter(sessions))
+
+    @property
+    def effective_sessions(self) -> float:
+        """Kish's count: a few long sessions among many short ones weigh as few."""
+        return len(self.inputs) ** 2 / sum(length**2 for length in self.lengths.values())
+
+    def resampled_medians(self, rng: Random) -> list[float]:
+        """Woodruff's way: draw the share of turns below the median, and read off a percentile.
+
+        A draw then adds one number for a session, however long that is.
+        """
+        median = float(percentile(self.ordered, 0.5))
+        under = Counter(compress(self.sessions, map(median.__gt__, self.inputs)))
+        over = Counter(compress(self.sessions, map(median.__lt__, self.inputs)))
+        # Turns that equal the median count half.
+        below = [(n + under[key] - over[key]) / 2 for key, n in self.lengths.items()]
+        share, mean_length = sum(below) / len(self.inputs), len(self.inputs) / len(below)
+        excess = [turns - share * n for turns, n in zip(below, self.lengths.values(), strict=True)]
+        shares = (0.5 - drawn / mean_length for drawn in resampled_means(excess, rng, DRAWS))
+        return [percentile(self.ordered, min(max(share, 0), 1)) for share in shares]
+
+
+def change_interval(before: Sample, after: Sample) -> Interval | None:
     """The 95% interval of the median's relative change; None with too little data."""
-    sessions = round(min(map(_effective_count, (before, after))))
+    sessions = round(min(before.effective_sessions, after.effective_sessions))
     if sessions < MIN_SESSIONS:
         return None
     rng = Random(SEED)
-    earlier, later = (resampled_medians(list(side), rng, DRAWS) for side in (before, after))
+    earlier, later = before.resampled_medians(rng), after.resampled_medians(rng)
     return interval(map(relative_change, earlier, later), units=sessions)
 
 
@@ -56,9 +88,8 @@ def verdict(change: Interval | None) -> Verdict:
     return Verdict.DECREASE if change.high < 0 else Verdict.INCREASE
 
 
-def mix_shift(before: Iterable[str], after: Iterable[str]) -> Shift | None:
-    """Takes the name of each turn's model, or project."""
-    earlier, later = Counter(before), Counter(after)
+def mix_shift(earlier: Counter[str], later: Counter[str]) -> Shift | None:
+    """Takes the number of turns of each model, or project, before and after."""
     turns_before, turns_after = earlier.total(), later.total()
     shifts = [
         Shift(name, earlier[name] / turns_before, later[name] / turns_after)
@@ -67,8 +98,3 @@ def mix_shift(before: Iterable[str], after: Iterable[str]) -> Shift | None:
     if sum(max(shift.after - shift.before, 0) for shift in shifts) < MIX_SHIFT:
         return None
     return max(shifts, key=lambda shift: abs(shift.after - shift.before))
-
-
-def _effective_count(sessions: Sessions) -> float:
-    """Kish's count: a few long sessions among many short ones weigh as few."""
-    return sum(map(len, sessions)) ** 2 / sum(len(session) ** 2 for session in sessions)

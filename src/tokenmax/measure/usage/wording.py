@@ -43,7 +43,7 @@ def scope(report: Report) -> list[str]:
 
 
 def extent(turns: Turns) -> str:
-    days = dict.fromkeys(iso_day(turns.requests[end].time) for end in (0, -1))
+    days = dict.fromkeys(iso_day(turns.requests.time[end]) for end in (0, -1))
     sessions = plural(turns.sessions, "session")
     return f"{plural(len(turns), 'turn')} in {sessions}, {' to '.join(days)}"
 
