@@ -1,5 +1,6 @@
 """install, repair and uninstall: one reconciliation, with three wishes."""
 
+from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any
 
@@ -156,7 +157,7 @@ def _save_baseline(host: Host) -> list[str]:
     from tokenmax.measure.usage import baseline
 
     with ExitStack() as stack:
-        bars = []
+        bars: list[Callable[..., None]] = []
 
         def on_progress(done: int, total: int) -> None:
             if not bars:  # only now is it known that there is something to scan

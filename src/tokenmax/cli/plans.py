@@ -92,8 +92,11 @@ def _diff_lines(change: Change) -> Iterator[str]:
     old, new = old[skip:], new[skip:]
     if (tail := _equal_lines(old[:CONTEXT_LINES:-1], new[:CONTEXT_LINES:-1]) - CONTEXT_LINES) > 0:
         old, new = old[:-tail], new[:-tail]
-    names = ["/dev/null" if data is None else str(change.paths[0]) for data in change[2:4]]
-    for line in difflib.unified_diff(old, new, *names, n=CONTEXT_LINES):
+    old_name, new_name = (
+        "/dev/null" if data is None else str(change.paths[0])
+        for data in (change.before, change.after)
+    )
+    for line in difflib.unified_diff(old, new, old_name, new_name, n=CONTEXT_LINES):
         if skip and line.startswith("@@"):
             line = re.sub(r"(?<=[-+])\d+", lambda number: str(int(number[0]) + skip), line)
         yield line if line.endswith("\n") else line + "\n\\ No newline at end of file\n"

@@ -126,7 +126,7 @@ def _open(data: bytes | None, comments: bool) -> Document:
 def _get(document: Document, pointer: Pointer, kind: type = object) -> Any:
     """The value, or ABSENT. Refuses a wrong type on the way to it."""
     value = document.value
-    kinds = [dict if isinstance(key, str) else list for key in pointer] + [kind]
+    kinds: list[Any] = [dict if isinstance(key, str) else list for key in pointer] + [kind]
     for depth, expected in enumerate(kinds):
         if not isinstance(value, expected):
             name = ".".join(map(str, pointer[:depth])) or "the top level"
@@ -138,7 +138,7 @@ def _get(document: Document, pointer: Pointer, kind: type = object) -> Any:
         if depth < len(pointer):
             if expected is dict and pointer[depth] not in value:
                 return ABSENT
-            value = value[pointer[depth]]  # type: ignore[index]
+            value = value[pointer[depth]]
     return value
 
 

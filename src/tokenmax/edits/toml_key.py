@@ -56,7 +56,7 @@ class TomlKey(NamedTuple):
 
         text = decode(data)
         start, end = self._line(text)
-        trivia = tomlkit.parse(text[start:end]).item(self.key).trivia
+        trivia = next(item for key, item in tomlkit.parse(text[start:end]).body if key).trivia
         comment = trivia.comment + trivia.trail if trivia.comment else ""
         rest = encode(text[:start] + comment + text[end:])
         return (None, {}) if not rest and facts.get(CREATED_FILE) else (rest, facts)

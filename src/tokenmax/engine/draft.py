@@ -1,5 +1,6 @@
 """The files and the manifest as they will be. It reads the disk and never writes to it."""
 
+from collections import Counter
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
@@ -60,15 +61,9 @@ class Draft:
 
     def put(self, slot: Slot, content: str, old: str | None) -> None:
         """Write the part, in place of the content `old` if there is one, and record it."""
-        replaced = (
-            self.contents(slot)[0]
-            if slot.part.kind == "file" and self.data(slot) is not None
-            else old
-        )
-        self.moves.append(Move(slot.site, slot.part.id, file_digest(replaced), digest(content)))
         data, facts = slot.part.edit.put(self.data(slot), content, self._facts_of(slot), old)
         self._our_folders.update(disk.missing_folders(slot.target))
-        self._change(slot, data, facts)
+        self._edit(slot, data, facts)
         for owner in (*self.other_owners(slot), slot):
             self.claim(owner, content)
 
@@ -92,10 +87,7 @@ class Draft:
         """Forget the part, and remove it (if `content` is there) when its last owner has."""
         if not self.other_owners(slot):
             if content is not None and (data := self.data(slot)) is not None:
-                self._change(slot, *slot.part.edit.remove(data, content, self._facts_of(slot)))
-                restored = self.contents(slot) if slot.part.kind == "file" else []
-                after = digest(restored[0]) if restored else None
-                self.moves.append(Move(slot.site, slot.part.id, digest(content), after))
+                self._edit(slot, *slot.part.edit.remove(data, content, self._facts_of(slot)))
             self._vacate(slot)
         self.set_record(slot, None)
 
@@ -110,8 +102,8 @@ class Draft:
 
     def restore(self, slot: Slot, data: bytes | None) -> None:
         """Go back to earlier bytes, of which the earlier records are true again."""
-        self._change(slot, data, {})
-        del self._facts[slot.target]
+        self._change(slot, data)
+        self._facts.pop(slot.target, None)
         self._vacate(slot)
 
     def set_record(self, slot: Slot, record: Record | None) -> None:
@@ -157,12 +149,19 @@ class Draft:
         )
         return plan._replace(problems=[*plan.problems, *preflight.problems(plan, self.host)])
 
-    def _change(self, slot: Slot, data: bytes | None, facts: Facts) -> None:
+    def _edit(self, slot: Slot, data: bytes | None, facts: Facts) -> None:
+        old = Counter(self.contents(slot))
+        self._change(slot, data)
+        self._facts[slot.target] = facts
+        new = Counter(self.contents(slot))
+        gone, come = (file_digest(next(iter(rest), None)) for rest in (old - new, new - old))
+        self.moves.append(Move(slot.site, slot.part.id, gone, come))
+
+    def _change(self, slot: Slot, data: bytes | None) -> None:
         earlier = self._changes.get(slot.target)
         paths = tuple(dict.fromkeys((*(earlier.paths if earlier else ()), slot.path)))
         mode = 0o777 if slot.part.executable else 0o666
         self._changes[slot.target] = Change(paths, slot.target, self.data_on_disk(slot), data, mode)
-        self._facts[slot.target] = facts
 
     def _vacate(self, slot: Slot) -> None:
         """Mark the folders that we made for this file, to go if they end up empty."""
@@ -181,7 +180,7 @@ class Draft:
 
     def _facts_of(self, slot: Slot) -> Facts:
         if slot.target not in self._facts:
-            facts = {}
+            facts: dict[str, object] = {}
             for owner, record in self._recorded():
                 if owner.target == slot.target:
                     same_file = record.target == owner.target_name(self.host.home)

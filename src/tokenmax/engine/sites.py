@@ -77,7 +77,10 @@ def _shows_our_work(draft: Draft, slot: Slot) -> bool:
         linked = slot.target != disk.resolve(site.root) / slot.path.name
         if linked and any(slot.is_same_place(draft.slots(other)[GUIDANCE]) for other in others):
             return False
-    elif not part.always_ours and START not in contents[0]:
-        if not is_our_text(part, contents[0], Context((), site.scope, site.root)):
-            return False
+    elif not (
+        part.always_ours
+        or START in contents[0]
+        or is_our_text(part, contents[0], Context((), site.scope, site.root))
+    ):
+        return False
     return not draft.other_owners(slot)

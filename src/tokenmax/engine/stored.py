@@ -42,7 +42,7 @@ def load(path: Path, data: bytes, build: Callable[[dict[str, Any]], T], way_out:
         document = typed(json.loads(data), dict)
         if (found := typed(document.get("format", 0), int)) > FORMAT:
             raise UserError(
-                f"{path} was written by a newer tokenmax (format {found}; this one reads {FORMAT}).",
+                f"{path} was written by a newer tokenmax (format {found}, not {FORMAT}).",
                 "Upgrade tokenmax, then retry. Nothing was changed.",
                 code="preflight_failed",
             )

@@ -155,10 +155,17 @@ def _next_time(host: Host) -> str:
 def _bookkeeping(host: Host, plan: Plan, run_id: str, time: str) -> list[Change]:
     files = runs.run_files(plan.changes)
     run = runs.Run(
-        run_id, plan.command, plan.scope, time, files, plan.moves, plan.before.installations
+        run_id,
+        plan.command,
+        plan.scope,
+        time,
+        files,
+        plan.moves,
+        plan.before.installations,
+        plan.after,
     )
     contents = {
-        runs.record_path(host, run_id): runs.dump_run(run, plan.after, host.home),
+        runs.record_path(host, run_id): runs.dump_run(run, host.home),
         runs.manifest_path(host): stored.dump(manifest.to_json(plan.after, host.home)),
     }
     marker = host.state_dir / "installed_at"
