@@ -1,21 +1,70 @@
-"""What Claude Code's recipe cannot say."""
+"""What Claude Code's recipe cannot say: the settings that hide instructions or stop hooks."""
 
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+from tokenmax.agents.recipes import GUIDANCE
 from tokenmax.agents.roots import config_root
 from tokenmax.agents.visibility import View
+from tokenmax.edits.block import START
+
+NO_INSTRUCTIONS = "CLAUDE_CODE_DISABLE_CLAUDE_MDS"
+MAX_INSTRUCTION_BYTES = 4 * 1024 * 1024
+# Any of these makes Claude Code pass over the project's AGENTS.md.
+PROJECT_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
 
 
 def hidden_reasons(view: View) -> list[str]:
-    project = view.host.cwd / ".claude"
-    user_settings = config_root("claude", view.host) / "settings.json"
-    if not view.json(view.part_path("claude", view.scope, "rtk hook"), "hooks"):
-        return []
-    # The first file that sets it decides.
-    for path in (project / "settings.local.json", project / "settings.json", user_settings):
-        if (disabled := view.json(path, "disableAllHooks")) is not None:
-            message = f"{path} sets disableAllHooks, so Claude Code runs no hook."
-            return [message] if disabled else []
-    return []
+    guidance = view.part_path("claude", view.scope, GUIDANCE)
+    reasons = [
+        f"Claude Code does not load {guidance}: {cause}." for cause in _causes(guidance, view)
+    ]
+    has_hooks = view.json(view.part_path("claude", view.scope, "rtk hook"), "hooks")
+    for path, disabled in _settings(view, "disableAllHooks")[:1]:
+        if has_hooks and disabled:
+            reasons.append(f"{path} sets disableAllHooks, so Claude Code runs no hook.")
+    if view.scope == "project" and _reads_agents_md_too(view):
+        reasons.append(
+            "Claude Code reads AGENTS.md too in a project with no CLAUDE.md, so it is sent the "
+            "guidance twice. `tokenmax uninstall claude --scope project` leaves it one copy."
+        )
+    return reasons
 
 
 def objection(part_id: str, view: View) -> str | None:
     return None
+
+
+def _settings(view: View, *keys: str) -> list[tuple[Path, Any]]:
+    """Each file that sets this, the deciding one first."""
+    project = view.host.cwd / ".claude"
+    user = config_root("claude", view.host) / "settings.json"
+    paths = (project / "settings.local.json", project / "settings.json", user)
+    return [(path, value) for path in paths if (value := view.json(path, *keys)) is not None]
+
+
+def _causes(guidance: Path, view: View) -> list[str]:
+    causes = [
+        f"claudeMdExcludes in {path} matches it"
+        for path, patterns in _settings(view, "claudeMdExcludes")
+        if isinstance(patterns, list)
+        and any(fnmatchcase(guidance.as_posix(), str(pattern)) for pattern in patterns)
+    ]
+    variable = ("the environment", view.host.env.get(NO_INSTRUCTIONS))
+    source, value = [*_settings(view, "env", NO_INSTRUCTIONS), variable][0]
+    if str(value).lower() in ("1", "true"):
+        causes.append(f"{source} sets {NO_INSTRUCTIONS}")
+    option = ("pluginConfigs", "agents-md@builtin", "options", "instructionFiles")
+    for path, value in _settings(view, *option)[:1]:
+        if value == "managed-only":
+            causes.append(f"{path} sets instructionFiles to managed-only")
+    if len(view.read(guidance) or b"") > MAX_INSTRUCTION_BYTES:
+        causes.append(f"it skips a file of over {MAX_INSTRUCTION_BYTES >> 20} MB")
+    return causes
+
+
+def _reads_agents_md_too(view: View) -> bool:
+    project = view.host.cwd
+    has_block = START.encode() in (view.read(project / "AGENTS.md") or b"")
+    return has_block and not view.distinct_files(*(project / name for name in PROJECT_FILES))

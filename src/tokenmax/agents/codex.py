@@ -4,9 +4,9 @@ import os
 from pathlib import Path
 from typing import Any
 
-from tokenmax.agents.recipes import GUIDANCE
+from tokenmax.agents.recipes import CAP, GUIDANCE
 from tokenmax.agents.roots import config_root
-from tokenmax.agents.visibility import View
+from tokenmax.agents.visibility import View, own_cap
 from tokenmax.edits import block
 from tokenmax.edits.base import Unsafe
 
@@ -20,7 +20,9 @@ def hidden_reasons(view: View) -> list[str]:
     reasons = []
     text = view.read(override)
     hides = text is not None and (view.scope == "project" or text.strip())
-    if hides and len(view.distinct_files(guidance, override)) == 2:
+    if hides and block.START.encode() in (text or b""):
+        guidance, hides = override, False  # pasted, or one file under two names
+    if hides:
         reasons.append(
             f"{override} hides {guidance.name} from Codex, and the guidance with it. "
             "Merge it into that file, or paste the block into it."
@@ -44,6 +46,8 @@ def hidden_reasons(view: View) -> list[str]:
 
 
 def objection(part_id: str, view: View) -> str | None:
+    if part_id == CAP:
+        return own_cap("codex", view)
     guidance = view.part_path("codex", view.scope, GUIDANCE)
     if part_id != GUIDANCE or view.scope != "project" or view.read(guidance) is not None:
         return None
@@ -71,15 +75,17 @@ def _user_config(view: View) -> Path:
     return config_root("codex", view.host) / "config.toml"
 
 
-def _setting(view: View, key: str) -> Any:
-    """The nearest project value, else the user's. A project may be trusted later."""
-    configs = [folder / ".codex/config.toml" for folder in reversed(_folders_from_root(view))]
+def _setting(view: View, key: str, *, from_project: bool) -> Any:
+    """The nearest project value, else the user's."""
+    folders = reversed(_folders_from_root(view)) if from_project else ()
+    configs = [folder / ".codex/config.toml" for folder in folders]
     values = (view.toml(path, key) for path in (*configs, _user_config(view)))
     return next((value for value in values if value is not None), None)
 
 
 def _fallback_names(view: View) -> list[str]:
-    names = _setting(view, "project_doc_fallback_filenames")
+    # A project's own list counts once it is trusted, which may be tomorrow.
+    names = _setting(view, "project_doc_fallback_filenames", from_project=True)
     return [name for name in names if isinstance(name, str)] if isinstance(names, list) else []
 
 
@@ -97,11 +103,11 @@ def _cut_off(guidance: Path, view: View) -> list[str]:
         needed = None
     if needed is None:
         return []
-    names = (OVERRIDE, guidance.name, *_fallback_names(view))
+    names = (OVERRIDE, "AGENTS.md", *_fallback_names(view))
     for folder in _folders_from_root(view)[:-1]:
         documents = (view.read(folder / name) for name in names)
         needed += len(next((text for text in documents if text is not None), b""))
-    limit = _setting(view, "project_doc_max_bytes")
+    limit = _setting(view, "project_doc_max_bytes", from_project=trust_level(view) == "trusted")
     limit = limit if isinstance(limit, int) else PROJECT_DOC_BYTES
     if needed <= limit:
         return []

@@ -4,13 +4,14 @@ import codecs
 import os
 from pathlib import Path
 
+from tokenmax.agents.recipes import CAP
 from tokenmax.agents.roots import config_root
-from tokenmax.agents.visibility import View
+from tokenmax.agents.visibility import View, own_cap
 
 
 def hidden_reasons(view: View) -> list[str]:
     reasons = []
-    if view.scope == "project" and not is_trusted(view):
+    if view.scope == "project" and not trust(view):
         reasons.append(
             f"Gemini CLI loads nothing from {view.host.cwd} while that folder is untrusted. "
             "Start `gemini` there and trust it."
@@ -23,7 +24,7 @@ def hidden_reasons(view: View) -> list[str]:
             f"The command is in both {commands[0]} and {commands[1]}, so /tokenmax does not expand "
             "in this project. Use /user.tokenmax, or uninstall one of the two scopes."
         )
-    settings = view.part_path("gemini", view.scope, "output cap")
+    settings = view.part_path("gemini", view.scope, CAP)
     if (view.read(settings) or b"").startswith(codecs.BOM_UTF8):
         reasons.append(
             f"{settings} starts with a byte-order mark, on which Gemini CLI exits. "
@@ -33,10 +34,11 @@ def hidden_reasons(view: View) -> list[str]:
 
 
 def objection(part_id: str, view: View) -> str | None:
-    return None
+    return own_cap("gemini", view) if part_id == CAP else None
 
 
-def is_trusted(view: View) -> bool:
+def trust(view: View) -> bool | None:
+    """Whether the current folder is trusted; None if the user has not been asked yet."""
     root = config_root("gemini", view.host)
     if view.host.env.get("GEMINI_CLI_TRUST_WORKSPACE") == "true":
         return True
@@ -48,4 +50,4 @@ def is_trusted(view: View) -> bool:
         folder = Path(os.path.realpath(name.replace("\0", "")))
         if view.host.cwd.is_relative_to(folder.parent if level == "TRUST_PARENT" else folder):
             matches.append((len(name), level in ("TRUST_FOLDER", "TRUST_PARENT")))
-    return max(matches, default=(0, False))[1]  # the most specific rule decides
+    return max(matches)[1] if matches else None  # the most specific rule decides

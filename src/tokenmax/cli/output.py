@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
+from itertools import zip_longest
 from typing import TYPE_CHECKING
 
 import click
@@ -41,14 +42,14 @@ def printable(text: str) -> str:
 def console(*, stderr: bool = False) -> "Console":
     from rich.console import Console
 
-    stream = sys.stderr if stderr else sys.stdout
-    # In a pipe nothing should be folded to fit a window.
-    width = None if stream.isatty() else 1000
-    return Console(stderr=stderr, markup=False, emoji=False, highlight=False, width=width)
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
 
 
 def say(text: str = "", style: str | None = None) -> None:
-    console().print(printable(text), style=style, soft_wrap=True)
+    if sys.stdout.isatty():
+        console().print(printable(text), style=style, overflow="fold")
+    else:
+        click.echo(printable(text))
 
 
 def heading(text: str) -> None:
@@ -70,16 +71,24 @@ def error(failure: UserError) -> None:
 
 
 def _labelled(label: str, style: str, text: str) -> None:
+    if not sys.stderr.isatty():
+        click.echo(f"{label}: {printable(text)}", err=True)
+        return
     from rich.text import Text
 
     line = Text.assemble((f"{label}: ", style), printable(text))
-    console(stderr=True).print(line, soft_wrap=True)
+    console(stderr=True).print(line, overflow="fold")
 
 
 def table(
     headers: Sequence[str], rows: Iterable[Sequence[Cell]], *, right: Collection[int] = ()
 ) -> None:
     """`right` holds the positions of the columns to align right."""
+    styled = [[(cell, "") if isinstance(cell, str) else cell for cell in row] for row in rows]
+    if not sys.stdout.isatty():
+        texts = [[text for text, _ in row] for row in styled]
+        _plain_table([headers, *texts] if any(headers) else texts, right)
+        return
     from rich.table import Table
     from rich.text import Text
 
@@ -89,10 +98,21 @@ def table(
         grid.add_column(
             Text(printable(header)), justify="right" if justify_right else "left", overflow="fold"
         )
-    for row in rows:
-        cells = [(cell, "") if isinstance(cell, str) else cell for cell in row]
-        grid.add_row(*(Text(printable(text), style) for text, style in cells))
+    for row in styled:
+        grid.add_row(*(Text(printable(text), style) for text, style in row))
     console().print(grid)
+
+
+def _plain_table(rows: Sequence[Sequence[str]], right: Collection[int]) -> None:
+    """For a pipe: one line a row, and no import of rich."""
+    rows = [[printable(cell).replace("\n", " ") for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip_longest(*rows, fillvalue="")]
+    for row in rows:
+        cells = (
+            cell.rjust(widths[position]) if position in right else cell.ljust(widths[position])
+            for position, cell in enumerate(row)
+        )
+        click.echo("  ".join(cells).rstrip())
 
 
 def on_terminal() -> bool:

@@ -1,8 +1,12 @@
 """Shows a plan to a person: its steps, its diff and its problems."""
 
 import os
+import re
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+
+import click
 
 from tokenmax.agents import SHARED
 from tokenmax.agents.recipes import recipe
@@ -68,10 +72,8 @@ def unified_diff(plan: Plan) -> str:
 
 
 def show_diff(plan: Plan) -> None:
-    import click
-
     diff = unified_diff(plan)
-    if not output.console().is_terminal:
+    if not sys.stdout.isatty():
         click.echo(encode(diff), nl=False)  # byte for byte, for `patch`
         return
     for line in diff.replace("\r\n", "\n").removesuffix("\n").split("\n") if diff else ():
@@ -81,7 +83,6 @@ def show_diff(plan: Plan) -> None:
 
 def _diff_lines(change: Change) -> Iterator[str]:
     import difflib
-    import re
 
     old, new = (
         re.findall(r"[^\n]*\n|[^\n]+", (data or b"").decode("utf-8", "surrogateescape"))
