@@ -13,6 +13,7 @@ from tokenmax.edits.whole_file import WholeFile
 from tokenmax.resources import resource
 
 GUIDANCE = "guidance"  # the id of the part that every request carries
+CAP = "output cap"
 
 
 class Root(NamedTuple):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, cast
 
-from tokenmax.agents.recipes import recipe
+from tokenmax.agents.recipes import CAP, recipe
 from tokenmax.agents.roots import scope_root
 from tokenmax.edits import json_text, toml_key
 from tokenmax.edits.base import MAX_BYTES, Unsafe, decode
@@ -65,6 +65,15 @@ class Adapter(Protocol):
 
 def adapter(agent: str) -> Adapter:
     return cast(Adapter, importlib.import_module(f"tokenmax.agents.{agent}"))
+
+
+def own_cap(agent: str, view: View) -> str | None:
+    """The objection to a project's output cap that would override one of the user's."""
+    part, path = recipe(agent).parts("user")[CAP], view.part_path(agent, "user", CAP)
+    value = (view.toml if part.kind == "toml_key" else view.json)(path, *part.key)
+    if view.scope == "user" or value in (None, part.value):
+        return None
+    return f"{path} sets your own {'.'.join(part.key)}, so the project got no output cap."
 
 
 def hidden_reasons(agent: str, scope: str, host: Host) -> list[str]:

@@ -13,7 +13,7 @@ _STEMS = re.compile(
 _PASSED = re.compile(
     r"(?:^|\s)(?:PASS(?:ED)?|SKIP(?:PED)?|XFAIL|XPASS)\b|\.\.\. ok$|^\s*(?:ok |[✓✔√]|=== RUN)"
 )
-_FAILED = re.compile(r"(?<![\w/-])(?<!\w\[)FAIL(?:ED|URES?)?(?![\w/-])")
+_FAILED = re.compile(r"FAIL(?<![\w/-]FAIL)(?<!\w\[FAIL)(?:ED|URES?)?(?![\w/-])")
 _PATTERNS = {
     VERDICT: re.compile(
         r"^\s*(?:not ok\b|[✗✘✕✖×●❌]|Failure:|Failed \S)|^E {2,}\S|\bpanic(?::|ked at)"
@@ -40,10 +40,11 @@ def signal(line: str) -> tuple[int, int] | None:
         return None
     if found := _FAILED.search(line):
         return VERDICT, found.start()
-    # A very long line is many records run together, so one pass in it says nothing.
-    if len(line) < 500 and _PASSED.search(line):
+    # A very long line is many records run together: a pass or a mention in it says nothing.
+    is_one_record = len(line) < 500
+    if is_one_record and _PASSED.search(line):
         return None
-    for rank, pattern in _PATTERNS.items():
-        if found := pattern.search(line):
+    for rank in (VERDICT, ERROR, MENTION) if is_one_record else (VERDICT, ERROR):
+        if found := _PATTERNS[rank].search(line):
             return rank, found.start()
     return None

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import groupby
 
 from tokenmax.hook import THRESHOLD
@@ -11,7 +12,7 @@ from tokenmax.hook.signals import ERROR, MENTION, VERDICT, signal
 HEAD, TAIL, FAILURES, MENTIONS = 600, 1000, 2000, 400
 LINE_WIDTH = 400
 # Past these, the output is left to the agent's own cut.
-MAX_BYTES, MAX_LINES = 64 * 2**20, 2_000_000
+MAX_BYTES, MAX_LINES = 32 * 2**20, 1_000_000
 
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _NUMBER = re.compile(r"\d+")
@@ -83,6 +84,7 @@ class _Excerpt:
         return f"{line} [{count} times]" if count > 1 and line else line
 
 
+@lru_cache
 def _clip(line: str) -> str:
     """An over-long line keeps its two ends, and what stands around a failure in it."""
     if len(line) <= LINE_WIDTH:
