@@ -20,6 +20,8 @@ MAX_REPLY_BYTES = 10_000_000
 # Code runs to about 4 bytes a token. A server that counts far fewer has dropped some text.
 MOST_BYTES_PER_TOKEN = 7
 SMALLEST_CONTEXT = 1000
+# Claude Code would otherwise send along any file that the text names as @path.
+_NO_ATTACHMENTS = {"CLAUDE_CODE_DISABLE_ATTACHMENTS": "1"}
 _TOO_LONG = re.compile(
     r"context[ _](length|size|window)|too (long|large)|maximum number of tokens", re.IGNORECASE
 )
@@ -111,9 +113,8 @@ class Agent:
         with tempfile.TemporaryDirectory(prefix="tokenmax-", ignore_cleanup_errors=True) as scratch:
             home, empty = (Path(scratch).resolve() / name for name in ("home", "empty"))
             empty.mkdir()
-            job = headless.Job(
-                self.name, prompt, home, empty, model=model, tools="none", timeout=TIMEOUT_SECONDS
-            )
+            job = headless.Job(self.name, prompt, home, empty, model=model, tools="none")
+            job = job._replace(timeout=TIMEOUT_SECONDS, env=_NO_ATTACHMENTS)
             outcome = headless.run(self._host, job, model_url=self._scripted_url)
         if error := outcome.error:
             for name, value in self._secrets.items():

@@ -45,14 +45,13 @@ def _task_card(task: TaskResult) -> Card:
         "unverified": task.unverified,
         "runs": len(runs),
         **sizes,
-        **_changes(sizes),
         "pass_rate": _mean(run.passed for run in runs),
         "seconds": _mean(run.seconds for run in runs),
         "command": runs[0].command if runs else None,
         "baseline_command": runs[0].baseline.command if runs else None,
         "baseline_passed": not runs[0].baseline.faults if runs else None,
     }
-    return card | {"verdict": _verdict(card) if runs else None}
+    return card | _changes(card) | {"verdict": _verdict(card) if runs else None}
 
 
 def _mean_size(runs: Sequence[Run], key: str) -> int | None:
@@ -83,25 +82,28 @@ def _tool_card(version: str | None, tasks: Sequence[Card]) -> Card:
         else None
         for key in SIZE_KEYS
     }
-    return {
+    card = {
         "status": "measured" if measured else "invalid" if tried else "not_installed",
         "version": version,
         "tasks": len(measured),
         "runs": sum(task["runs"] for task in measured),
         **sizes,
-        **_changes(sizes),
         "pass_rate": _mean(task["pass_rate"] for task in measured),
+        "baseline_passed": all(task["baseline_passed"] for task in measured) if measured else None,
     }
+    return card | _changes(card)
 
 
-def _changes(sizes: dict[str, int | None]) -> dict[str, float | None]:
-    """In bytes: -0.25 is a quarter less."""
-    reduced = sizes["reduced_bytes"] or 0
-    others = {side: sizes[f"{side}_bytes"] for side in ("raw", "baseline")}
-    return {
-        f"change_vs_{side}": round(reduced / other - 1, 4) if other else None
-        for side, other in others.items()
-    }
+def _changes(card: Card) -> Card:
+    """-0.25 is a quarter less. A wrong output saves nothing, and a wrong baseline is no measure."""
+    right = card["pass_rate"] == 1
+    changes = {}
+    for unit, suffix in (("bytes", ""), ("tokens", "_tokens")):
+        for side, fair in (("raw", right), ("baseline", right and card["baseline_passed"])):
+            other = card[f"{side}_{unit}"]
+            change = round(card[f"reduced_{unit}"] / other - 1, 6) if fair and other else None
+            changes[f"change_vs_{side}{suffix}"] = change
+    return changes
 
 
 def quality(bench: Bench, judgement: Judgement | None) -> Card:
@@ -119,6 +121,9 @@ def quality(bench: Bench, judgement: Judgement | None) -> Card:
         "through": judgement and judgement.through,
         "model": judgement and judgement.model,
         "larger_model": judgement and judgement.larger_model,
+        "not_asked": [
+            task.name for task in bench.tasks if task.question and task.name not in tasks
+        ],
         "tools": tools,
         "tasks": tasks,
     }

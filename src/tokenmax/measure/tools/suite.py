@@ -16,7 +16,7 @@ FORMAT = 1
 Name = Annotated[
     str,
     Meta(
-        pattern=r"^[A-Za-z0-9][A-Za-z0-9._+-]{0,63}(?!\n)$",
+        pattern=r"^[A-Za-z0-9][A-Za-z0-9._+-]{0,63}\Z",
         description="a name of letters, digits, dots and dashes",
     ),
 ]

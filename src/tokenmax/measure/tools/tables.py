@@ -51,16 +51,12 @@ def sizes_by_tool(card: Card) -> Table:
 
 
 def _sizes(card: Card, unit: str) -> list[Cell]:
-    raw, stock, tool = (card[f"{side}_{unit}"] for side in ("raw", "baseline", "reduced"))
-    if tool is None:
+    if not card["runs"]:
         return [""] * 5
-    # A wrong output saves nothing, and a wrong stock output is nothing to compare with.
-    right = card["pass_rate"] == 1
-    fair = right and card.get("baseline_passed", True)
+    suffix = "_tokens" if unit == "tokens" else ""
     return [
-        *map(count, (raw, stock, tool)),
-        change(tool / raw - 1) if right and raw else MISSING,
-        change(tool / stock - 1) if fair and stock else MISSING,
+        *(count(card[f"{side}_{unit}"]) for side in ("raw", "baseline", "reduced")),
+        *(change(card[f"change_vs_{side}{suffix}"]) for side in ("raw", "baseline")),
     ]
 
 
@@ -77,6 +73,7 @@ def scores_by_task(card: Card) -> Table:
         ]
         for name, task in card["tasks"].items()
     ]
+    rows += [[name, "", "", "", ("not asked", "dim")] for name in card["not_asked"]]
     return Table(["task", "raw", "reduced", "delta", "model"], rows, range(1, 4))
 
 

@@ -97,9 +97,7 @@ def run(
         root = Path(scratch).resolve()
         copy, home, log = root / "project", root / "home", root / wrappers.LOG_NAME
         home.mkdir()
-        for name, text in files.items():
-            (copy / name).parent.mkdir(parents=True, exist_ok=True)
-            (copy / name).write_bytes(to_bytes(text))
+        _write(copy, files)
         logged = {task.tool: tool} if tool else {}
         wrappers.build_path(root / "bin", log, logged=logged, blocked=blocked)
         env = {name: str(host.home / folder) for name, folder in MANAGER_FOLDERS.items()}
@@ -131,6 +129,15 @@ def run(
 
 def last_line(output: str) -> str:
     return output.strip().rpartition("\n")[2][:200] or "no output"
+
+
+def _write(copy: Path, files: Files) -> None:
+    for name, text in files.items():
+        try:
+            (copy / name).parent.mkdir(parents=True, exist_ok=True)
+            (copy / name).write_bytes(to_bytes(text))
+        except OSError as error:
+            raise InvalidTask(f"a copy of {name} cannot be written: {error.strerror}") from None
 
 
 def _read_back(copy: Path, names: Collection[str]) -> Files:
