@@ -96,8 +96,9 @@ def _show(results: "Results") -> None:
     for reason in dict.fromkeys(arm.reason for arm in undecided):
         output.say(f"No verdict: {reason}.")
     for name, arm in results.arms.items():
-        if arm.verdict == "saves" and arm.losing_tasks:
-            output.say(f"{name} saves overall, but costs more on {', '.join(arm.losing_tasks)}.")
+        # With many arms the page lists them all, and here only a winner's losses matter.
+        if arm.losing_tasks and (arm.verdict == "saves" or len(results.arms) <= 3):
+            output.say(f"{name} costs more on {', '.join(arm.losing_tasks)}.")
     for line in tables.flips(results):
         output.say(line)
     for line in tables.notes(results):

@@ -1,11 +1,10 @@
 """Reads clawback's turn logs: one JSON object a line."""
 
-import codecs
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Annotated, BinaryIO
+from typing import Annotated, TextIO
 
 import msgspec
 
@@ -119,9 +118,10 @@ def find(paths: Sequence[Path], labelled: Sequence[tuple[str, Path]]) -> list[Lo
 
 def read(log: Log) -> None:
     decode = msgspec.json.Decoder(Line, strict=False).decode
-    with log.path.open("rb") as file:
+    with log.path.open(encoding="utf-8-sig", errors="replace") as file:
         for number, raw in enumerate(_lines(file), 1):
-            if not (raw := raw.removeprefix(codecs.BOM_UTF8).strip()):
+            # Joined files have a byte-order mark in the middle.
+            if not (raw := raw.lstrip("\ufeff").strip()):
                 continue
             try:
                 found = _request(decode(raw), log.profile)
@@ -136,11 +136,11 @@ def read(log: Log) -> None:
                 log.first_skipped = log.first_skipped or number
 
 
-def _lines(file: BinaryIO) -> Iterator[bytes]:
+def _lines(file: TextIO) -> Iterator[str]:
     """Of an overlong line only the start, which then fails to parse."""
     while line := file.readline(MAX_LINE):
         yield line
-        while len(line) == MAX_LINE and not line.endswith(b"\n"):
+        while len(line) == MAX_LINE and not line.endswith("\n"):
             line = file.readline(MAX_LINE)
 
 

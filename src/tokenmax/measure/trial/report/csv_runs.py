@@ -30,6 +30,7 @@ COLUMNS = {name.replace("_", ""): name for name in Run._fields} | {
     "cachecreationtokens": "cache_write_tokens",
     "numturns": "turns",
 }
+RAN = ("", OK, "done", "completed", "finished", "valid")
 COLUMNS_HINT = "A CSV of runs needs the columns arm, task and cost_usd, and should have passed."
 
 
@@ -73,11 +74,8 @@ class Row(NamedTuple):
 
 def read(path: Path, warnings: list[str]) -> list[Run]:
     text = _text(path)
-    try:
-        delimiter = _delimiter(path, text)
-        rows = list(_rows(path, text, delimiter, warnings))
-    except csv.Error as error:
-        raise UserError(f"{path} is not valid CSV: {error}.", "Close the open quote.") from None
+    delimiter = _delimiter(path, text)
+    rows = list(_rows(path, text, delimiter, warnings))
     if rows and "passed" not in rows[0].cells:
         warnings.append(f"{path} has no column `passed`, so every run is taken to have passed.")
     marks = _decimal_marks(rows) or ({"."} if delimiter == "," else set())
@@ -100,15 +98,26 @@ def _text(path: Path) -> str:
         ) from None
 
 
-def _records(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+def _records(
+    path: Path, text: str, delimiter: str, *, strict: bool
+) -> Iterator[tuple[int, list[str]]]:
     """Each record that is not empty, with the line on which it starts."""
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+    reader = csv.reader(
+        io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=strict
+    )
     line = 1
-    for record in reader:
-        tidy = [" ".join(unicodedata.normalize("NFC", cell).split()) for cell in record]
-        if any(tidy):
-            yield line, tidy
-        line = reader.line_num + 1
+    try:
+        for record in reader:
+            if any(tidy := [_tidy(cell) for cell in record]):
+                yield line, tidy
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise UserError(f"{path}:{line} is not valid CSV: {error}.", "Check its quotes.") from None
+
+
+def _tidy(cell: str) -> str:
+    """Without the differences that nobody sees, or means."""
+    return " ".join(unicodedata.normalize("NFKC", cell).replace("\0", "").split())
 
 
 def _columns(record: list[str]) -> list[str]:
@@ -125,7 +134,9 @@ def _delimiter(path: Path, text: str) -> str:
     attempts = (
         (_missing(record), delimiter)
         for delimiter in ",;\t|"
-        for _, record in islice(_records(text[:100_000], delimiter), HEADER_WITHIN)
+        for _, record in islice(
+            _records(path, text[:100_000], delimiter, strict=False), HEADER_WITHIN
+        )
     )
     missing, delimiter = min(attempts, key=lambda pair: len(pair[0]), default=([*REQUIRED], ""))
     if missing:
@@ -134,7 +145,8 @@ def _delimiter(path: Path, text: str) -> str:
 
 
 def _rows(path: Path, text: str, delimiter: str, warnings: list[str]) -> Iterator[Row]:
-    records = _records(text, delimiter)
+    # Unless strict, a quote left open swallows the rest of the file in silence.
+    records = _records(path, text, delimiter, strict=True)
     header = next(record for _, record in records if not _missing(record))
     columns = _columns(header)
     if twice := [name for name in columns if name and columns.count(name) > 1]:
@@ -148,16 +160,21 @@ def _rows(path: Path, text: str, delimiter: str, warnings: list[str]) -> Iterato
                 f"{place} has more cells than the header.",
                 f"Put quotes around a cell that holds {delimiter!r}.",
             )
-        filled = [cell for cell in record if cell]
         padded = record + [""] * len(header)
         row = Row(place, dict(zip(columns, padded, strict=False)))
         unnamed = [name for name in ("arm", "task") if not row.cells[name]]
         if not unnamed:
             yield row
-        elif len(filled) == 1 or re.match(r"(grand |sub)?total|sum\b", filled[0], re.IGNORECASE):
+        elif _is_remark([cell for cell in record if cell]):
             warnings.append(f"{place} is a note or a total, not a run, and was skipped.")
         else:
             raise UserError(f"{place} has no {unnamed[0]}.", "Fill it in on every row.")
+
+
+def _is_remark(filled: list[str]) -> bool:
+    """A footnote, a row of units, or a total."""
+    has_number = any(cells.readings(cell, whole=False) for cell in filled)
+    return not has_number or bool(re.match(r"(grand |sub)?total|sum\b", filled[0], re.IGNORECASE))
 
 
 def _decimal_marks(rows: list[Row]) -> set[str]:
@@ -181,7 +198,7 @@ def _run(row: Row, marks: set[str]) -> Run:
         arm=row.text("arm"),
         task=row.text("task"),
         rep=count("rep"),
-        status=OK if row.text("status").lower() in ("", OK) else row.text("status"),
+        status=OK if row.text("status").lower().rstrip(".") in RAN else row.text("status"),
         passed=row.answer("passed") if "passed" in row.cells else True,
         cost_usd=row.number("cost_usd", marks),
         input_tokens=count("input_tokens"),

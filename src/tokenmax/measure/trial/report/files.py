@@ -64,9 +64,15 @@ class _Axis(NamedTuple):
 
     @property
     def ticks(self) -> list[float]:
-        step = (self.high / self.low) ** (1 / 6)
-        ticks = (float(f"{step**power:.2g}") for power in range(-6, 7))
-        return sorted({tick for tick in ticks if self.low <= tick <= self.high})
+        """Round values, far enough apart to be read on a phone."""
+        ticks, least = [1.0], math.log(self.high / self.low) / 8
+        for power in range(math.floor(math.log10(self.low)), math.ceil(math.log10(self.high))):
+            for leading in (1, 5, 2, 1.5, 7, 3, 8, 1.2, 9, 1.1):
+                tick = leading * 10.0**power
+                is_clear = all(abs(math.log(tick / other)) > least for other in ticks)
+                if is_clear and self.low <= tick <= self.high:
+                    ticks.append(tick)
+        return sorted(ticks)
 
 
 def _axis(results: Results) -> _Axis:

@@ -180,7 +180,7 @@ def _control(runs: list[Run], wanted: str | None) -> str:
         raise UserError(f"Several arms are marked as the control: {', '.join(marked)}.", hint)
     name = wanted or (marked[0] if marked else "control")
     if name.casefold() not in arms:
-        raise UserError(f"No run belongs to an arm named {name}.", hint)
+        raise UserError(f"The runs have no arm named {name}.", hint)
     return arms[name.casefold()]
 
 
