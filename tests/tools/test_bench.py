@@ -56,6 +56,17 @@ def test_the_baseline_is_the_smallest_stock_output_that_is_right(machine):
     assert [one["faults"] for one in baselines] == [[], ["missing: src/shop.py"], []]
 
 
+def test_fewer_bytes_are_a_win_only_with_fewer_tokens(machine):
+    same = {"check": {"kind": "signal", "keep": ["price"]}, "run": "finder x; echo price 1a2b3c"}
+    ruled = task(name="ruled", baselines=["echo price " + "-" * 64], **same)
+    wordy = task(name="wordy", baselines=["echo price; seq 100"], **same)
+    machine.add_script("finder", "true")
+
+    tasks = bench(machine, ruled, wordy)["tasks"]
+
+    assert [card["verdict"] for card in tasks.values()] == ["bytes_only", "tool_wins"]
+
+
 def test_when_no_stock_command_is_right_the_verdict_says_so(machine):
     card = bench(machine, task(baselines=["ls src/*"]))["tasks"]["find-price"]
     assert (card["verdict"], card["baseline_passed"]) == ("only_tool_passes", False)

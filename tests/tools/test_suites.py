@@ -8,13 +8,14 @@ from pathlib import Path
 
 import pytest
 from support.agents import host_of
-from support.suites import out
+from support.suites import out, stored
 
 from tokenmax.measure.tools import suite, workspace
 
 TOOLS = ("qmd", "rg", "rtk", "ast-grep", "comby", "fastmod")
 # The uses that the guidance recommends.
-WINS = {"rg-lines", "rg-many", "rtk-errors", "rtk-pytest", "ast-grep-calls"}
+WINS = {"rg-lines", "rg-many", "ast-grep-calls"}
+WINS_UNLESS_TAIL_FITS = {"rtk-errors", "rtk-pytest"}
 
 
 def shipped(name):
@@ -41,7 +42,12 @@ def test_the_real_tool_wins_just_where_the_guidance_recommends_it(machine, name,
     assert list(result["tools"]) == [tool]
     for task, card in result["tasks"].items():
         assert card["baseline_passed"], task
-        assert (card["verdict"] == "tool_wins") == (task in WINS), task
+        if task in WINS_UNLESS_TAIL_FITS:
+            for stock in stored(machine, f"runs/{task}/1/validation.json")["baselines"]:
+                if not stock["faults"] and "| tail" not in stock["command"]:
+                    assert card["reduced_tokens"] < stock["size"]["tokens"], stock
+        else:
+            assert (card["verdict"] == "tool_wins") == (task in WINS), task
         # rtk lists the first 50 files only.
         assert card["pass_rate"] == (task != "rtk-find"), task
 

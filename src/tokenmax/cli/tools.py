@@ -235,6 +235,8 @@ def _show_sizes(card: dict[str, Any]) -> None:
     output.note("\nraw: reading everything. stock: the smallest right output of sed, grep, ls...")
     if runs := max(task["runs"] for task in tasks):
         output.note(f"Means of {runs} runs ({card['label']}). Less output is not yet a lower bill.")
+    if any(task["verdict"] == "bytes_only" for task in tasks):
+        output.note("bytes only: fewer bytes than the stock command, but not fewer tokens.")
     if any(task["unverified"] for task in tasks):
         output.note("* unverified: the task was written without its real inputs at hand.")
 

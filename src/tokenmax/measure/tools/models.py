@@ -40,6 +40,13 @@ def _refusal(message: str) -> Unanswered:
     return kind(" ".join(message.split())[:300])
 
 
+def _complaint(body: bytes) -> str:
+    try:
+        return str(json.loads(body)["error"]["message"])
+    except (ValueError, LookupError, TypeError):
+        return body.decode(errors="replace")
+
+
 class Endpoint:
     def __init__(self, url: str, key: str = "") -> None:
         try:
@@ -94,7 +101,7 @@ class Endpoint:
             with self._opener.open(request, timeout=TIMEOUT_SECONDS) as response:
                 return bytes(response.read(MAX_REPLY_BYTES))
         except urllib.error.HTTPError as error:
-            said = f"HTTP {error.code} {error.reason}: {error.read(4000).decode(errors='replace')}"
+            said = f"HTTP {error.code} {error.reason}: {_complaint(error.read(MAX_REPLY_BYTES))}"
             raise _refusal(said.replace(self._key, "[key]") if self._key else said) from None
         except (OSError, http.client.HTTPException) as error:
             raise Unanswered(str(getattr(error, "reason", error))) from None

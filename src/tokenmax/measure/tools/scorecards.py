@@ -51,7 +51,8 @@ def _task_card(task: TaskResult) -> Card:
         "baseline_command": runs[0].baseline.command if runs else None,
         "baseline_passed": not runs[0].baseline.faults if runs else None,
     }
-    return card | _changes(card) | {"verdict": _verdict(card) if runs else None}
+    card |= _changes(card)
+    return card | {"verdict": _verdict(card) if runs else None}
 
 
 def _mean_size(runs: Sequence[Run], key: str) -> int | None:
@@ -69,7 +70,11 @@ def _verdict(card: Card) -> str:
     difference = card["reduced_bytes"] - card["baseline_bytes"]
     if abs(difference) <= TIE * card["baseline_bytes"]:
         return "tie"
-    return "tool_wins" if difference < 0 else "stock_wins"
+    if difference > 0:
+        return "stock_wins"
+    # Tokens are what is billed, and a rule of 70 dashes is about one of them.
+    in_tokens = card["change_vs_baseline_tokens"]
+    return "tool_wins" if in_tokens is None or in_tokens < -TIE else "bytes_only"
 
 
 def _tool_card(version: str | None, tasks: Sequence[Card]) -> Card:

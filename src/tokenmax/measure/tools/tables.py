@@ -10,6 +10,7 @@ Cell = str | tuple[str, str]
 VERDICTS = {
     "tool_wins": ("tool wins", "green"),
     "only_tool_passes": ("stock fails", "green"),
+    "bytes_only": ("bytes only", ""),
     "tie": ("tie", ""),
     "stock_wins": ("stock wins", "red"),
     "fails_check": ("tool fails", "red"),
