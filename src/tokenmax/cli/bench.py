@@ -1,5 +1,6 @@
 """tokenmax bench"""
 
+import atexit
 import gc
 import os
 import time
@@ -96,8 +97,9 @@ def bench(
     named = [path for path in (html, csv, prices) if path]
     if len(set(named)) < len(named):
         raise click.UsageError("--html, --csv and --prices must name different files.")
-    # The run keeps all that it allocates, so the collector would only walk it again and again.
+    # The run keeps all that it allocates, so the collector would walk it in vain, at exit too.
     gc.disable()
+    atexit.register(gc.freeze)
 
     from tokenmax.measure.prices import PriceList
     from tokenmax.measure.usage import exports

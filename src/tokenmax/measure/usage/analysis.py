@@ -95,7 +95,7 @@ class Turns:
     def _rows(self, rows: list[int]) -> "Turns":
         return self._picked(lambda column: [column[row] for row in rows])
 
-    def _picked(self, pick: Callable[[list[Any]], list[Any]]) -> "Turns":
+    def _picked(self, pick: Callable[[Sequence[Any]], Sequence[Any]]) -> "Turns":
         return Turns(self.requests.picked(pick))
 
 

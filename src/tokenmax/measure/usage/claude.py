@@ -4,7 +4,7 @@ from datetime import datetime
 
 import msgspec
 
-from tokenmax.measure.usage.lines import Format, Source
+from tokenmax.measure.usage.lines import HEAD_BYTES, Format, Source
 from tokenmax.measure.usage.records import UNKNOWN, Count, Reading, Request, unix_time
 
 API_ERROR_MODEL = "<synthetic>"
@@ -61,7 +61,11 @@ class Line(msgspec.Struct, gc=False, rename="camel"):
     attachment: Attachment | None = None
 
 
-FORMAT = Format(Line, marker=b'"usage"', bulk=rb'"message":\{"role":"user"')
+def _without_tool_output(line: bytes) -> bytes:
+    return b"" if b'"message":{"role":"user"' in line[:HEAD_BYTES] else line
+
+
+FORMAT = Format(Line, b'"usage"', _without_tool_output)
 
 
 def read(source: Source, session: str, project: str) -> Reading:

@@ -1,13 +1,11 @@
 """Reads a Codex rollout: its usage records or, from older releases, its running token counts."""
 
-from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
-from operator import attrgetter
 
 import msgspec
-from msgspec.structs import astuple, replace
+from msgspec.structs import astuple
 
-from tokenmax.measure.usage.lines import Format, Source
+from tokenmax.measure.usage.lines import HEAD_BYTES, Format, Source
 from tokenmax.measure.usage.records import UNKNOWN, Count, Reading, Request, Thread, unix_time
 
 
@@ -52,7 +50,12 @@ class Line(msgspec.Struct, gc=False):
     payload: Payload | None = None
 
 
-FORMAT = Format(Line, marker=b'_tokens"', bulk=rb'"type":"(response_item|item_completed)"')
+def _without_tool_output(line: bytes) -> bytes:
+    head = line[:HEAD_BYTES]
+    return b"" if b'"type":"response_item"' in head or b'"type":"item_completed"' in head else line
+
+
+FORMAT = Format(Line, b'_tokens"', _without_tool_output)
 
 
 class Rollout:
@@ -73,7 +76,10 @@ class Rollout:
         elif payload.type == "token_count" and payload.info:
             self._add_count(line, payload.info)
         elif line.type == "turn_context":
-            self.project, self.model = payload.cwd or self.project, payload.model or self.model
+            self.project = payload.cwd or self.project
+            if payload.model and payload.model != self.model:
+                self.model = payload.model
+                self.thread.models.append((unix_time(line.timestamp) or 0, self.model))
         elif line.type == "session_meta" and not self.thread.id:
             # A second one is a copy of the parent's.
             self.thread.id = payload.id or self.session
@@ -85,7 +91,7 @@ class Rollout:
             if self.model:
                 compaction.model = self.model
             else:
-                self.thread.opening_compaction = compaction.key
+                self.thread.opening_compactions.append(compaction)
 
     def _add_count(self, line: Line, info: Info) -> None:
         total = info.total_token_usage
@@ -117,7 +123,9 @@ class Rollout:
             is_fork_point = thread.parent and len(thread.counted) == 1
             if is_fork_point or thread.counted[-1].tokens == recorded[0].tokens:
                 thread.counted.pop()
-        self.reading.requests, self.reading.thread = recorded, thread
+        unsettled = {request.key for request in thread.opening_compactions}
+        self.reading.requests = [request for request in recorded if request.key not in unsettled]
+        self.reading.thread = thread
         return self.reading
 
 
@@ -127,41 +135,3 @@ def read(source: Source, session: str, project: str) -> Reading:
         if line.payload:
             rollout.add(line, line.payload)
     return rollout.finish()
-
-
-def settle_forks(readings: Sequence[Reading]) -> Iterator[Request]:
-    """The requests of all rollouts, where a count that a fork repeats has its ancestor's key."""
-    threads = [(reading.thread, reading.requests) for reading in readings if reading.thread]
-    parents = {thread.id: thread.parent for thread, _ in threads}
-    forked = set(parents.values())
-    counts: dict[str, set[str]] = {}
-    recorded: dict[str, list[Request]] = {}
-    for thread, requests in threads:
-        if thread.id in forked:
-            counts.setdefault(thread.id, set()).update(thread.counts)
-            recorded.setdefault(thread.id, []).extend(requests)
-    counted = {(thread.id, request.key) for thread, _ in threads for request in thread.counted}
-
-    for thread, requests in threads:
-        for request in requests:
-            if request.key == thread.opening_compaction:
-                earlier = (r for r in recorded.get(thread.parent, []) if r.time <= request.time)
-                request.model = max(earlier, key=attrgetter("time"), default=request).model
-            yield request
-        for request in thread.counted:
-            owner = _first_to_count(request.key, thread.id, parents, counts)
-            # Otherwise the owner has a usage record for it.
-            if owner not in parents or (owner, request.key) in counted:
-                yield replace(request, key=f"{owner} {request.key}")
-
-
-def _first_to_count(
-    count: str, thread: str, parents: Mapping[str, str], counts: Mapping[str, set[str]]
-) -> str:
-    """The oldest ancestor that reported the count. One whose file is gone is taken to have."""
-    owner, seen = thread, {thread}
-    while (thread := parents.get(thread, "")) and thread not in seen:
-        seen.add(thread)
-        if count in counts.get(thread, ()) or (thread not in parents and parents[owner] == thread):
-            owner = thread
-    return owner

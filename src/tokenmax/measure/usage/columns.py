@@ -3,55 +3,56 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from itertools import count
-from operator import attrgetter
-from typing import Any
+from operator import add
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from tokenmax.measure.prices import PriceList, Tokens
-from tokenmax.measure.usage.records import Request
+from tokenmax.measure.prices import PriceList
+
+if TYPE_CHECKING:
+    from tokenmax.measure.usage.merge import Block
 
 
 class Columns(msgspec.Struct):
     """Oldest first. `session`, `project` and `model` hold positions in `names`."""
 
     names: list[str]
-    session: list[int]
-    project: list[int]
-    model: list[int]
-    time: list[float]
-    input: list[int]
-    cache_read: list[int]
-    cache_write_5m: list[int]
-    cache_write_1h: list[int]
-    output: list[int]
-    context: list[int]
-    cost: list[float | None]  # None where the model has no price.
+    session: Sequence[int]
+    project: Sequence[int]
+    model: Sequence[int]
+    time: Sequence[float]
+    input: Sequence[int]
+    cache_read: Sequence[int]
+    cache_write_5m: Sequence[int]
+    cache_write_1h: Sequence[int]
+    output: Sequence[int]
+    context: Sequence[int]
+    cost: Sequence[float | None]  # None where the model has no price.
 
     @classmethod
-    def of(cls, requests: Sequence[Request], prices: PriceList) -> "Columns":
-        def column(name: str) -> list[Any]:
-            return list(map(attrgetter(name), requests))
-
+    def of(cls, block: "Block", prices: PriceList) -> "Columns":
         positions: dict[str, int] = defaultdict(count().__next__)
-        session, project, model = (
-            list(map(positions.__getitem__, column(name)))
-            for name in ("session", "project", "model")
-        )
-        time, counters = column("time"), {name: column(name) for name in Tokens._fields}
-        # Plain tuples: building a Tokens for each request would double the time of this step.
-        tokens: Iterable[Any] = zip(*counters.values(), strict=True)
-        cost = list(map(prices.cost, column("model"), tokens, time))
+
+        def column(part: int) -> list[int]:
+            by_origin = [positions[origin[part]] for origin in block.origins]
+            return [by_origin[at] for at in block.origin]
+
+        session, project, model = map(column, range(3))
+        names = list(positions)
+        fresh, read, write_5m, write_1h, output = block.counters
+        context = list(map(add, map(add, fresh, read), map(add, write_5m, write_1h)))
+        # Plain tuples: building a Tokens for each request would double the time of pricing.
+        tokens: Iterable[Any] = zip(*block.counters, strict=True)
+        cost = list(map(prices.cost, map(names.__getitem__, model), tokens, block.time))
         return cls(
-            list(positions),
-            session,
-            project,
-            model,
-            time,
-            **counters,
-            context=column("context"),
-            cost=cost,
-        )
+            names, session, project, model, block.time,
+            fresh, read, write_5m, write_1h, output, context, cost,
+        )  # fmt: skip
+
+    @classmethod
+    def empty(cls) -> "Columns":
+        return cls(**{name: [] for name in cls.__struct_fields__})
 
     def tally(self, dimension: str) -> Counter[str]:
         """The number of requests of each model, or project."""
@@ -61,6 +62,6 @@ class Columns(msgspec.Struct):
     def __len__(self) -> int:
         return len(self.time)
 
-    def picked(self, pick: Callable[[list[Any]], list[Any]]) -> "Columns":
+    def picked(self, pick: Callable[[Sequence[Any]], Sequence[Any]]) -> "Columns":
         """The requests that `pick` keeps of each column."""
         return Columns(self.names, *map(pick, msgspec.structs.astuple(self)[1:]))

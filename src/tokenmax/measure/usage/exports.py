@@ -48,7 +48,7 @@ def write_csv(path: Path, report: Report) -> None:
 
 
 def _agent(report: Report, agent: str) -> Json:
-    usage = report.agents.get(agent) or AgentUsage(Turns(Columns.of([], report.prices)))
+    usage = report.agents.get(agent) or AgentUsage(Turns(Columns.empty()))
     turns = usage.turns
     document: Json = {
         **_sums(turns),

@@ -5,7 +5,7 @@ from datetime import datetime
 
 import msgspec
 
-from tokenmax.measure.usage.lines import Format, Source
+from tokenmax.measure.usage.lines import HEAD_BYTES, Format, Source
 from tokenmax.measure.usage.records import UNKNOWN, Count, Reading, Request, unix_time
 
 
@@ -34,9 +34,17 @@ class Line(msgspec.Struct, gc=False, rename="camel"):
     messages: list[msgspec.Raw] = []
 
 
-FORMAT = Format(
-    Line, marker=b'"tokens"', bulk=rb'^\{"id":"[^"]*","timestamp":"[^"]*","type":"user"'
-)
+def _without_tool_output(line: bytes) -> bytes:
+    if not line.startswith(b'{"id":'):
+        return line
+    if b'Z","type":"user"' in line[:HEAD_BYTES]:
+        return b""
+    head = line[: max(line.find(b',"toolCalls":['), 0)]
+    fields = (b'"timestamp":', b'"type":', b'"tokens":', b'"model":')
+    return head + b"}" if all(field in head for field in fields) else line
+
+
+FORMAT = Format(Line, b'"tokens"', _without_tool_output)
 
 
 def read(source: Source, session: str, project: str) -> Reading:

@@ -75,7 +75,7 @@ def gather(
         elif stamps:
             stale[agent] = stamps
         else:
-            merged[agent] = Merged([], {}, Columns.of([], prices), {}, {}, [])
+            merged[agent] = Merged([], {}, Columns.empty(), {}, {}, [])
     if stale:
         files = [file for file in search.transcripts if file.agent in stale]
         merged |= _merge_anew(host, stale, files, prices, on_progress)
@@ -97,25 +97,25 @@ def _merge_anew(
     on_progress: Callable[[int, int], None],
 ) -> dict[str, Merged]:
     from tokenmax.measure.usage import snapshot
-    from tokenmax.measure.usage.merge import each_once
+    from tokenmax.measure.usage.merge import Digest, each_once
     from tokenmax.measure.usage.scan import scan
 
-    readings = scan(files, host.cache_dir, on_progress, meanwhile=prices.warm_up)
+    digests = scan(files, host.cache_dir, on_progress, meanwhile=prices.warm_up)
     try:
         saved, refusal = snapshot.load(baseline.path(host)).agents, []
     except UserError as error:
         saved, refusal = {}, [f"{error.message} This report goes without it. {error.hint}"]
     merged = {}
     for agent in stamps:
-        own = {as_unicode(file.path): readings.pop(file) for file in files if file.agent == agent}
+        own = {as_unicode(file.path): digests.pop(file) for file in files if file.agent == agent}
         earlier = saved.pop(agent, snapshot.Part())
-        requests = Columns.of(each_once([*own.values(), *earlier.readings]), prices)
+        requests = Columns.of(each_once([*own.values(), *map(Digest.of, earlier.readings)]), prices)
         merged[agent] = result = Merged(
             stamps[agent],
             _rates(requests.tally("model"), prices),
             requests,
-            {path: reading.broken_lines for path, reading in own.items() if reading.broken_lines},
-            {path: reading.failure for path, reading in own.items() if reading.failure},
+            {path: one.rest.broken_lines for path, one in own.items() if one.rest.broken_lines},
+            {path: one.rest.failure for path, one in own.items() if one.rest.failure},
             refusal or earlier.gaps(agent),
         )
         # What could not be read may be readable next time, with no change to its stamp.

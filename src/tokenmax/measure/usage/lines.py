@@ -1,11 +1,11 @@
-"""Streams a transcript as typed lines, counting what cannot be read instead of stopping."""
+"""Streams a transcript as typed records, counting what cannot be read instead of stopping."""
 
 import codecs
+import json
 import math
-import re
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import IO, Generic, TypeVar, cast
 
 import msgspec
@@ -15,8 +15,9 @@ from tokenmax.measure.usage.records import Reading
 T = TypeVar("T")
 
 MAX_LINE_BYTES = 256 * 1024**2
-BATCH_BYTES = 256 * 1024
-LONG_LINE_BYTES = 1500
+BUFFER_BYTES = 128 * 1024
+LONG_LINE_BYTES = 1200
+# An agent says what kind of record a line is within this many bytes.
 HEAD_BYTES = 400
 
 
@@ -27,14 +28,14 @@ class OutOfTime(Exception):
 class Format(Generic[T]):
     """How one agent's lines are decoded.
 
-    A line that does not fit `kind` is broken if it holds `marker`, and else some other record.
-    `bulk` matches near the start of the records that carry tool output and never usage.
+    An object that does not fit `kind` is broken if it holds `marker`, else some other record.
+    Most bytes are tool output, so `shorten` may cut that from a long line, or return nothing.
     """
 
-    def __init__(self, kind: type[T], *, marker: bytes, bulk: bytes) -> None:
+    def __init__(self, kind: type[T], marker: bytes, shorten: Callable[[bytes], bytes]) -> None:
         self.decode = msgspec.json.Decoder(kind).decode
         self.marker = marker
-        self.is_bulk = re.compile(bulk).search
+        self.shorten = shorten
 
 
 class Source:
@@ -46,41 +47,6 @@ class Source:
         self.reading = Reading()
 
     def records(self, form: Format[T]) -> Iterator[T]:
-        for lines in self._batches():
-            # Most bytes are in long lines of tool output, which need only be whole.
-            wanted = [
-                line
-                for line in lines
-                if len(line) < LONG_LINE_BYTES
-                or not (form.is_bulk(line, 0, HEAD_BYTES) and line.endswith((b"}\n", b"}\r\n")))
-            ]
-            yield from self.decoded(wanted, form)
-
-    def decoded(self, lines: Iterable[bytes], form: Format[T]) -> list[T]:
-        records, decode = [], form.decode
-        for line in lines:
-            try:
-                records.append(decode(line))
-            except msgspec.ValidationError:
-                is_object = line.lstrip().startswith(b"{")
-                self.reading.broken_lines += form.marker in line or not is_object
-            except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-                records += self._second_try(line, form)
-        return records
-
-    def _second_try(self, line: bytes, form: Format[T]) -> Iterator[T]:
-        """JavaScript writes half a surrogate pair where it cuts a text; msgspec rejects that."""
-        import json
-
-        if not (line := line.removeprefix(codecs.BOM_UTF8).strip()):
-            return
-        try:
-            text = json.dumps(json.loads(line.decode(errors="replace")), ensure_ascii=False)
-            yield form.decode(text.encode(errors="replace"))
-        except (ValueError, msgspec.DecodeError, RecursionError):
-            self.reading.broken_lines += 1
-
-    def _batches(self) -> Iterator[list[bytes]]:
         errors: tuple[type[Exception], ...] = (OSError, EOFError)
         try:
             if self.path.endswith(".zst"):
@@ -91,31 +57,49 @@ class Source:
                 errors += (zstd.ZstdError,)
                 file = cast(IO[bytes], zstd.open(self.path, "rb"))
             else:
-                file = open(self.path, "rb", buffering=BATCH_BYTES)  # noqa: SIM115
+                file = open(self.path, "rb", buffering=BUFFER_BYTES)  # noqa: SIM115
             with file:
-                yield from self._bounded(file)
+                yield from self.decoded(self._lines(file, form.shorten), form)
         except errors as error:
             self.reading.failure = getattr(error, "strerror", None) or str(error)
 
-    def _bounded(self, file: IO[bytes]) -> Iterator[list[bytes]]:
-        """Lines, a few at a time. A .json file is one line."""
-        whole = self.path.endswith(".json")
-        read = file.read if whole else file.readline
-        lines, size, too_long = [], 0, False
-        while line := read(MAX_LINE_BYTES):
-            if too_long or len(line) == MAX_LINE_BYTES:
-                self.reading.broken_lines += not too_long
-                too_long = whole or not line.endswith(b"\n")
-            else:
-                lines.append(line)
-            size += len(line)
-            if size > BATCH_BYTES:
-                self._check_time()
-                yield lines
-                lines, size = [], 0
-        self._check_time()
-        yield lines
+    def decoded(self, lines: Iterable[bytes], form: Format[T]) -> Iterator[T]:
+        decode, now, deadline = form.decode, time.monotonic, self.deadline
+        for line in lines:
+            if now() > deadline:
+                raise OutOfTime
+            try:
+                if line:
+                    yield decode(line)
+            except msgspec.ValidationError:
+                is_object = line.lstrip().startswith(b"{") and line.rstrip().endswith(b"}")
+                self.reading.broken_lines += form.marker in line or not is_object
+            except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+                yield from self._second_try(line, form)
 
-    def _check_time(self) -> None:
-        if time.monotonic() > self.deadline:
-            raise OutOfTime
+    def _second_try(self, line: bytes, form: Format[T]) -> Iterator[T]:
+        """JavaScript writes half a surrogate pair where it cuts a text; msgspec rejects that."""
+        if not (line := line.removeprefix(codecs.BOM_UTF8).strip()):
+            return
+        try:
+            text = json.dumps(json.loads(line.decode(errors="replace")), ensure_ascii=False)
+            yield form.decode(text.encode(errors="replace"))
+        except (ValueError, msgspec.DecodeError, RecursionError):
+            self.reading.broken_lines += 1
+
+    def _lines(self, file: IO[bytes], shorten: Callable[[bytes], bytes]) -> Iterator[bytes]:
+        if self.path.endswith(".json"):
+            yield file.read(MAX_LINE_BYTES)
+            return
+        while line := file.readline(MAX_LINE_BYTES):
+            if len(line) < LONG_LINE_BYTES:
+                yield line
+            elif line.endswith((b"}\n", b"}\r\n")):
+                yield shorten(line)
+            elif len(line) < MAX_LINE_BYTES:
+                yield line
+            else:
+                self.reading.broken_lines += 1
+                while line and not line.endswith(b"\n"):
+                    line = file.readline(BUFFER_BYTES)
+                    yield b""  # Lets the deadline be checked.

@@ -1,24 +1,80 @@
-"""Joins the readings of one agent's files, so that each request counts once."""
+"""Joins the files of one agent, so that each request counts once."""
 
-from collections.abc import Sequence
-from itertools import chain
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import count
 from operator import attrgetter
 
-from msgspec.structs import replace
+import msgspec
 
-from tokenmax.measure.usage import codex
+from tokenmax.measure.prices import Tokens
+from tokenmax.measure.usage.codex_forks import settle
 from tokenmax.measure.usage.records import Reading, Request
 
+Origin = tuple[str, str, str]  # Session, project and model.
 
-def each_once(readings: Sequence[Reading]) -> list[Request]:
+
+class Block(msgspec.Struct):
+    """Requests as columns, so that a long history needs no object for each of them."""
+
+    origins: list[Origin]
+    origin: list[int]  # Positions in `origins`.
+    key: list[str]
+    time: list[float]
+    counters: list[list[int]]  # A column for each field of Tokens.
+
+    @classmethod
+    def of(cls, requests: Sequence[Request]) -> "Block":
+        origins: dict[Origin, int] = defaultdict(count().__next__)
+        origin = [origins[each.session, each.project, each.model] for each in requests]
+        keys, times = [each.key for each in requests], [each.time for each in requests]
+        counters = [list(map(attrgetter(name), requests)) for name in Tokens._fields]
+        return cls(list(origins), origin, keys, times, counters)
+
+    def requests(self) -> list[Request]:
+        rows = zip(self.key, self.time, self.origin, *self.counters, strict=True)
+        return [Request(key, time, *self.origins[at], *rest) for key, time, at, *rest in rows]
+
+
+class Digest(msgspec.Struct):
+    """A reading whose requests have moved into a block."""
+
+    block: Block
+    rest: Reading
+
+    @classmethod
+    def of(cls, reading: Reading) -> "Digest":
+        return cls(Block.of(reading.requests), msgspec.structs.replace(reading, requests=[]))
+
+
+def each_once(digests: Sequence[Digest]) -> Block:
     """Oldest first. Of several copies, the earliest says when and where, the fullest how much."""
-    plain = (reading.requests for reading in readings if reading.thread is None)
-    copies = sorted(chain(*plain, codex.settle_forks(readings)), key=attrgetter("time"))
-    unique: dict[str, Request] = {}
-    for copy in copies:
-        first = unique.setdefault(copy.key, copy)
-        if copy.output > first.output:
-            unique[copy.key] = replace(
-                copy, time=first.time, session=first.session, project=first.project
-            )
-    return list(unique.values())
+    settled = settle([digest.rest.thread for digest in digests if digest.rest.thread])
+    copies = _concatenated([*(digest.block for digest in digests), Block.of(list(settled))])
+    keys, output = copies.key, copies.counters[-1]
+    earliest: dict[str, int] = {}
+    for row in sorted(range(len(keys)), key=copies.time.__getitem__):
+        first = earliest.setdefault(keys[row], row)
+        if output[row] > output[first]:
+            for column in copies.counters:
+                column[first] = column[row]
+    rows = list(earliest.values())
+    return Block(
+        copies.origins,
+        [copies.origin[row] for row in rows],
+        list(earliest),
+        [copies.time[row] for row in rows],
+        [[column[row] for row in rows] for column in copies.counters],
+    )
+
+
+def _concatenated(blocks: Iterable[Block]) -> Block:
+    whole = Block.of([])
+    for block in blocks:
+        whole.origin += map(len(whole.origins).__add__, block.origin)
+        whole.origins += block.origins
+        whole.key += block.key
+        whole.time += block.time
+        for column, more in zip(whole.counters, block.counters, strict=True):
+            column += more
+    return whole

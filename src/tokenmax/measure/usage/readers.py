@@ -6,7 +6,7 @@ from pathlib import Path
 from tokenmax.measure.usage import claude, codex, gemini
 from tokenmax.measure.usage.lines import Source
 from tokenmax.measure.usage.locate import Search, Transcript
-from tokenmax.measure.usage.merge import each_once
+from tokenmax.measure.usage.merge import Digest, each_once
 from tokenmax.measure.usage.records import UNKNOWN, Reading, Request
 
 READERS = {"claude": claude.read, "codex": codex.read, "gemini": gemini.read}
@@ -22,4 +22,4 @@ def read_requests(agent: str, root: Path) -> list[Request]:
     """Each request recorded below an agent's config folder, such as ~/.codex, oldest first."""
     search = Search()
     search.add(agent, root)
-    return each_once([read_file(transcript) for transcript in search.transcripts])
+    return each_once([Digest.of(read_file(file)) for file in search.transcripts]).requests()

@@ -51,8 +51,10 @@ class Thread(msgspec.Struct):
     counts: list[str] = []
     # Requests known from such a count alone, with that count as their key.
     counted: list[Request] = []
-    # The key of a compaction that opened the fork, and so went to the parent's model.
-    opening_compaction: str = ""
+    # When it turned to which model.
+    models: list[tuple[float, str]] = []
+    # Those before its first turn, which went to the parent's model.
+    opening_compactions: list[Request] = []
 
 
 class Reading(msgspec.Struct, omit_defaults=True):

@@ -1,7 +1,6 @@
 """Reads many transcripts: from the cache where they are unchanged, else on several cores."""
 
 import os
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
@@ -9,17 +8,17 @@ import msgspec
 
 from tokenmax.measure.usage import cache
 from tokenmax.measure.usage.locate import Transcript
+from tokenmax.measure.usage.merge import Digest
 from tokenmax.measure.usage.readers import read_file
-from tokenmax.measure.usage.records import Reading
 
 BATCH_BYTES = 8_000_000
 # Below this, starting processes takes longer than it saves, and a progress bar only flickers.
 LONG_SCAN_BYTES = 40_000_000
 MAX_WORKERS = 4
-DECODER = msgspec.msgpack.Decoder(Reading)
+DECODER = msgspec.msgpack.Decoder(Digest)
 
 Batch = list[Transcript]
-Packed = dict[str, msgspec.Raw]  # Readings by the stamp of their file.
+Packed = dict[str, msgspec.Raw]  # Digests by the stamp of their file.
 
 
 def scan(
@@ -27,7 +26,7 @@ def scan(
     cache_dir: Path,
     on_progress: Callable[[int, int], None],
     meanwhile: Callable[[], None],
-) -> dict[Transcript, Reading]:
+) -> dict[Transcript, Digest]:
     """Only a long scan reports progress, as bytes done and bytes in all.
 
     `meanwhile` may be called while this process would only wait.
@@ -35,13 +34,13 @@ def scan(
     paths = {agent: cache_dir / f"usage-{agent}-files.bin" for agent in {f.agent for f in files}}
     known = {agent: cache.load(path, Packed) or {} for agent, path in paths.items()}
     stale = [file for file in files if file.stamp not in known[file.agent]]
-    readings = {}
+    digests = {}
     done, total = 0, sum(file.size for file in stale)
     is_long = total >= LONG_SCAN_BYTES
     for batch, results in _read_batches(_batches(stale), _workers() if is_long else 1, meanwhile):
         for file, packed in zip(batch, results, strict=True):
-            readings[file] = _unpack(packed)
-            if not readings[file].failure:
+            digests[file] = DECODER.decode(packed)
+            if not digests[file].rest.failure:
                 known[file.agent][file.stamp] = msgspec.Raw(packed)
             done += file.size
         if is_long:
@@ -49,17 +48,9 @@ def scan(
     for agent, path in paths.items():
         stamps = (file.stamp for file in files if file.stamp in known[agent])
         cache.store(path, {stamp: known[agent][stamp] for stamp in stamps})
-    return {file: readings.get(file) or _unpack(known[file.agent][file.stamp]) for file in files}
-
-
-def _unpack(packed: bytes | msgspec.Raw) -> Reading:
-    reading, share = DECODER.decode(packed), sys.intern
-    # One copy of each name halves the memory of a long history.
-    for request in reading.requests:
-        request.session = share(request.session)
-        request.project = share(request.project)
-        request.model = share(request.model)
-    return reading
+    return {
+        file: digests.get(file) or DECODER.decode(known[file.agent][file.stamp]) for file in files
+    }
 
 
 def _batches(files: Sequence[Transcript]) -> list[Batch]:
@@ -105,7 +96,7 @@ def _read_batches(
 
 
 def _read_batch(batch: Batch) -> list[bytes]:
-    return [msgspec.msgpack.encode(read_file(file)) for file in batch]
+    return [msgspec.msgpack.encode(Digest.of(read_file(file))) for file in batch]
 
 
 def _start_worker() -> None:

@@ -12,7 +12,7 @@ from tokenmax.measure.report import plural
 from tokenmax.measure.usage.lines import OutOfTime
 from tokenmax.measure.usage.locate import Search
 from tokenmax.measure.usage.readers import read_file
-from tokenmax.measure.usage.records import YEAR_2000, YEAR_2200, Reading, Time
+from tokenmax.measure.usage.records import YEAR_2000, YEAR_2200, Reading, Thread, Time
 from tokenmax.measure.usage.storage import write_whole
 from tokenmax.measure.usage.times import iso_minute
 
@@ -75,9 +75,9 @@ def _cut(part: Part, last_unread: float) -> None:
     """Older requests were seen only where their session went on for long: an unfair sample."""
     part.complete_after = min(max(last_unread, YEAR_2000), YEAR_2200)
     for reading in part.readings:
-        reading.requests = [request for request in reading.requests if request.time > last_unread]
-        if thread := reading.thread:
-            thread.counted = [request for request in thread.counted if request.time > last_unread]
+        thread = reading.thread or Thread()
+        for requests in (reading.requests, thread.counted, thread.opening_compactions):
+            requests[:] = [request for request in requests if request.time > last_unread]
 
 
 def save(path: Path, snapshot: Snapshot) -> None:

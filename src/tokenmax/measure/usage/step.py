@@ -13,7 +13,8 @@ from typing import NamedTuple
 from tokenmax.measure.stats import SEED, Interval, interval, percentile, resampled_means
 
 MIN_SESSIONS = 5
-DRAWS = 1000
+# Few enough for a report that is rerun often. Pooling sessions leaves the interval as wide.
+DRAWS, POOLS = 1000, 64
 # The share of turns that has to move between models, or between projects, to earn a warning.
 MIX_SHIFT = 0.2
 
@@ -62,7 +63,8 @@ class Sample(NamedTuple):
         below = [(n + under[key] - over[key]) / 2 for key, n in self.lengths.items()]
         share, mean_length = sum(below) / len(self.inputs), len(self.inputs) / len(below)
         excess = [turns - share * n for turns, n in zip(below, self.lengths.values(), strict=True)]
-        shares = (0.5 - drawn / mean_length for drawn in resampled_means(excess, rng, DRAWS))
+        draws = resampled_means(excess, rng, DRAWS, POOLS)
+        shares = (0.5 - drawn / mean_length for drawn in draws)
         return [percentile(self.ordered, min(max(share, 0), 1)) for share in shares]
 
 
