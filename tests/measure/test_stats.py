@@ -54,18 +54,3 @@ def test_draws_of_a_mean_have_its_standard_error(size, pools):
 
 def test_equal_values_have_no_spread():
     assert set(stats.resampled_means([7] * 500, Random(1))) == {7}
-    assert set(stats.resampled_medians([[7, 7], [7]], Random(1))) == {7}
-
-
-def test_clustered_medians_agree_with_the_plain_method():
-    rng = Random(1)
-    levels = [rng.lognormvariate(10, 0.5) for _ in range(40)]
-    clusters = [
-        [level * rng.uniform(0.5, 2) for _ in range(rng.randint(1, 30))] for level in levels
-    ]
-    plain = [
-        statistics.median(value for cluster in rng.choices(clusters, k=40) for value in cluster)
-        for _ in range(2000)
-    ]
-    fast = stats.resampled_medians(clusters, rng)
-    assert stats.interval(fast) == pytest.approx(stats.interval(plain), rel=0.03)

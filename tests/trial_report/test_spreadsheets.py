@@ -67,10 +67,10 @@ def test_typed_names_match_whatever_their_case(machine):
 
 def test_rows_that_cannot_count_are_kept_with_their_reason(machine):
     rows = [["control", "a", 1, 2], ["x", "a", 1, 1, "OK"], ["x", "a", 1, 9, "timeout"]]
-    rows += [["x", "a", 1, ""], ["x", "a", 1, 0], ["x", "a", "", 9]]
+    rows += [["x", "a", 1, ""], ["x", "a", 1, 0], ["x", "a", 1, 1e-300], ["x", "a", "", 9]]
     arm = report_on(machine, runs_csv(rows, [*HEADER, "status"]))["arms"]["x"]
     assert (arm["ratio"], arm["runs"]) == (0.5, 1)
-    assert arm["left_out"] == {"timeout": 1, "no cost": 2, "no verification": 1}
+    assert arm["left_out"] == {"timeout": 1, "no cost": 3, "no verification": 1}
 
 
 @given(st.integers(0, 10**12), st.sampled_from([".", ",", ".,", ",.", ", ", ".'"]))

@@ -50,7 +50,7 @@ def report(
     prices: Path | None,
     as_json: bool,
 ) -> None:
-    """Say of each arm whether it saves, costs more, or cannot be told apart.
+    """Give each arm a verdict: saves, costs more, or cannot tell.
 
     PATH is a result folder of `trial run`, THOL's results.sqlite, or a CSV with the columns arm,
     task, passed and cost_usd. Several, such as the shards of one trial, are merged.

@@ -69,13 +69,13 @@ def write_csv(path: Path, header: Sequence[str], rows: Iterable[Iterable[object]
         writer = csv.writer(file)
         writer.writerow(header)
         # Most text repeats from row to row.
-        guard = lru_cache(maxsize=4096)(as_text)
+        guard = lru_cache(maxsize=4096)(_as_text)
         writer.writerows(
             [guard(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
         )
 
 
-def as_text(cell: str) -> str:
+def _as_text(cell: str) -> str:
     """Put an apostrophe before what a spreadsheet would run as a formula."""
     return f"'{cell}" if cell.lstrip().startswith(FORMULA_STARTS) else cell
 

@@ -5,15 +5,14 @@ reads the 95% range off the draws. To compare two samples, combine their draws p
 """
 
 import math
-from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from enum import StrEnum
-from itertools import chain
+from operator import itemgetter
 from random import Random
 from typing import NamedTuple, TypeVar
 
 T = TypeVar("T")
-Number = TypeVar("Number", int, float, complex)
+Number = TypeVar("Number", float, complex)
 
 SEED = 42
 DRAWS = 2000
@@ -82,14 +81,14 @@ def student_interval(values: Sequence[float]) -> Interval:
 def resamples(units: Sequence[T], rng: Random, draws: int = DRAWS) -> Iterator[Sequence[T]]:
     """Each draw picks as many units as there are, with replacement."""
     size = len(units)
-    if size > 256:
+    if not 1 < size <= 256:
         return (rng.choices(units, k=size) for _ in range(draws))
     # Random bytes are three times faster than choices(). Those that would bias a pick go.
     wrap, biased = (bytes(range(size)) * 256)[:256], bytes(range(256 - 256 % size, 256))
     picks = b""
     while (missing := size * draws - len(picks)) > 0:
         picks += rng.randbytes(missing).translate(wrap, biased)
-    return zip(*[iter([units[pick] for pick in picks])] * size, strict=True)
+    return zip(*[iter(itemgetter(*picks)(units))] * size, strict=True)
 
 
 def resampled_sums(values: Sequence[Number], rng: Random, draws: int = DRAWS) -> list[Number]:
@@ -103,52 +102,11 @@ def resampled_means(
     """Draws of the mean of independent values. Fewer `pools` are faster, and as wide."""
     mean = sum(values) / len(values)
     residuals = [value - mean for value in values]
-    sums = [sum(pool) for pool in _pooled(residuals, rng, pools)]
+    rng.shuffle(residuals)
+    sums = [sum(residuals[start::pools]) for start in range(min(pools, len(values)))]
     # Pooling keeps the spread only on average; this keeps it exactly.
     scale = math.hypot(*residuals) / (math.hypot(*sums) or 1) / len(values)
     return [mean + scale * drawn for drawn in resampled_sums(sums, rng, draws)]
-
-
-def resampled_ratios(
-    clusters: Sequence[tuple[float, float]], rng: Random, draws: int = DRAWS
-) -> list[float]:
-    """Draws of a total over a count, resampling whole clusters, each given as (total, count)."""
-    pools = [sum((complex(*pair) for pair in pool), 0j) for pool in _pooled(clusters, rng)]
-    return [drawn.real / drawn.imag for drawn in resampled_sums(pools, rng, draws)]
-
-
-def resampled_medians(
-    clusters: Sequence[Sequence[float]], rng: Random, draws: int = DRAWS
-) -> list[float]:
-    """Draws of the median of all values, resampling whole clusters, none of them empty.
-
-    Each median is read off a grid of the values that is finest around the observed median.
-    """
-    pools = [sorted(chain.from_iterable(pool)) for pool in _pooled(clusters, rng)]
-    values = sorted(chain.from_iterable(pools))
-    shares = (0.5 + step * abs(step) / (2 * 64**2) for step in range(-64, 65))
-    grid = sorted({values[round(share * (len(values) - 1))] for share in shares})
-    # A pool's running counts along the grid sit side by side in one integer: one sum() adds all.
-    bits = (len(values) * len(pools)).bit_length()
-    packed = [
-        sum(bisect_right(pool, point) << (bits * place) for place, point in enumerate(grid))
-        for pool in pools
-    ]
-
-    def median(counts: int) -> float:
-        def count_up_to(place: int) -> int:
-            return (counts >> (bits * place)) & ((1 << bits) - 1)
-
-        half = count_up_to(len(grid) - 1) / 2
-        return grid[bisect_left(range(len(grid)), half, key=count_up_to)]
-
-    return [median(counts) for counts in resampled_sums(packed, rng, draws)]
-
-
-def _pooled(units: Sequence[T], rng: Random, limit: int = POOLS) -> list[Sequence[T]]:
-    """Deal units into pools, which are as independent as the units were."""
-    shuffled = rng.sample(units, len(units))
-    return [shuffled[start::limit] for start in range(min(limit, len(units)))]
 
 
 def _student_975(degrees: int) -> float:

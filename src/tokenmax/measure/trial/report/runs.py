@@ -5,6 +5,8 @@ from typing import NamedTuple
 from tokenmax.measure.stats import Label
 
 OK = "ok"
+# Less than any one token costs: a rounding error, which no ratio should rest on.
+LEAST_USD = 1e-9
 BUCKETS = ("input", "cache_read", "cache_write", "output")
 
 
@@ -54,6 +56,6 @@ def imported(run: Run) -> Run:
     """Give another program's run the reason, if there is one, for which it cannot count."""
     if run.status == OK and run.passed is None:
         return run._replace(status="no verification")
-    if run.status == OK and run.passed and not run.cost_usd:
+    if run.status == OK and run.passed and (run.cost_usd or 0) < LEAST_USD:
         return run._replace(status="no cost")
     return run

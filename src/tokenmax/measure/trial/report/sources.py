@@ -87,9 +87,8 @@ def priced(trial: Trial, prices: PriceList) -> Trial:
 def _read(files: Sequence[Path], warnings: list[str]) -> dict[Path, list[Run]]:
     by_file, ours = {}, {}
     for file in files:
-        with file.open("rb") as opened:
-            is_sqlite = file.is_file() and opened.read(16) == b"SQLite format 3\0"
-        if not is_sqlite:
+        # A pipe can be read only once, and can only hold a CSV.
+        if not file.is_file() or not _is_sqlite(file):
             by_file[file] = csv_runs.read(file, warnings)
         elif store.is_ours(file):
             ours[file] = store.read(file)
@@ -98,6 +97,11 @@ def _read(files: Sequence[Path], warnings: list[str]) -> dict[Path, list[Run]]:
             by_file[file] = thol.read(file)
     _check_same_trial(ours)
     return by_file
+
+
+def _is_sqlite(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(16) == b"SQLite format 3\0"
 
 
 def _check_same_trial(by_file: dict[Path, list[store.Run]]) -> None:
