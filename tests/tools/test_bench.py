@@ -32,7 +32,8 @@ def test_three_sizes_are_recorded_with_the_files_behind_them(machine):
 
 def test_tokens_are_counted_with_tiktoken(machine):
     machine.add_script("finder", "echo hello world")
-    result = bench(machine, task(files={"src/special.py": "<|endoftext|>"}))
+    machine.write(machine.project / "src/padded.txt", " " * 1_100_000)
+    result = bench(machine, task(inputs=["src/*"], files={"src/special.py": "<|endoftext|>"}))
 
     assert result["tokenizer"] == "cl100k_base"
     assert result["tools"]["finder"]["reduced_tokens"] == 3
@@ -44,7 +45,7 @@ def test_without_tiktoken_there_are_bytes_and_no_guessed_tokens(machine):
 
     finder = result["tools"]["finder"]
     assert (finder["reduced_bytes"], finder["reduced_tokens"]) == (len(FOUND), None)
-    assert "tokenmax[tokens]" in result["warnings"][0]
+    assert "install tiktoken" in result["warnings"][0]
 
 
 def test_the_baseline_is_the_smallest_stock_output_that_is_right(machine):
@@ -144,8 +145,8 @@ def test_missing_tools_and_namesakes_get_no_figure(machine):
 
 
 def test_a_task_whose_other_program_is_missing_is_not_run(machine):
-    result = bench(machine, task(needs=["pytest"]))
-    assert result["warnings"] == ["find-price: needs pytest"]
+    result = bench(machine, task(needs=["pytest"]), task(name="typo", tool="Finder"))
+    assert result["warnings"] == ["find-price: needs pytest", "typo: Finder is not on PATH"]
     assert result["tasks"]["find-price"]["status"] == "not_installed"
 
 

@@ -45,7 +45,7 @@ PRINTS = {
     "git status -s": "AM src/long.txt",
     "git diff --stat": "src/long.txt | 1 +",
 }
-# Neither tool is in a package registry that CI uses. Their flags are from their manuals.
+# Neither tool is in a package registry that CI uses. Their flags are from their sources.
 NEVER_RUN = {
     "comby 'f(:[a])' 'g(:[a])' .EXT -in-place",
     "fastmod -m --accept-all REGEX NEW DIR",

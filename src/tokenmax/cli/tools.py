@@ -53,7 +53,7 @@ def bench(
     force: bool,
     as_json: bool,
 ) -> None:
-    """Compare each tool's output with the raw input and with stock commands.
+    """Compare each tool with the raw input and with stock commands.
 
     Every command runs in a fresh copy of its inputs, and its output must pass an exact check.
     """
@@ -117,7 +117,7 @@ def bench(
 @json_option
 @click.pass_obj
 def judge(host: Host, /, folder: Path, dry_run: bool, yes: bool, as_json: bool, **who: Any) -> int:
-    """Ask a model each task's question, from the raw and from the reduced text.
+    """Ask a model each question, from the raw and the reduced text.
 
     This sends the tasks' inputs to the model, and may cost money. It asks first.
     """

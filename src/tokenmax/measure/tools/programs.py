@@ -9,7 +9,7 @@ from tokenmax.host import Host
 
 
 class Program(NamedTuple):
-    """Without a `path` it is not installed; `problem` is set if something of its name is there."""
+    """Without a `path` it is not installed; `problem` then says what is worth a warning."""
 
     path: Path | None
     version: str | None = None
@@ -18,7 +18,7 @@ class Program(NamedTuple):
 
 def find(host: Host, names: Iterable[str]) -> dict[str, Program]:
     """The named programs and the six that we know, which must prove to be what we mean."""
-    found = {name: Program(host.which(name)) for name in names}
+    found = {name: Program(host.which(name), problem=f"{name} is not on PATH") for name in names}
     for name, probe in probes.probe_tools(host).items():
         if probe.present and probe.path:
             found[name] = Program(Path(probe.path), probe.version)

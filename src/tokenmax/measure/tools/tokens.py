@@ -4,6 +4,8 @@ from tokenmax.measure.tools.checks import to_bytes
 from tokenmax.measure.tools.results import Size
 
 ENCODING = "cl100k_base"
+# tiktoken overflows its stack on a very long run of spaces. A cut costs a token or so.
+PIECE = 200_000
 
 
 class Sizer:
@@ -20,7 +22,7 @@ class Sizer:
             name = offline if offline in tiktoken.list_encoding_names() else ENCODING
             self._encoding = tiktoken.get_encoding(name)
         except ImportError:
-            self.why_not = "Sizes are in bytes only. For tokens too, install tokenmax[tokens]."
+            self.why_not = "Sizes are in bytes only. For tokens, install tiktoken beside tokenmax."
         except (OSError, ValueError):
             self.why_not = (
                 "Sizes are in bytes only: tiktoken could not download its vocabulary. "
@@ -29,5 +31,8 @@ class Sizer:
         self.tokenizer = ENCODING if self._encoding else None
 
     def size(self, text: str) -> Size:
-        tokens = len(self._encoding.encode_ordinary(text)) if self._encoding else None
+        tokens = None
+        if self._encoding:
+            pieces = (text[start : start + PIECE] for start in range(0, len(text), PIECE))
+            tokens = sum(len(self._encoding.encode_ordinary(piece)) for piece in pieces)
         return Size(len(to_bytes(text)), tokens)
