@@ -27,7 +27,7 @@ def hidden_reasons(view: View) -> list[str]:
     if view.scope == "project" and _reads_agents_md_too(view):
         reasons.append(
             "Claude Code reads AGENTS.md too in a project with no CLAUDE.md, so it is sent the "
-            "guidance twice. `tokenmax uninstall claude --scope project` leaves it one copy."
+            "guidance twice. A CLAUDE.md, or only one of claude and codex here, avoids that."
         )
     return reasons
 

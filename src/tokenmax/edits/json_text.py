@@ -104,10 +104,10 @@ class Document:
         elif index:
             comma = self.code.index(",", members[index - 1].end)
             above = text[:comma] + text[comma + 1 : start]
-        after_comment = self.code[start - 1] != text[start - 1]
-        if after_comment and not re.match(r"[ \t]*[\r\n]", below):
-            gap = text[start : member.start]
-            above += gap if "\n" in gap else ""  # or a // comment would swallow what follows
+        last_code = len(self.code[:start].rstrip(SPACE))
+        comments = STRING_OR_COMMENT.findall(text, last_code, start)
+        if comments and comments[-1].startswith("//") and not re.match(r"[ \t]*[\r\n]", below):
+            above += text[start : member.start]  # or the comment would swallow what follows
         return above + below
 
     def _members(self, start: int) -> list[Member]:

@@ -9,7 +9,7 @@ from tokenmax.agents.content import Context, is_our_text, listed_tools
 from tokenmax.agents.recipes import GUIDANCE
 from tokenmax.agents.roots import scope_root
 from tokenmax.edits.base import Unsafe
-from tokenmax.edits.block import START
+from tokenmax.edits.block import END, START
 from tokenmax.engine import disk
 from tokenmax.engine.draft import Draft
 from tokenmax.engine.manifest import Site
@@ -58,6 +58,16 @@ def _readable(draft: Draft, slot: Slot) -> list[str]:
     return []
 
 
+def _has_damaged_block(draft: Draft, slot: Slot) -> bool:
+    data = b""
+    try:
+        data = draft.data_on_disk(slot) or b""
+        slot.part.edit.read(data)
+    except Unsafe:
+        return START.encode() in data or END.encode() in data
+    return False
+
+
 def _was_moved(draft: Draft, old: Site, new: Site) -> bool:
     slots = draft.slots(new)
     return any(
@@ -69,8 +79,10 @@ def _was_moved(draft: Draft, old: Site, new: Site) -> bool:
 
 def _shows_our_work(draft: Draft, slot: Slot) -> bool:
     part, site = slot.part, slot.site
-    if not (part.template or part.always_ours) or not (contents := _readable(draft, slot)):
+    if not (part.template or part.always_ours):
         return False
+    if not (contents := _readable(draft, slot)):
+        return part.kind == "block" and _has_damaged_block(draft, slot)
     if part.kind == "block":
         # A block that agents share through a link does not say which of them it is for.
         others = (_here(draft, agent, site.scope) for agent in AGENTS if agent != site.agent)
