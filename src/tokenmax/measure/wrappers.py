@@ -6,7 +6,7 @@ It shapes what a command name finds. It is no sandbox: a program's full path sti
 import shlex
 import subprocess
 import sys
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -48,13 +48,18 @@ def build_path(
     commands |= {name: [*wrapper, name, str(program)] for name, program in logged.items()}
     commands |= {name: [*wrapper, name, ""] for name in blocked}
     for name, argv in commands.items():
-        # Scripts, not links: a virtual environment's python finds its home from its own path.
-        if sys.platform == "win32":
-            (folder / f"{name}.cmd").write_text(f"@{subprocess.list2cmdline(argv)} %*\n", "utf-8")
-        # Windows gets this one too, for Git Bash.
-        script = f'#!/bin/sh\nexec {shlex.join(argv)} "$@"\n'
-        (folder / name).write_bytes(script.encode("utf-8", "surrogateescape"))
-        (folder / name).chmod(0o755)
+        write_command(folder, name, argv)
+
+
+def write_command(folder: Path, name: str, argv: Sequence[str]) -> None:
+    """A script, not a link: a virtual environment's python finds its home from its own path."""
+    folder.mkdir(parents=True, exist_ok=True)
+    if sys.platform == "win32":
+        (folder / f"{name}.cmd").write_text(f"@{subprocess.list2cmdline(argv)} %*\n", "utf-8")
+    # Windows gets this one too, for Git Bash.
+    script = f'#!/bin/sh\nexec {shlex.join(argv)} "$@"\n'
+    (folder / name).write_bytes(script.encode("utf-8", "surrogateescape"))
+    (folder / name).chmod(0o755)
 
 
 def read_log(log: Path) -> list[Invocation]:

@@ -15,6 +15,7 @@ FORMAT = 1
 # "tkmx" in the SQLite header tells our files from other programs' results.sqlite.
 APPLICATION_ID = 0x746B6D78
 
+RunLabel = Literal["benchmark_counterfactual", "rehearsal"]
 Stop = Literal["finished", "turn_cap", "cost_cap", "timeout", "error", "interrupted"]
 
 
@@ -33,7 +34,7 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
     agent_version: str
     model: str
     effort: str | None = None
-    label: Literal["benchmark_counterfactual", "rehearsal"]
+    label: RunLabel
     valid: bool
     reason: str = ""  # why the run is not valid
     passed: bool | None  # None: the verifier gave no answer

@@ -1,0 +1,90 @@
+"""`tokenmax trial`, and its `init`."""
+
+import shlex
+from pathlib import Path
+
+import click
+
+from tokenmax.cli import output
+from tokenmax.cli.options import json_option
+from tokenmax.cli.trial_report import report
+from tokenmax.cli.trial_run import run
+from tokenmax.host import Host
+
+AGENTS = ("claude", "codex", "gemini")
+
+
+@click.group()
+def trial() -> None:
+    """Test in paired runs whether an optimizer cuts the bill.
+
+    Write a trial with `init`, try it for free with `run --rehearse`, pay for it with `run`, and
+    read the verdict with `report`.
+    """
+
+
+@trial.command()
+@click.argument("folder", metavar="DIR", type=Path)
+@click.option(
+    "--example",
+    type=click.Choice(["default", "settings"], case_sensitive=False),
+    help="`default` compares tokenmax's modes on eight tasks; `settings`, nine Claude settings.",
+)
+@click.option("--prompt", metavar="TEXT", help="Instead, one task on the current git commit.")
+@click.option("--check", metavar="COMMAND", help="With --prompt: exits 0 once the task is done.")
+@click.option(
+    "--agent",
+    type=click.Choice(AGENTS, case_sensitive=False),
+    help="The agent to run. Default: the first of these on PATH.",
+)
+@click.option("--model", metavar="NAME", help="The model to pin.")
+@json_option
+@click.pass_obj
+def init(
+    host: Host,
+    folder: Path,
+    example: str | None,
+    prompt: str | None,
+    check: str | None,
+    agent: str | None,
+    model: str | None,
+    as_json: bool,
+) -> None:
+    """Write DIR/trial.toml, commented and ready to run."""
+    from tokenmax.measure.trial import scaffold, spec
+
+    candidates = AGENTS[:1] if example == "settings" else AGENTS
+    agent = agent or next(filter(host.which, candidates), AGENTS[0])
+    warnings = []
+    if prompt is None and check is None:
+        scaffold.write_example(folder, example or "default", agent, model)
+    elif example or not (prompt and prompt.strip() and check and check.strip()):
+        raise click.UsageError("Give both --prompt and --check, or --example alone.")
+    else:
+        warnings = scaffold.write_own_task(host, folder, prompt, check, agent, model)
+    path = folder / spec.FILE_NAME
+    written = spec.load(path)
+    arms, tasks = [arm.name for arm in written.arms], [task.name for task in written.tasks]
+    if as_json:
+        facts = {"agent": agent, "model": written.model, "arms": arms, "tasks": tasks}
+        keys = {"command": "trial init", "status": "ok", "file": host.cwd / path}
+        output.print_json(keys | facts | {"warnings": warnings})
+        return
+    output.say(f"Wrote {path}")
+    rows = [("Agent", f"{agent}, {written.model}"), ("Arms", ", ".join(arms))]
+    output.table(("", ""), [*rows, ("Tasks", ", ".join(tasks))])
+    for warning in warnings:
+        output.warn(warning)
+    for title, flags in (
+        ("Rehearse it, free and with no key:", [f"{folder / 'rehearsal'}", "--rehearse"]),
+        (
+            "Then pay for it; it shows the most that it can cost, and asks:",
+            [f"{folder / 'results'}"],
+        ),
+    ):
+        output.say(f"\n{title}")
+        output.say(f"  tokenmax trial run {shlex.join([str(path), '--out', *flags])}", "cyan")
+
+
+trial.add_command(run)
+trial.add_command(report)

@@ -1,0 +1,39 @@
+"""Ends every process of a run, however it was started."""
+
+import ctypes
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+PR_SET_CHILD_SUBREAPER = 36
+
+
+def adopt_orphans() -> None:
+    """On Linux, a descendant whose parent dies stays a descendant of this process."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def end_descendants() -> None:
+    # Again until none is left: one of them may have been forking.
+    while sum(map(_kill, psutil.Process().children(recursive=True))):
+        pass
+
+
+def end_users_of(home: Path) -> None:
+    """For processes that are no descendants: orphans on other systems, or a dead worker's."""
+    for pid in psutil.pids():
+        with suppress(psutil.Error, OSError):
+            process = psutil.Process(pid)
+            if process.environ().get("HOME") == str(home):
+                process.kill()
+
+
+def _kill(process: psutil.Process) -> bool:
+    with suppress(psutil.Error):
+        if process.status() != psutil.STATUS_ZOMBIE:
+            process.kill()
+            return True
+    return False

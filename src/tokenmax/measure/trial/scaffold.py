@@ -1,0 +1,83 @@
+"""`trial init`: the files of a new trial, from templates/trials/."""
+
+import os
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+
+import tomlkit
+
+from tokenmax.errors import UserError
+from tokenmax.host import Host
+from tokenmax.live.launchers import LAUNCHERS
+from tokenmax.measure.trial.sources import git
+from tokenmax.measure.trial.spec import FILE_NAME
+from tokenmax.resources import resource
+
+TEMPLATES = resource("templates/trials")
+
+
+def write_example(folder: Path, example: str, agent: str, model: str | None) -> None:
+    if example == "settings" and agent != "claude":
+        raise UserError(
+            "The example `settings` compares settings of Claude Code.", "Leave out --agent."
+        )
+    top = TEMPLATES / example
+    parts = [_head(agent, model), _template("modes.toml") if example == "default" else ""]
+    text = "\n".join(filter(None, [*parts, _template(f"{example}/{FILE_NAME}")]))
+    files = {
+        path.relative_to(top): path
+        for path in top.rglob("*")
+        if path.is_file() and "__pycache__" not in path.parts
+    }
+    _write(folder, text, files)
+
+
+def write_own_task(
+    host: Host, folder: Path, prompt: str, check: str, agent: str, model: str | None
+) -> list[str]:
+    """A trial of one task, on the commit that is checked out here. Returns warnings."""
+    commit = git(host, host.cwd, "rev-parse", "--verify", "HEAD")
+    if not commit:
+        raise UserError(
+            f"{host.cwd} is not in a git repository with a commit.",
+            "Run this in your project, after `git init` and a first commit.",
+        )
+    try:
+        repo = os.path.relpath(host.cwd, folder.resolve())
+    except ValueError:  # another drive
+        repo = str(host.cwd)
+    document = tomlkit.parse(_template("own-task.toml"))
+    for key, value in (("repo", repo), ("commit", commit), ("prompt", prompt), ("check", check)):
+        document["task"][0][key] = value
+    is_dirty = git(host, host.cwd, "status", "--porcelain")
+    _write(folder, "\n".join([_head(agent, model), _template("modes.toml"), document.as_string()]))
+    warning = f"Runs start from commit {commit[:10]}, without your uncommitted files and changes."
+    return [warning] if is_dirty else []
+
+
+def _template(name: str) -> str:
+    return (TEMPLATES / name).read_text("utf-8")
+
+
+def _head(agent: str, model: str | None) -> str:
+    document = tomlkit.parse(_template("head.toml"))
+    document["agent"] = agent
+    document["model"] = model or LAUNCHERS[agent].DEFAULT_MODEL
+    return document.as_string()
+
+
+def _write(folder: Path, text: str, files: Mapping[Path, Path] = {}) -> None:
+    """`files` goes from a name in the folder to its source. Nothing is ever overwritten."""
+    try:
+        content = text.encode()
+    except UnicodeEncodeError:
+        raise UserError("An argument is not valid Unicode.", "Type it again as UTF-8.") from None
+    for name in (Path(FILE_NAME), *files):
+        if os.path.lexists(folder / name):
+            raise UserError(f"{folder / name} exists already.", "Choose another folder.")
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, source in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(source, folder / name)
+    (folder / FILE_NAME).write_bytes(content)

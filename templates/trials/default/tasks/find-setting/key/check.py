@@ -1,0 +1,3 @@
+from pathlib import Path
+
+assert Path("answer.txt").read_text().split() == ["17", "p06"]
