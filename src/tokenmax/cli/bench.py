@@ -144,6 +144,8 @@ def show(report: "Report") -> None:
         finding, colour = wording.finding(usage)
         if finding:
             output.say(finding, colour)
+        for warning in report.mix_warnings(agent):
+            output.warn(warning)
         if report.query.by:
             output.say()
             show_table(wording.breakdown(report, usage, report.query.by))
@@ -151,7 +153,7 @@ def show(report: "Report") -> None:
         output.say()
         for line in wording.footnotes(report):
             output.note(line)
-    for warning in report.warnings:
+    for warning in report.data_warnings:
         output.warn(warning)
 
 

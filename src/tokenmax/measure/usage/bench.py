@@ -59,14 +59,21 @@ class Report(NamedTuple):
 
     @property
     def warnings(self) -> list[str]:
-        warnings = [
+        mixes = [warning for agent in self.agents for warning in self.mix_warnings(agent)]
+        return mixes + self.data_warnings
+
+    def mix_warnings(self, agent: str) -> list[str]:
+        step = self.agents[agent].step_change
+        return [
             f"{recipe(agent).title}: the mix of {dimension}s changed, which alone can move the "
             f"median: {shift.name} went from {percent(shift.before, 0)} to "
             f"{percent(shift.after, 0)} of the turns. See --by {dimension}."
-            for agent, usage in self.agents.items()
-            if usage.step_change
-            for dimension, shift in usage.step_change.mix_shifts.items()
+            for dimension, shift in (step.mix_shifts.items() if step else ())
         ]
+
+    @property
+    def data_warnings(self) -> list[str]:
+        warnings = []
         if unpriced := self.unpriced_models:
             warnings.append(
                 f"Unpriced, and so left out of the cost: {', '.join(unpriced)}. "

@@ -95,21 +95,19 @@ def comparison(usage: AgentUsage) -> Table:
 
 
 def finding(usage: AgentUsage) -> tuple[str, str]:
-    """The step change in one sentence, and its colour. Empty without an install date."""
+    """The step change in words, and its colour. Empty without an install date."""
     step = usage.step_change
     if step is None:
         missing = "after" if usage.before else "before" if usage.after else ""
         return missing and f"Step change: too little data, with no turns {missing} the install.", ""
     if step.interval is None:
-        return (
-            f"Step change ({Label.OBSERVED}): too little data. Each side needs {MIN_SESSIONS} "
-            "sessions of like length, or more if a few hold most turns."
-        ), ""
-    low, high = map(change, step.interval)
-    return (
-        f"Step change ({Label.OBSERVED}): {step.verdict} in median input per turn, "
-        f"{change(step.input)} (95% interval {low} to {high})."
-    ), TONES.get(step.verdict, "")
+        detail = (
+            f"Each side needs {MIN_SESSIONS} sessions, or more if a few hold most of the turns."
+        )
+    else:
+        low, high = map(change, step.interval)
+        detail = f"Median input per turn {change(step.input)}, 95% interval {low} to {high}."
+    return f"Step change ({Label.OBSERVED}): {step.verdict}.\n{detail}", TONES.get(step.verdict, "")
 
 
 def breakdown(report: Report, usage: AgentUsage, dimension: str) -> Table:
