@@ -130,7 +130,8 @@ install_with_uv() {
 
 install_with_pipx() {
     find_python
-    logged pipx install --force --python "$python" "$source"
+    # In Debian 12's pipx, --force alone keeps the old code if the version number has not changed.
+    logged env PIP_FORCE_REINSTALL=1 pipx install --force --python "$python" "$source"
 }
 
 install_with_venv() {
