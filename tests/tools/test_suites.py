@@ -76,3 +76,13 @@ def test_cassandra_tasks_that_match_nothing_are_invalid(machine):
     assert result["tasks"]["rg-01"]["unverified"]
     assert "is not at commit 0269fd5665" in result["warnings"][0]
     assert result["warnings"][1] == "rg-01: the check matches nothing in the inputs"
+
+
+def test_the_example_in_the_guide_runs(machine):
+    machine.add_real("rg")
+    guide = (Path(__file__).parents[2] / "docs/tasks.md").read_text("utf-8")
+    example = guide.split("## Tasks for `tools`")[1].split("```")[1].removeprefix("toml")
+    machine.write(machine.project / "src/a.py", "# TODO: one\nx = 1\n# TODO: two\n")
+    words = ("--suite", machine.write("suite.toml", example), "--out", out(machine))
+
+    assert machine.json("tools", "bench", *words)["tools"]["rg"]["pass_rate"] == 1
