@@ -44,6 +44,7 @@ def test_claude_through_resume_subagent_compaction_fork_and_failure(machine):
     claude.run([Shell("seq 1 2000"), Say("Seen.")])
     claude.run([Call("Agent", task), Shell("ls"), Say("Nothing.")], args=["--continue"])
     claude.run([Say("<summary>So far.</summary>")], prompt="/compact", args=["--continue"])
+    claude.run([Shell("ls")], cache_read=195_000, args=["--continue"])  # Compacts by itself.
     claude.run([Shell("ls")], args=["--continue", "--fork-session"])
     claude.run(lambda request: Fail(400, "No."), args=["--continue"], fails=True)
 

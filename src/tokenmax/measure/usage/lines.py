@@ -3,6 +3,7 @@
 import codecs
 import json
 import math
+import os
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -33,7 +34,7 @@ class Format(Generic[T]):
     """
 
     def __init__(self, kind: type[T], marker: bytes, shorten: Callable[[bytes], bytes]) -> None:
-        self.decode = msgspec.json.Decoder(kind).decode
+        self.decode = msgspec.json.Decoder(kind, strict=False).decode
         self.marker = marker
         self.shorten = shorten
 
@@ -89,7 +90,8 @@ class Source:
 
     def _lines(self, file: IO[bytes], shorten: Callable[[bytes], bytes]) -> Iterator[bytes]:
         if self.path.endswith(".json"):
-            yield file.read(MAX_LINE_BYTES)
+            # One object over many lines. Cut at the limit, it counts as broken.
+            yield file.read(min(os.fstat(file.fileno()).st_size, MAX_LINE_BYTES))
             return
         while line := file.readline(MAX_LINE_BYTES):
             if len(line) < LONG_LINE_BYTES:

@@ -112,7 +112,7 @@ def finding(usage: AgentUsage) -> tuple[str, str]:
 
 def breakdown(report: Report, usage: AgentUsage, dimension: str) -> Table:
     installed = report.install.time if usage.step_change and dimension != "day" else None
-    medians = ["median in"] if installed is None else ["median before", "after"]
+    medians = ["median input"] if installed is None else ["median before", "after"]
     rows = []
     for (name,), turns in usage.turns.grouped(dimension):
         sides = [turns] if installed is None else turns.split(installed)
