@@ -29,8 +29,8 @@ CLAUDE_CAPS: dict[str, store.Stop] = {
     "error_max_turns": "turn_cap",
     "error_max_budget_usd": "cost_cap",
 }
-# A login shell would reset PATH.
-BASE_SETTINGS = {"codex": {"allow_login_shell": False}}
+# A login shell would reset PATH. Codex's snapshot of one calls sed and awk through the wrappers.
+BASE_SETTINGS = {"codex": {"allow_login_shell": False, "features": {"shell_snapshot": False}}}
 LOG_CHARACTERS = 200_000
 
 

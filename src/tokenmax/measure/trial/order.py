@@ -56,6 +56,10 @@ class Order(msgspec.Struct, kw_only=True):
         return {*self.arm.require, *self.task.require}
 
     @property
+    def wanted(self) -> set[str]:
+        return {*self.arm.allow, *self.task.allow, *self.required}
+
+    @property
     def blocked(self) -> set[str]:
         return {*self.arm.block, *self.task.block}
 

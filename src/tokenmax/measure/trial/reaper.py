@@ -1,6 +1,7 @@
 """Ends every process of a run, however it was started."""
 
 import ctypes
+import os
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -14,6 +15,16 @@ def adopt_orphans() -> None:
     """On Linux, a descendant whose parent dies stays a descendant of this process."""
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def bury_orphans() -> None:
+    """An adopted process that has ended looks alive to `kill -0` until it is waited for."""
+    if sys.platform == "linux":
+        for child in psutil.Process().children():
+            # What we start ourselves leads a session, and its exit code is wanted elsewhere.
+            with suppress(OSError):
+                if os.getsid(child.pid) not in (child.pid, os.getsid(0)):
+                    os.waitpid(child.pid, os.WNOHANG)
 
 
 def end_descendants() -> None:

@@ -9,8 +9,8 @@ from tokenmax.measure.trial.order import Order
 
 SECRET_NAME = re.compile("key|token|secret|passw|auth|credential|header", re.IGNORECASE)
 URL_PASSWORD = re.compile(r"(://[^\s/:@]{0,256}:)[^\s/@]{1,256}@")
-# Shorter values, such as "true", are no secrets, and hiding them would garble the logs.
-SHORTEST = 8
+# Hiding a short value such as "true", or the name of a variable, would only garble the logs.
+NO_SECRET = re.compile(r".{0,7}|[A-Z]+(_[A-Z]+)+")
 
 
 def redactor(order: Order, host_env: Mapping[str, str]) -> Callable[[str], str]:
@@ -21,7 +21,7 @@ def redactor(order: Order, host_env: Mapping[str, str]) -> Callable[[str], str]:
     secrets = {
         spelling: f"[{name}]"
         for name, value in variables
-        if len(value.strip()) >= SHORTEST
+        if not NO_SECRET.fullmatch(value.strip())
         and (SECRET_NAME.search(name) or name in order.trial.pass_env)
         for spelling in (value.strip(), json.dumps(value.strip())[1:-1])
     }

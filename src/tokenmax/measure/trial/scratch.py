@@ -47,6 +47,7 @@ class Scratch:
         self.log = folder / "run.log"
         # Codex lets commands write to TMPDIR, so the wrappers log there.
         self.tool_log = folder / "tmp" / wrappers.LOG_NAME
+        self._tools = folder / "tools"
         self._checkout = self.workspace = folder / "project"
         if order.task.repo:
             repo = locate(self.trial_dir, order.task.repo)
@@ -72,14 +73,7 @@ class Scratch:
         if arm.tokenmax:
             self._install_tokenmax(arm.tokenmax, allowed)
         if allowed is not None:
-            named = {*task.allow, *arm.allow, *self.order.required}
-            wrappers.build_path(
-                self.folder / "tools",
-                self.tool_log,
-                logged={name: path for name, path in allowed.items() if name in named},
-                plain=allowed,
-                blocked=self.order.blocked,
-            )
+            self._restrict_path(allowed)
         for index, name in enumerate(task.protect):
             _copy_any(self.workspace / name, self.folder / f"protected-{index}")
 
@@ -97,8 +91,10 @@ class Scratch:
         return self._shell(self.order.task.check, self._task_env())
 
     def agent_env(self) -> dict[str, str]:
-        restricted = {"PATH": str(self.folder / "tools")} if self.order.restricted else {}
-        return self._arm_env() | restricted
+        if not self.order.restricted:
+            return self._arm_env()
+        variable = "CLAUDE_ENV_FILE" if self.order.trial.agent == "claude" else "BASH_ENV"
+        return self._arm_env() | {"PATH": str(self._tools), variable: str(self.home / ".bashrc")}
 
     def expand(self, text: str) -> str:
         return Template(text).safe_substitute(self._env(), TRIAL_DIR=self.trial_dir)
@@ -141,8 +137,7 @@ class Scratch:
 
     def _allowed_programs(self) -> dict[str, Path]:
         order, finder = self.order, self.host._replace(env=self._arm_env())
-        named = {*order.task.allow, *order.arm.allow, *order.required}
-        names = {*STOCK_PROGRAMS.split(), "tokenmax", *named} - order.blocked
+        names = {*STOCK_PROGRAMS.split(), "tokenmax", *order.wanted} - order.blocked
         found = {name: path for name in names if (path := finder.which(name))}
         if missing := sorted(order.required - found.keys()):
             raise UserError(
@@ -152,6 +147,20 @@ class Scratch:
                 code="setup_failed",
             )
         return found
+
+    def _restrict_path(self, allowed: Mapping[str, Path]) -> None:
+        order = self.order
+        logged = {name: path for name, path in allowed.items() if name in order.wanted}
+        wrappers.build_path(
+            self._tools, self.tool_log, logged=logged, plain=allowed, blocked=order.blocked
+        )
+        # Claude Code hides grep and find behind functions, and Codex puts its own rg first on
+        # PATH. Each shell reads one of these files, so that the wrappers see those calls too.
+        names = shlex.join(sorted(logged.keys() | order.blocked))
+        for name in (".bashrc", ".zshenv"):
+            with (self.home / name).open("a", encoding="utf-8") as file:
+                print(f"\nunset -f -- {names} 2>/dev/null || true", file=file)
+                print(f'export PATH={shlex.quote(str(self._tools))}:"$PATH"', file=file)
 
     def _install_tokenmax(self, mode: str, allowed: Mapping[str, Path] | None) -> None:
         env = self._arm_env()

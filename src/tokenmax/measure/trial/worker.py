@@ -62,15 +62,16 @@ def _watch_lifeline() -> threading.Event:
         os.read(sys.stdin.fileno(), 1)
         stopping.set()
 
-    def keep_killing() -> None:
-        stopping.wait()
+    def tend_processes() -> None:
+        while not stopping.wait(0.5):
+            reaper.bury_orphans()
         while True:
             reaper.end_descendants()
             time.sleep(0.05)
 
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stopping.set())
-    for job in (wait_for_the_end, keep_killing):
+    for job in (wait_for_the_end, tend_processes):
         threading.Thread(target=job, daemon=True).start()
     return stopping
 
