@@ -1,5 +1,7 @@
 """Runs a real agent on a test machine, against the scripted model."""
 
+import json
+import subprocess
 import sys
 
 from tokenmax.host import Host
@@ -21,3 +23,24 @@ def run_agent(machine, agent, script=(), *, prompt="Hello.", usage=usage_by_size
     with ScriptedModel(script, usage=usage) as model:
         outcome = headless.run(host_of(machine), job, model_url=model.url)
     return model, outcome
+
+
+def git_init(machine):
+    subprocess.run(["git", "init", "-q"], cwd=machine.project, env=machine.env, check=True)
+
+
+def trust_codex_hooks(machine):
+    """Records what /hooks records, with the key and the hash that Codex itself reports."""
+    calls = [
+        {"id": 1, "method": "initialize", "params": {"clientInfo": {"name": "t", "version": "1"}}},
+        {"id": 2, "method": "hooks/list", "params": {"cwds": [str(machine.project)]}},
+    ]
+    argv = [machine.bin / "codex", "-c", "features.plugins=false", "app-server"]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(argv, cwd=machine.project, env=machine.env, **pipes) as server:
+        print(*map(json.dumps, calls), sep="\n", file=server.stdin, flush=True)
+        reply = next(line for line in map(json.loads, server.stdout) if line.get("id") == 2)
+    with (machine.home / ".codex/config.toml").open("a") as config:
+        for hook in reply["result"]["data"][0]["hooks"]:
+            config.write(f'\n[hooks.state."{hook["key"]}"]\n')
+            config.write(f'trusted_hash = "{hook["currentHash"]}"\n')

@@ -8,13 +8,12 @@ from tokenmax.agents.recipes import recipe
 from tokenmax.cli import output
 from tokenmax.host import Host
 
-DEFAULT_TIMEOUT = 90.0
 FILES_SHOWN = 8
 STYLES = {"ok": "green", "fired": "green", "failed": "red"}
 
 
 def check_agents(
-    host: Host, agents: Sequence[str], *, show_progress: bool, timeout: float = DEFAULT_TIMEOUT
+    host: Host, agents: Sequence[str], *, show_progress: bool, timeout: float
 ) -> dict[str, dict[str, object]]:
     """Each agent's `live` object. `timeout` is in seconds, for each start of an agent."""
     from dataclasses import asdict
@@ -31,11 +30,10 @@ def check_agents(
 
 def show(host: Host, results: Mapping[str, Mapping[str, Any]]) -> None:
     for agent, live in results.items():
-        output.say()
         output.heading(f"{recipe(agent).title}, live")
         rows = [(label.ljust(10), _shortened(host, cell)) for label, cell in _rows(live)]
         output.table(("", ""), rows)
-    output.say()
+        output.say()
     output.note("Run on copies of your files against a scripted model. No tokens were spent.")
 
 
@@ -56,9 +54,9 @@ def _rows(live: Mapping[str, Any]) -> Iterator[tuple[str, output.Cell]]:
     yield "we add", f"{live['added_bytes']:>7,} bytes to every request"
     files = live["instruction_files"]
     for position, file in enumerate(files[:FILES_SHOWN]):
-        yield "" if position else "your files", f"{file['bytes']:>7,} {file['path']}"
+        yield "" if position else "your files", f"{file['bytes']:>7,} bytes in {file['path']}"
     if rest := files[FILES_SHOWN:]:
-        yield "", f"{sum(file['bytes'] for file in rest):>7,} in {len(rest)} more"
+        yield "", f"{sum(file['bytes'] for file in rest):>7,} bytes in {len(rest)} more"
     yield from (("note", note) for note in live["notes"])
 
 

@@ -22,8 +22,14 @@ POLICY_FILES: tuple[str, ...] = (
     "Program Files/ClaudeCode/managed-settings.d/*.json",
 )
 TRUST_STEP = ""
+OTHER_INSTRUCTIONS = (".claude/CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".claude/AGENTS.md")
 SWITCHES = ("CLAUDE_CODE_DISABLE_CLAUDE_MDS", "CLAUDE_CODE_SIMPLE")
-SETTINGS = ("disableAllHooks", "bashOutputMaxChars", *(f"env.{name}" for name in SWITCHES))
+SETTINGS = (
+    "disableAllHooks",
+    "bashOutputMaxChars",
+    "pluginConfigs.agents-md@builtin.options.instructionFiles",
+    *(f"env.{name}" for name in SWITCHES),
+)
 APPROVALS = ("hasTrustDialogAccepted", "hasClaudeMdExternalIncludesApproved")
 
 
@@ -36,7 +42,7 @@ def copy(mirror: Mirror, job: Job) -> Job:
     for folder in (host.cwd, *host.cwd.parents):
         scope = "project" if folder in in_project else None
         copy_instructions(mirror, folder / "CLAUDE.md", scope)
-        for name in (".claude/CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".claude/AGENTS.md"):
+        for name in OTHER_INSTRUCTIONS:
             copy_instructions(mirror, folder / name)
         if folder / ".claude" != root:
             _copy_config_folder(mirror, folder / ".claude", scope)
@@ -47,7 +53,13 @@ def copy(mirror: Mirror, job: Job) -> Job:
         _copy_settings(mirror, path, from_project=path.parent != root)
     _copy_approvals(mirror, (root if host.env.get("CLAUDE_CONFIG_DIR") else host.home))
     switches = {name: host.env[name] for name in SWITCHES if name in host.env}
-    return job._replace(env={**job.env, **switches})
+    # The real folders above the mirror are not this project's parents. On Windows, one is the home.
+    above = [
+        (folder / name).as_posix()
+        for folder in mirror.root.parents
+        for name in ("CLAUDE.md", *OTHER_INSTRUCTIONS, ".claude/rules/**")
+    ]
+    return job._replace(env={**job.env, **switches}, settings={"claudeMdExcludes": above})
 
 
 def _copy_config_folder(mirror: Mirror, folder: Path, scope: str | None) -> None:

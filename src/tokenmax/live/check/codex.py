@@ -49,10 +49,11 @@ def copy(mirror: Mirror, job: Job) -> Job:
             copy_instructions(mirror, folder / name, depth=0)
     for folder in dict.fromkeys((host.home, *folders)):
         mirror.copy_commands(folder / ".agents/skills", *SKILL_FILES)
+    settings = picked(user_config, ["sandbox_mode"])
     # The user's start-up files are not run, so the PATH of their shell stands in for them.
     if any(os.path.exists(host.home / name) for name in LOGIN_FILES):
-        return job._replace(settings={"allow_login_shell": False})
-    return job
+        settings["allow_login_shell"] = False
+    return job._replace(settings=settings)
 
 
 def _copy_root_marker(mirror: Mirror, markers: list[str]) -> list[Path]:

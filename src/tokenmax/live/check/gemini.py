@@ -1,9 +1,10 @@
 """What Gemini CLI reads."""
 
-import os
 from pathlib import Path
 
+from tokenmax.agents.gemini import trust
 from tokenmax.agents.roots import config_root
+from tokenmax.agents.visibility import View
 from tokenmax.edits.base import Unsafe
 from tokenmax.errors import UserError
 from tokenmax.live.check import hooks
@@ -28,7 +29,6 @@ SETTINGS = (
     "context.importFormat",
     "hooksConfig.enabled",
     "hooksConfig.disabled",
-    "security.folderTrust.enabled",
     "tools.truncateToolOutputThreshold",
 )
 
@@ -48,9 +48,7 @@ def copy(mirror: Mirror, job: Job) -> Job:
     # Its search for a .env file stops here, short of the real folders above the mirror.
     (mirror.root / ".env").write_bytes(b"")
 
-    if lookup(user_settings, "security.folderTrust.enabled") is False:
-        return job._replace(trust_project=True)
-    trusted = _is_trusted(mirror, root)
+    trusted = trust(View(host, "project"))
     if trusted is False:
         raise UserError(
             f"{host.cwd} is marked as untrusted, and Gemini CLI does not start headless there."
@@ -63,39 +61,20 @@ def copy(mirror: Mirror, job: Job) -> Job:
     return job._replace(args=["--skip-trust"])
 
 
-def _is_trusted(mirror: Mirror, root: Path) -> bool | None:
-    """None if the user has not been asked yet. The longest rule that covers the folder wins."""
-    host = mirror.host
-    if answer := host.env.get("GEMINI_CLI_TRUST_WORKSPACE"):
-        return answer == "true"
-    rules = _read(
-        mirror,
-        Path(host.env.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or root / "trustedFolders.json"),
-    )
-    for rule in sorted(rules, key=len, reverse=True):
-        folder = os.path.dirname(rule) if rules[rule] == "TRUST_PARENT" else rule
-        if host.cwd.is_relative_to(os.path.realpath(folder)):
-            return rules[rule] in ("TRUST_FOLDER", "TRUST_PARENT")
-    return None
-
-
 def _copy_config_folder(mirror: Mirror, folder: Path, *, from_project: bool) -> Json:
     mirror.copy_commands(folder / "commands", "**/*.toml")
     mirror.copy_commands(folder / "skills", "*/SKILL.md")
     path = folder / "settings.json"
-    settings = _read(mirror, path)
+    content = mirror.read(path)
+    if content is None:
+        return {}
+    try:
+        settings = parse_settings(content)
+    except Unsafe as error:
+        raise refusal(path, error) from None
     kept = picked(settings, SETTINGS)
     kept["hooks"] = hooks.screened(mirror, path, settings.get("hooks"), from_project=from_project)
     if lookup(settings, "hooksConfig.enabled") is False or names(settings, "hooksConfig.disabled"):
         mirror.hook_obstacles.append(f"hooksConfig in {path} switches hooks off.")
-    if settings:
-        mirror.write_json(path, kept)
+    mirror.write_json(path, kept)
     return settings
-
-
-def _read(mirror: Mirror, path: Path) -> Json:
-    content = mirror.read(path)
-    try:
-        return {} if content is None else parse_settings(content)
-    except Unsafe as error:
-        raise refusal(path, error) from None

@@ -2,6 +2,7 @@
 
 import os
 import re
+from codecs import BOM_UTF8
 from pathlib import Path
 
 from tokenmax.edits.base import Unsafe
@@ -63,7 +64,7 @@ def _copy_tagged(mirror: Mirror, path: Path, real: Path, content: bytes) -> None
             # At the end, which is what a size limit cuts off first.
             mirror.guidance.append(Guidance(path, None, _next_tag(mirror)))
             content = _with_line(content, end_offset(content) or 0, mirror.guidance[-1].tag)
-    if own_text.strip():
+    if own_text.removeprefix(BOM_UTF8).strip():
         mirror.instructions.append(Instructions(path, len(own_text), _next_tag(mirror)))
         preamble = _PREAMBLE.match(content)
         content = _with_line(
