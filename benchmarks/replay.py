@@ -1,0 +1,129 @@
+"""Replays scripted sessions of real commands through the real agents, in each mode.
+
+Prints the tables of docs/modes.md; with --write it also puts them there. The model is a script,
+so these are bytes sent (a rehearsal), never a saving on a bill.
+"""
+
+import argparse
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+from replay_project import FAILURES, LONG_COMMANDS, SHORT_COMMANDS, create_project
+from timing import TOKENMAX
+
+from tokenmax.agents import AGENTS
+from tokenmax.agents.recipes import recipe
+from tokenmax.host import Host
+from tokenmax.live import headless
+from tokenmax.live.model import ScriptedModel
+from tokenmax.live.script import Shell
+
+PAGE = Path(__file__).parents[1] / "docs/modes.md"
+TABLES = re.compile(r"(?<=<!-- replay:start -->\n).*(?=<!-- replay:end -->)", re.DOTALL)
+# All that the agents and the commands find on PATH, so that other tools change nothing.
+PROGRAMS = "awk basename bash cat dirname env find git grep head ls node rg sed sh sort tr uname wc"
+# The mode, and whether rtk is installed.
+ARMS = {
+    "none": (None, False),
+    "stable": ("stable", False),
+    "aggressive": ("aggressive", False),
+    "stable + rtk": ("stable", True),
+    "aggressive + rtk": ("aggressive", True),
+}
+
+
+class Session(NamedTuple):
+    results: list[str]
+    bytes_sent: int
+
+
+def find(program: str) -> str:
+    path = os.pathsep.join([str(TOKENMAX.parent), os.environ["PATH"]])
+    return shutil.which(program, path=path) or sys.exit(f"{program} is not on PATH.")
+
+
+def replay(agent: str, arm: str, commands: list[str], project: Path) -> Session:
+    mode, with_rtk = ARMS[arm]
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name).resolve()
+        home, programs = folder / "home", folder / "bin"
+        home.mkdir()
+        programs.mkdir()
+        cwd = shutil.copytree(project, folder / "shop")
+        for program in [*PROGRAMS.split(), agent, "pytest", *["rtk"] * with_rtk]:
+            (programs / program).symlink_to(find(program))
+        (programs / "python").symlink_to(sys.executable)
+        env = {"HOME": str(home), "PATH": str(programs), "LANG": "C.UTF-8"}
+        if mode:
+            install = [TOKENMAX, "install", agent, "--mode", mode, "--yes"]
+            subprocess.run(install, env=env, cwd=cwd, check=True, capture_output=True)
+        # A login shell would replace PATH.
+        settings = {"allow_login_shell": False} if agent == "codex" else {}
+        job = headless.Job(agent, "Fix it.", home, cwd, settings=settings, trust_hooks=True)
+        with ScriptedModel(map(Shell, commands)) as model:
+            outcome = headless.run(Host(home, cwd, env, sys.platform), job, model_url=model.url)
+    if outcome.error or len(model.tool_results) != len(commands):
+        sys.exit(f"{agent}, {arm}: the session did not finish. {outcome.error}")
+    if broken := [result for result in model.tool_results if "command not found" in result]:
+        sys.exit(f"{agent}, {arm}: {broken[0]}")
+    return Session(model.tool_results, model.bytes_received)
+
+
+def row(name: str, sizes: list[int], marks: list[str] | None = None) -> str:
+    """The first size is the baseline. A size above it is in bold."""
+    cells = [f"{sizes[0]:,}"]
+    for size in sizes[1:]:
+        change = round((size / sizes[0] - 1) * 100, 1 if abs(size / sizes[0] - 1) < 0.1 else None)
+        text = f"{size:,} ({change:+g}%)" if change else f"{size:,}"
+        cells.append(f"**{text}**" if change > 0 else text)
+    cells = [cell + mark for cell, mark in zip(cells, marks or [""] * len(cells), strict=True)]
+    return f"| {name} | {' | '.join(cells)} |"
+
+
+def table(agent: str, project: Path) -> str:
+    scripts = [[*LONG_COMMANDS.values(), *SHORT_COMMANDS], SHORT_COMMANDS]
+    with ThreadPoolExecutor(2) as pool:
+        jobs = [[pool.submit(replay, agent, arm, s, project) for arm in ARMS] for s in scripts]
+        whole, short = ([job.result() for job in sessions] for sessions in jobs)
+    version = headless.version(agent, Host.current())
+    lines = [
+        f"| {recipe(agent).title} {version}, bytes (`rehearsal`) | {' | '.join(ARMS)} |",
+        f"| --- |{' ---: |' * len(ARMS)}",
+    ]
+    for position, name in enumerate(LONG_COMMANDS):
+        results = [session.results[position] for session in whole]
+        failure = FAILURES.get(name)
+        marks = [" ✓" if failure in result else " ✗" for result in results] if failure else None
+        lines.append(row(name, [len(result.encode()) for result in results], marks))
+    short_sizes = [len("".join(session.results).encode()) for session in short]
+    lines.append(row(f"{len(SHORT_COMMANDS)} short commands", short_sizes))
+    lines.append(row("Session of all the above", [session.bytes_sent for session in whole]))
+    lines.append(row("Session of the short ones", [session.bytes_sent for session in short]))
+    return "\n".join(lines) + "\n"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    choice = parser.add_mutually_exclusive_group()
+    choice.add_argument("--agent", choices=AGENTS, help="only this agent")
+    choice.add_argument("--write", action="store_true", help="update docs/modes.md")
+    options = parser.parse_args()
+    tables = []
+    with tempfile.TemporaryDirectory() as folder:
+        create_project(Path(folder))
+        for agent in [options.agent] if options.agent else AGENTS:
+            tables.append(table(agent, Path(folder)))
+            print(tables[-1], flush=True)
+    if options.write:
+        PAGE.write_text(TABLES.sub(lambda _: "\n".join(tables), PAGE.read_text("utf-8")), "utf-8")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,142 @@
+"""Aggressive mode inside the real Codex, against the scripted model."""
+
+import json
+import subprocess
+
+import pytest
+from support.agents import run_agent
+
+from tokenmax.live.script import Shell
+
+CONFIG = ".codex/config.toml"
+
+
+@pytest.fixture
+def machine(machine):
+    machine.add_real("codex", "rtk", "tokenmax")
+    subprocess.run(["git", "init", "-q"], cwd=machine.project, env=machine.env, check=True)
+    return machine
+
+
+def install(machine, *flags):
+    return machine.json("install", "codex", "--mode", "aggressive", *flags)
+
+
+def run(machine, *steps, **options):
+    """What the model got back, and the commands that Codex really ran."""
+    model, outcome = run_agent(machine, "codex", steps, **options)
+    items = [json.loads(line).get("item", {}) for line in outcome.stdout.splitlines()]
+    ran = [item["command"] for item in items if item.get("exit_code") is not None]
+    return model.tool_results, ran
+
+
+def append_to_config(machine, text):
+    with (machine.home / CONFIG).open("a") as file:
+        file.write(text)
+
+
+def trust_hooks_as_the_user_would(machine):
+    """Records what /hooks records, with the key and the hash that Codex itself reports."""
+    calls = [
+        {"id": 1, "method": "initialize", "params": {"clientInfo": {"name": "t", "version": "1"}}},
+        {"id": 2, "method": "hooks/list", "params": {"cwds": [str(machine.project)]}},
+    ]
+    argv = [machine.bin / "codex", "-c", "features.plugins=false", "app-server"]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(argv, cwd=machine.project, env=machine.env, **pipes) as server:
+        print(*map(json.dumps, calls), sep="\n", file=server.stdin, flush=True)
+        reply = next(line for line in map(json.loads, server.stdout) if line.get("id") == 2)
+    for hook in reply["result"]["data"][0]["hooks"]:
+        record = f'\n[hooks.state."{hook["key"]}"]\ntrusted_hash = "{hook["currentHash"]}"\n'
+        append_to_config(machine, record)
+
+
+def pending(machine, *flags):
+    return machine.json("status", *flags)["agents"]["codex"]["pending"]
+
+
+def test_the_cap_shortens_long_output(machine):
+    (plain,), _ = run(machine, Shell("seq 30000"))
+    install(machine)
+
+    (capped,), _ = run(machine, Shell("seq 30000"))
+
+    assert len(plain) > 39_000
+    assert len(capped) < 8500
+    assert capped.rstrip().endswith("30000")
+
+
+@pytest.mark.parametrize("scope", ["user", "project"])
+def test_the_hook_is_pending_until_the_user_trusts_it(machine, scope):
+    machine.write(CONFIG, f'[projects."{machine.project}"]\ntrust_level = "trusted"\n')
+    report = install(machine, "--scope", scope)
+    assert "/hooks" in json.dumps(report)
+    assert b"trusted_hash" not in machine.read(CONFIG)
+    assert list(pending(machine, "--scope", scope)) == ["rtk hook"]
+    assert "rtk" not in run(machine, Shell("git status"))[1][0]
+
+    trust_hooks_as_the_user_would(machine)
+
+    assert not pending(machine, "--scope", scope)
+    (result,), (ran,) = run(machine, Shell("git status"))
+    assert "rtk git status" in ran
+    assert "exited with code 0" in result
+
+
+def test_trust_in_another_hook_at_that_position_does_not_count(machine):
+    install(machine)
+    key = f"{machine.home}/.codex/hooks.json:pre_tool_use:0:0"
+    append_to_config(machine, f'\n[hooks.state."{key}"]\ntrusted_hash = "sha256:00"\n')
+
+    assert list(pending(machine)) == ["rtk hook"]
+
+
+def test_the_users_trusted_hook_stays_trusted(machine):
+    mine = {"matcher": "Bash", "hooks": [{"type": "command", "command": "touch mine-ran"}]}
+    machine.write(".codex/hooks.json", json.dumps({"hooks": {"PreToolUse": [mine]}}))
+    trust_hooks_as_the_user_would(machine)
+    install(machine)
+
+    run(machine, Shell("true"))
+
+    assert (machine.project / "mine-ran").exists()
+
+
+def test_a_forbidden_command_stays_forbidden_and_others_run_in_their_folder(machine):
+    machine.write(".codex/rules/a.rules", 'prefix_rule(pattern=["git"], decision="forbidden")\n')
+    machine.write(machine.project / "sub/inner.txt", "")
+    install(machine)
+    steps = Shell("git status"), Shell("ls", {"workdir": str(machine.project / "sub")})
+
+    (forbidden, listing), ran = run(machine, *steps, trust_hooks=True)
+
+    assert "forbid" in forbidden
+    assert "inner.txt" in listing
+    assert len(ran) == 1
+    assert "rtk ls" in ran[0]
+
+
+@pytest.mark.parametrize("removed", ["rtk", "tokenmax"])
+def test_commands_still_run_once_a_program_is_removed(machine, removed):
+    install(machine)
+    if removed == "rtk":
+        (machine.bin / "rtk").unlink()
+    else:
+        hooks = machine.read(".codex/hooks.json")
+        machine.write(".codex/hooks.json", hooks.replace(b"tokenmax hook", b"gone hook"))
+
+    (result,), _ = run(machine, Shell("git status"), trust_hooks=True)
+
+    assert "No commits yet" in result
+
+
+@pytest.mark.parametrize("extra", [{}, {"sandbox_permissions": "require_escalated"}])
+def test_a_rewritten_command_does_not_get_out_of_the_sandbox(machine, extra):
+    machine.write(machine.project / "new.txt", "")
+    install(machine)
+    asks = {"sandbox_mode": "read-only", "approval_policy": "on-request"}
+
+    (result,), _ = run(machine, Shell("git add new.txt", extra), settings=asks, trust_hooks=True)
+
+    assert "approval" in result if extra else "Read-only" in result
+    assert not (machine.project / ".git/index").exists()
