@@ -111,7 +111,7 @@ def test_a_50_mb_line_is_read_like_any_other(machine):
 
 def test_a_line_past_the_limit_is_one_broken_line(machine, monkeypatch):
     monkeypatch.setattr(lines, "MAX_LINE_BYTES", 2000)
-    machine.write(".claude/projects/p/s.jsonl", b"x" * 500_000 + b"\n" + REPLY)
+    machine.write(".claude/projects/p/s.jsonl", b"x" * 5_000_000 + b"\n" + REPLY)
 
     (reading,) = readings("claude", machine.home)
 

@@ -68,17 +68,17 @@ def gather(
         saved = []
     merged, stale = {}, {}
     for agent in agents:
-        stamps = saved + [file.stamp for file in search.transcripts if file.agent == agent]
+        files = [file for file in search.transcripts if file.agent == agent]
         known = cache.load(_cache_file(host, agent), Merged)
-        if known and known.stamps == stamps and known.rates == _rates(known.rates, prices):
+        is_current = known and known.stamps == saved + [file.stamp for file in files]
+        if known and is_current and known.rates == _rates(known.rates, prices):
             merged[agent] = known
-        elif stamps:
-            stale[agent] = stamps
+        elif files or saved:
+            stale[agent] = files
         else:
             merged[agent] = Merged([], {}, Columns.empty(), {}, {}, [])
     if stale:
-        files = [file for file in search.transcripts if file.agent in stale]
-        merged |= _merge_anew(host, stale, files, prices, on_progress)
+        merged |= _merge_anew(host, stale, saved, prices, on_progress)
     parts = [merged[agent] for agent in agents]
     return History(
         {agent: merged[agent].requests for agent in agents},
@@ -91,8 +91,8 @@ def gather(
 
 def _merge_anew(
     host: Host,
-    stamps: dict[str, list[str]],
-    files: list[Transcript],
+    files: dict[str, list[Transcript]],
+    baseline_stamp: list[str],
     prices: PriceList,
     on_progress: Callable[[int, int], None],
 ) -> dict[str, Merged]:
@@ -100,22 +100,22 @@ def _merge_anew(
     from tokenmax.measure.usage.merge import Digest, each_once
     from tokenmax.measure.usage.scan import scan
 
-    digests = scan(files, host.cache_dir, on_progress, meanwhile=prices.warm_up)
     try:
         saved, refusal = snapshot.load(baseline.path(host)).agents, []
     except UserError as error:
         saved, refusal = {}, [f"{error.message} This report goes without it. {error.hint}"]
     merged = {}
-    for agent in stamps:
-        own = {as_unicode(file.path): digests.pop(file) for file in files if file.agent == agent}
+    for agent, digests in scan(files, host.cache_dir, on_progress, meanwhile=prices.warm_up):
+        paths = (as_unicode(file.path) for file in files[agent])
+        own = dict(zip(paths, (digest.rest for digest in digests), strict=True))
         earlier = saved.pop(agent, snapshot.Part())
-        requests = Columns.of(each_once([*own.values(), *map(Digest.of, earlier.readings)]), prices)
+        requests = Columns.of(each_once([*digests, *map(Digest.of, earlier.readings)]), prices)
         merged[agent] = result = Merged(
-            stamps[agent],
+            baseline_stamp + [file.stamp for file in files[agent]],
             _rates(requests.tally("model"), prices),
             requests,
-            {path: one.rest.broken_lines for path, one in own.items() if one.rest.broken_lines},
-            {path: one.rest.failure for path, one in own.items() if one.rest.failure},
+            {path: reading.broken_lines for path, reading in own.items() if reading.broken_lines},
+            {path: reading.failure for path, reading in own.items() if reading.failure},
             refusal or earlier.gaps(agent),
         )
         # What could not be read may be readable next time, with no change to its stamp.

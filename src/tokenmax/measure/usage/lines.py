@@ -16,6 +16,8 @@ from tokenmax.measure.usage.records import Reading
 T = TypeVar("T")
 
 MAX_LINE_BYTES = 256 * 1024**2
+# Such a file is read in a moment, so its lines need no check of their length or of the time.
+SMALL_FILE_BYTES = 4 * 1024**2
 BUFFER_BYTES = 128 * 1024
 LONG_LINE_BYTES = 1200
 # An agent says what kind of record a line is within this many bytes.
@@ -60,18 +62,18 @@ class Source:
             else:
                 file = open(self.path, "rb", buffering=BUFFER_BYTES)  # noqa: SIM115
             with file:
-                yield from self.decoded(self._lines(file, form.shorten), form)
+                yield from self.decoded(self._lines(file), form)
         except errors as error:
             self.reading.failure = getattr(error, "strerror", None) or str(error)
 
     def decoded(self, lines: Iterable[bytes], form: Format[T]) -> Iterator[T]:
-        decode, now, deadline = form.decode, time.monotonic, self.deadline
+        decode, shorten = form.decode, form.shorten
         for line in lines:
-            if now() > deadline:
-                raise OutOfTime
+            is_long = len(line) > LONG_LINE_BYTES and line.endswith((b"}\n", b"}\r\n"))
+            if is_long and not (line := shorten(line)):
+                continue
             try:
-                if line:
-                    yield decode(line)
+                yield decode(line)
             except msgspec.ValidationError:
                 is_object = line.lstrip().startswith(b"{") and line.rstrip().endswith(b"}")
                 self.reading.broken_lines += form.marker in line or not is_object
@@ -88,20 +90,26 @@ class Source:
         except (ValueError, msgspec.DecodeError, RecursionError):
             self.reading.broken_lines += 1
 
-    def _lines(self, file: IO[bytes], shorten: Callable[[bytes], bytes]) -> Iterator[bytes]:
+    def _lines(self, file: IO[bytes]) -> Iterable[bytes]:
+        self._check_time()
+        size = os.fstat(file.fileno()).st_size
         if self.path.endswith(".json"):
             # One object over many lines. Cut at the limit, it counts as broken.
-            yield file.read(min(os.fstat(file.fileno()).st_size, MAX_LINE_BYTES))
-            return
+            return [file.read(min(size, MAX_LINE_BYTES))]
+        is_small = size <= SMALL_FILE_BYTES and not self.path.endswith(".zst")
+        return file if is_small else self._within_limits(file)
+
+    def _within_limits(self, file: IO[bytes]) -> Iterator[bytes]:
         while line := file.readline(MAX_LINE_BYTES):
-            if len(line) < LONG_LINE_BYTES:
+            self._check_time()
+            if len(line) < MAX_LINE_BYTES:
                 yield line
-            elif line.endswith((b"}\n", b"}\r\n")):
-                yield shorten(line)
-            elif len(line) < MAX_LINE_BYTES:
-                yield line
-            else:
-                self.reading.broken_lines += 1
-                while line and not line.endswith(b"\n"):
-                    line = file.readline(BUFFER_BYTES)
-                    yield b""  # Lets the deadline be checked.
+                continue
+            self.reading.broken_lines += 1
+            while line and not line.endswith(b"\n"):
+                line = file.readline(BUFFER_BYTES)
+                self._check_time()
+
+    def _check_time(self) -> None:
+        if time.monotonic() > self.deadline:
+            raise OutOfTime

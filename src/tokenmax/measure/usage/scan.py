@@ -1,7 +1,9 @@
 """Reads many transcripts: from the cache where they are unchanged, else on several cores."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from contextlib import closing
+from itertools import chain
 from pathlib import Path
 
 import msgspec
@@ -11,7 +13,7 @@ from tokenmax.measure.usage.locate import Transcript
 from tokenmax.measure.usage.merge import Digest
 from tokenmax.measure.usage.readers import read_file
 
-BATCH_BYTES = 8_000_000
+BATCH_BYTES = 16_000_000
 # Below this, starting processes takes longer than it saves, and a progress bar only flickers.
 LONG_SCAN_BYTES = 40_000_000
 MAX_WORKERS = 4
@@ -22,35 +24,38 @@ Packed = dict[str, msgspec.Raw]  # Digests by the stamp of their file.
 
 
 def scan(
-    files: Sequence[Transcript],
+    files: Mapping[str, Sequence[Transcript]],
     cache_dir: Path,
     on_progress: Callable[[int, int], None],
     meanwhile: Callable[[], None],
-) -> dict[Transcript, Digest]:
-    """Only a long scan reports progress, as bytes done and bytes in all.
+) -> Iterator[tuple[str, list[Digest]]]:
+    """Each agent with a digest for each of its files, while those of the next are being read.
 
-    `meanwhile` may be called while this process would only wait.
+    Only a long scan reports progress, as bytes done and bytes in all. `meanwhile` may be called
+    when this process would only wait.
     """
-    paths = {agent: cache_dir / f"usage-{agent}-files.bin" for agent in {f.agent for f in files}}
+    paths = {agent: cache_dir / f"usage-{agent}-files.bin" for agent in files}
     known = {agent: cache.load(path, Packed) or {} for agent, path in paths.items()}
-    stale = [file for file in files if file.stamp not in known[file.agent]]
-    digests = {}
-    done, total = 0, sum(file.size for file in stale)
-    is_long = total >= LONG_SCAN_BYTES
-    for batch, results in _read_batches(_batches(stale), _workers() if is_long else 1, meanwhile):
-        for file, packed in zip(batch, results, strict=True):
-            digests[file] = DECODER.decode(packed)
-            if not digests[file].rest.failure:
-                known[file.agent][file.stamp] = msgspec.Raw(packed)
-            done += file.size
-        if is_long:
-            on_progress(done, total)
-    for agent, path in paths.items():
-        stamps = (file.stamp for file in files if file.stamp in known[agent])
-        cache.store(path, {stamp: known[agent][stamp] for stamp in stamps})
-    return {
-        file: digests.get(file) or DECODER.decode(known[file.agent][file.stamp]) for file in files
+    stale = {
+        agent: _batches([file for file in files[agent] if file.stamp not in known[agent]])
+        for agent in files
     }
+    queue = list(chain(*stale.values()))
+    done, total = 0, sum(file.size for file in chain(*queue))
+    is_long = total >= LONG_SCAN_BYTES
+    with closing(_read_batches(queue, _workers() if is_long else 1, meanwhile)) as results:
+        for agent, path in paths.items():
+            packed = known.pop(agent)
+            for batch in stale[agent]:
+                for file, result in zip(batch, next(results), strict=True):
+                    packed[file.stamp] = msgspec.Raw(result)
+                    done += file.size
+                if is_long:
+                    on_progress(done, total)
+            digests = {file.stamp: DECODER.decode(packed[file.stamp]) for file in files[agent]}
+            whole = (stamp for stamp, digest in digests.items() if not digest.rest.failure)
+            cache.store(path, {stamp: packed[stamp] for stamp in whole})
+            yield agent, list(digests.values())
 
 
 def _batches(files: Sequence[Transcript]) -> list[Batch]:
@@ -73,7 +78,7 @@ def _workers() -> int:
 
 def _read_batches(
     batches: list[Batch], workers: int, meanwhile: Callable[[], None]
-) -> Iterator[tuple[Batch, list[bytes]]]:
+) -> Generator[list[bytes], None, None]:
     finished = 0
     if workers > 1:
         from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
@@ -84,7 +89,7 @@ def _read_batches(
             results = pool.map(_read_batch, batches)
             meanwhile()
             for result in results:
-                yield batches[finished], result
+                yield result
                 finished += 1
         except (OSError, NotImplementedError, BrokenExecutor):
             pass  # Some sandboxes allow no processes or semaphores; this one does the rest.
@@ -92,7 +97,7 @@ def _read_batches(
             if pool:
                 pool.shutdown(cancel_futures=True)
     for batch in batches[finished:]:
-        yield batch, _read_batch(batch)
+        yield _read_batch(batch)
 
 
 def _read_batch(batch: Batch) -> list[bytes]:
