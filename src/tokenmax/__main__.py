@@ -14,9 +14,15 @@ def main() -> None:
 
         sys.exit(run(words[1:]))
     else:
+        import gc
+
+        # Collecting during the imports and at exit is a tenth of a short run, and frees nothing.
+        gc.set_threshold(100_000)
         from tokenmax.cli.root import run as run_command
 
-        sys.exit(run_command(words))
+        code = run_command(words)
+        gc.freeze()
+        sys.exit(code)
 
 
 if __name__ == "__main__":

@@ -23,7 +23,6 @@ TOOL_LIST = re.compile(r"^<!-- tools: ([\w,-]+) -->$", re.MULTILINE)
 class Context(NamedTuple):
     tools: tuple[str, ...]
     scope: str
-    root: Path
 
 
 def render(part: Part, context: Context) -> str:
@@ -74,8 +73,6 @@ def _value(name: str, context: Context) -> str:
             return "\n\n".join(tool.guide for tool in tools)
         case "block" | "guide":
             return _fill(f"guidance/{name}.md", context)
-        case "root":
-            return context.root.as_posix()
         case "tokenmax":
             return _own_command()
     raise KeyError(name)

@@ -35,7 +35,6 @@ class Part(NamedTuple):
     key: Sequence[str] = ()
     pattern: str = ""  # tells a hook that does this job by its command, ours or the user's
     comments: bool = False  # the agent allows comments in this JSON file
-    executable: bool = False
     needs: str = ""  # a tool that must answer as a hook
     posix_only: bool = False
     always_ours: bool = False  # nobody else writes this, so no record is needed to remove it

@@ -22,11 +22,11 @@ class View(NamedTuple):
 
     def read(self, path: Path) -> bytes | None:
         """None also for a file that cannot be read: these checks only advise."""
-        if (target := Path(os.path.realpath(path))) in self.planned:
+        if self.planned and (target := Path(os.path.realpath(path))) in self.planned:
             return self.planned[target]
         try:
-            readable = target.is_file() and target.stat().st_size <= MAX_BYTES
-            return target.read_bytes() if readable else None
+            readable = path.is_file() and path.stat().st_size <= MAX_BYTES
+            return path.read_bytes() if readable else None
         except OSError:
             return None
 

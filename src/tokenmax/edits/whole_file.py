@@ -16,9 +16,7 @@ class WholeFile(NamedTuple):
     ) -> tuple[bytes, Facts]:
         if data is not None and old is None:
             return encode(content), {REPLACED: _text(data)}
-        # A script with CRLF does not run.
-        newline = "\n" if content.startswith("#!") else newline_of(_text(data or b""))
-        return encode(content.replace("\n", newline)), facts
+        return encode(content.replace("\n", newline_of(_text(data or b"")))), facts
 
     def remove(self, data: bytes, content: str, facts: Facts) -> tuple[bytes | None, Facts]:
         return (encode(str(facts[REPLACED])) if REPLACED in facts else None), {}

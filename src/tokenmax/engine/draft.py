@@ -160,8 +160,7 @@ class Draft:
     def _change(self, slot: Slot, data: bytes | None) -> None:
         earlier = self._changes.get(slot.target)
         paths = tuple(dict.fromkeys((*(earlier.paths if earlier else ()), slot.path)))
-        mode = 0o777 if slot.part.executable else 0o666
-        self._changes[slot.target] = Change(paths, slot.target, self.data_on_disk(slot), data, mode)
+        self._changes[slot.target] = Change(paths, slot.target, self.data_on_disk(slot), data)
 
     def _vacate(self, slot: Slot) -> None:
         """Mark the folders that we made for this file, to go if they end up empty."""

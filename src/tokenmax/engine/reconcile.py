@@ -71,7 +71,7 @@ class _Planner(NamedTuple):
     def plan_site(self, site: Site, *, wanted: bool) -> None:
         installation = self._choices(site)._replace(active=wanted)
         self.draft.installations[site] = installation
-        context = Context(self._tools(site, installation), site.scope, site.root)
+        context = Context(self._tools(site, installation), site.scope)
         for slot in self.draft.slots(site).values():
             part = slot.part
             content = render(part, context) if wanted and self._wants(part, installation) else None

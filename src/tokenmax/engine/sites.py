@@ -92,7 +92,7 @@ def _shows_our_work(draft: Draft, slot: Slot) -> bool:
     elif not (
         part.always_ours
         or START in contents[0]
-        or is_our_text(part, contents[0], Context((), site.scope, site.root))
+        or is_our_text(part, contents[0], Context((), site.scope))
     ):
         return False
     return not draft.other_owners(slot)
