@@ -133,6 +133,16 @@
         $hashes.Count -eq 2 -and $hashes[0].Hash -eq $hashes[1].Hash
     }
 
+    function Install-WithPipx([string] $Source) {
+        # In older pipx, --force alone keeps the old code if the version number has not changed.
+        $earlier, $env:PIP_FORCE_REINSTALL = $env:PIP_FORCE_REINSTALL, 1
+        try {
+            Invoke-Step pipx 'install', '--force', '--python', (Find-Python), $Source
+        } finally {
+            $env:PIP_FORCE_REINSTALL = $earlier
+        }
+    }
+
     function Install-WithVenv([hashtable] $Installer, [string] $Source) {
         $python = [IO.Path]::Combine($Installer.Environment, $scripts, "python$exe")
         if (-not ((Test-Python $python) -and (Read-Program $python '-Im', 'pip', '--version'))) {
@@ -189,7 +199,7 @@
         "Installing tokenmax from $shown ($(Get-Platform), $($installer.Name))"
         switch ($installer.Name) {
             uv { Invoke-Step uv 'tool', 'install', '--compile-bytecode', '--reinstall', '--python', '>=3.11', $source }
-            pipx { Invoke-Step pipx 'install', '--force', '--python', (Find-Python), $source }
+            pipx { Install-WithPipx $source }
             venv { Install-WithVenv $installer $source }
         }
         Invoke-Step $command '--version'
