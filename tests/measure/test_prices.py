@@ -74,7 +74,7 @@ def test_names_from_gateways_are_priced(host, model):
 
 def test_the_price_file_overrides_the_list_and_changes_the_hash(host):
     listed, own = PriceList(host), own_prices(host, OWN.replace("My-Model", "gpt-5.5"))
-    assert listed.cost("gpt-5.5", MILLION_EACH) != own.cost("gpt-5.5", MILLION_EACH) == 8.1
+    assert listed.cost("gpt-5.5", MILLION_EACH) != own.cost("gpt-5.5", MILLION_EACH) == 9.1
     assert listed.hash != own.hash
     assert (listed.source[:12], own.source) == ("genai-prices", "your price file")
 
@@ -83,8 +83,11 @@ def test_the_price_file_overrides_the_list_and_changes_the_hash(host):
     ("text", "said"),
     [
         (OWN.replace("output", "outptu"), "outptu"),
-        (OWN.replace("= 5", "= -5"), "dollars per million"),
-        (OWN.replace("= 5", "= nan"), "dollars per million"),
+        (OWN.replace("= 5", "= -5"), 'model "My-Model": .* at `output`'),
+        (OWN.replace("= 5", "= nan"), 'model "My-Model": .* at `output`'),
+        (OWN.replace("= 5", '= "$5"'), 'model "My-Model": .* at `output`'),
+        (OWN + "[models.other]\ninput = 1\noutput = 2", 'model "other": .* `cache_read`'),
+        ("[models]\nflat = 3", 'model "flat"'),
         ("format = 2\n" + OWN, "format 2"),
         ("{}", "not valid TOML"),
     ],

@@ -218,3 +218,12 @@ def test_any_turns_come_back_once_from_any_number_of_copies(tmp_path_factory, ag
 
     found = [(each.time, each.input, each.cache_read, each.output) for each in requests]
     assert sorted(found) == sorted(turn[:4] for turn in turns)
+
+
+def test_claude_counts_a_tool_call_whose_arguments_look_like_a_user_line(machine):
+    reply = make.claude_reply(Turn(INSTALLED, input=7), "a")
+    arguments = {"message": {"role": "user", "text": "long " * 1000}}
+    reply["message"]["content"] = [{"type": "tool_use", "name": "send", "input": arguments}]
+    make.write(machine.home / ".claude/projects/shop/s.jsonl", [reply])
+
+    assert machine.json("bench")["agents"]["claude"]["totals"]["input"] == 7

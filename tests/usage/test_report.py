@@ -190,7 +190,7 @@ def test_cwd_takes_subfolders_but_not_neighbours(machine):
     for typed in ("shop/", "--cwd=~/link"):
         agents = machine.json("bench", *([typed] if "=" in typed else ["--cwd", typed]))["agents"]
         assert [agent["turns"] for agent in agents.values()] == [2, 2, 2]
-    assert "None of its 3 turns" in machine.run("bench", "--cwd", "elsewhere").stdout
+    assert "3 turns recorded, none within --cwd." in machine.run("bench", "--cwd", "other").stdout
 
 
 def test_cwd_finds_an_old_gemini_folder_by_its_hash_alone(machine):
@@ -279,3 +279,61 @@ def test_no_content_is_copied_and_no_agent_file_changes(machine):
     assert after.items() >= before.items()
     assert len(written) > 2
     assert not any(b"secret" in content for content in [*written, shown.stdout.encode()])
+
+
+@pytest.mark.parametrize(
+    ("header", "model"),
+    [
+        ('"claude-sonnet-4-5"', "claude-sonnet-4-5-20250929"),
+        ('"gpt-5"', "gpt-5-2025-08-07"),
+        ("gpt-5.5", "gpt-5.5"),
+        ("house-1.2.3", "House-1.2.3"),
+    ],
+)
+def test_a_price_covers_dated_releases_and_its_name_needs_no_quotes(machine, header, model):
+    make.claude_session(machine.home, [Turn(INSTALLED, 1, 2, 5)], model=model)
+    prices = machine.write("prices.toml", PRICES.replace('"house-model"', header))
+
+    report = machine.json("bench", "--prices", prices)
+
+    assert report["agents"]["claude"]["cost_usd"] == 0.050021
+    assert (report["prices"]["source"], report["warnings"]) == ("your price file", [])
+
+
+def test_one_hour_writes_cost_twice_the_input_unless_the_file_says_otherwise(machine):
+    usage = {"cache_creation": {"ephemeral_1h_input_tokens": 1_000_000}}
+    make.claude_session(machine.home, [Turn(INSTALLED, 0, 0, 0)], model="house-model", **usage)
+    prices = machine.write("prices.toml", PRICES.replace("cache_write_1h = 1000", ""))
+
+    assert claude(machine, "--prices", prices)["cost_usd"] == 2
+
+
+def test_a_price_file_that_fits_no_model_is_a_warning(machine):
+    make.claude_session(machine.home, [Turn(INSTALLED)])
+    prices = machine.write("prices.toml", PRICES)
+
+    for _first_and_cached in range(2):
+        (warning,) = machine.json("bench", "--prices", prices)["warnings"]
+        assert "names house-model, and the models in use are claude-sonnet-4-6" in warning
+
+
+@pytest.mark.parametrize("flag", ["--csv", "--html"])
+def test_a_report_never_replaces_a_transcript_or_the_install_date(machine, flag):
+    transcript = make.claude_session(machine.home, [Turn(INSTALLED)])
+    make.mark_installed(machine.home)
+    link = machine.project / "latest.csv"
+    link.symlink_to(transcript)
+
+    for path in (transcript, link, machine.home / ".tokenmax/installed_at"):
+        before = path.read_bytes()
+        assert "would overwrite" in machine.run("bench", flag, path, code=1).stderr
+        assert path.read_bytes() == before
+
+    earlier = machine.write(f".tokenmax/usage.{flag[2:]}", "an earlier report")
+    machine.run("bench", flag, earlier)
+    assert "claude-sonnet-4-6" in earlier.read_text("utf-8")
+
+
+def test_a_dash_is_not_taken_for_a_file_name(machine):
+    assert "--json" in machine.run("bench", "--csv", "-", code=2).stderr
+    assert not (machine.project / "-").exists()

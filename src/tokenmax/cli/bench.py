@@ -12,8 +12,10 @@ from typing import TYPE_CHECKING
 import click
 
 from tokenmax.agents import AGENTS
+from tokenmax.agents.roots import config_root
 from tokenmax.cli import output
 from tokenmax.cli.options import Flags, contract_command
+from tokenmax.errors import UserError
 from tokenmax.host import Host
 
 if TYPE_CHECKING:
@@ -40,8 +42,23 @@ def parse_since(_context: click.Context, _option: click.Parameter, text: str) ->
 
 
 def absolute(_context: click.Context, _option: click.Parameter, text: str | None) -> Path | None:
+    if text == "-":
+        raise click.BadParameter("give a path. For figures on standard output, use --json.")
     # A shell leaves the ~ of --flag=~/name as it is.
     return Path(os.path.abspath(os.path.expanduser(text))) if text else None
+
+
+def refuse_foreign_file(path: Path, host: Host) -> None:
+    """In an agent's folder or in ours, only an earlier report may be replaced."""
+    target = Path(os.path.realpath(path))
+    if not target.exists() or target.suffix.lower() in (".csv", ".html"):
+        return
+    for folder in (host.state_dir, *(config_root(agent, host) for agent in AGENTS)):
+        if path.is_relative_to(folder) or target.is_relative_to(os.path.realpath(folder)):
+            raise UserError(
+                f"The report would overwrite {path}, which belongs to {folder}.",
+                "Nothing was written. Choose another file name.",
+            )
 
 
 FILE = click.Path(dir_okay=False, readable=False)
@@ -93,10 +110,21 @@ def bench(
 
     Reads the transcripts that the agents already write, changes none of them, and shows only
     counts. A turn is one model request. Dates are UTC.
+
+    A --prices file gives dollars per million tokens:
+
+    \b
+      [models."my-model"]
+      input = 3
+      cache_read = 0.3
+      cache_write = 3.75
+      output = 15
     """
     named = [path for path in (html, csv, prices) if path]
     if len(set(named)) < len(named):
         raise click.UsageError("--html, --csv and --prices must name different files.")
+    for path in filter(None, (html, csv)):
+        refuse_foreign_file(path, host)
     # The run keeps all that it allocates, so the collector would walk it in vain, at exit too.
     gc.disable()
     atexit.register(gc.freeze)

@@ -4,16 +4,21 @@ import hashlib
 import importlib
 import importlib.util
 import os
+import re
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from operator import itemgetter
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 
+from tokenmax.errors import UserError
 from tokenmax.host import Host
+
+# claude-sonnet-4-5-20250929, gpt-5-2025-08-07
+_RELEASE_DATE = r"[-@]20\d\d-?\d\d-?\d\d$"
 
 
 class Tokens(NamedTuple):
@@ -108,7 +113,7 @@ class PriceList:
 
     def schedule(self, model: str) -> Schedule:
         if model not in self._used:
-            self._used[model] = self._own.get(model.lower()) or self._listed(model)
+            self._used[model] = self._from_file(model) or self._listed(model)
         return self._used[model]
 
     def warm_up(self) -> None:
@@ -138,9 +143,25 @@ class PriceList:
     @property
     def source(self) -> str:
         """Where the rates asked for so far came from."""
-        own = [model.lower() in self._own for model in self._used]
+        own = [bool(self._from_file(model)) for model in self._used]
         listed = [] if all(own) else [f"genai-prices {self._cache.version}"]
         return " and ".join(listed + ["your price file"] * any(own)) or "none"
+
+    @property
+    def file_warnings(self) -> list[str]:
+        """A misspelt name would leave the list price in force unnoticed."""
+        if not self._own or not self._used or any(map(self._from_file, self._used)):
+            return []
+        return [
+            f"The price file changed nothing: it names {', '.join(self._own)}, and the models "
+            f"in use are {', '.join(sorted(self._used))}."
+        ]
+
+    def _from_file(self, model: str) -> Schedule | None:
+        if not self._own:
+            return None
+        name = model.lower()
+        return self._own.get(name) or self._own.get(re.sub(_RELEASE_DATE, "", name))
 
     def _listed(self, model: str) -> Schedule:
         if model not in self._cache.models:
@@ -165,9 +186,7 @@ def _library_stamp() -> str:
     return f"{spec.origin} {installed.st_mtime_ns} {installed.st_ctime_ns}"
 
 
-_Dollars = Annotated[
-    float, msgspec.Meta(ge=0, le=1e6, description="dollars per million tokens, such as 3.75")
-]
+_Dollars = Annotated[float, msgspec.Meta(ge=0, le=1e6)]
 
 
 class _OwnRates(msgspec.Struct, forbid_unknown_fields=True):
@@ -179,7 +198,8 @@ class _OwnRates(msgspec.Struct, forbid_unknown_fields=True):
 
     def rates(self, above: int = 0) -> Rates:
         write = self.input if self.cache_write is None else self.cache_write
-        write_1h = write if self.cache_write_1h is None else self.cache_write_1h
+        # Only Anthropic has one-hour writes, and it bills them at twice the input.
+        write_1h = 2 * self.input if self.cache_write_1h is None else self.cache_write_1h
         return Rates(self.input, self.cache_read, write, write_1h, self.output, above)
 
 
@@ -196,12 +216,38 @@ class _OwnModel(_OwnRates):
 
 
 class _PriceFile(msgspec.Struct, forbid_unknown_fields=True):
-    models: dict[str, _OwnModel]
+    models: dict[str, Any]
     format: int = 1
 
 
 def _read_price_file(path: Path) -> dict[str, Schedule]:
     from tokenmax.measure import user_toml
 
-    models = user_toml.load(path, _PriceFile, newest_format=1).models
-    return {name.lower(): model.schedule() for name, model in models.items()}
+    schedules = {}
+    for name, table in _named_tables(user_toml.load(path, _PriceFile, newest_format=1).models):
+        try:
+            model = msgspec.convert(table, _OwnModel, strict=False)
+        except msgspec.ValidationError as error:
+            raise UserError(
+                f'{path}: model "{name}": {str(error).replace("`$.", "`")}.',
+                'A [models."NAME"] table needs input, cache_read and output, and may have '
+                "cache_write and cache_write_1h: dollars per million tokens, such as 3.75. "
+                "Its long_context takes the same, and `above`, a number of tokens.",
+            ) from None
+        schedules[name.strip().lower()] = model.schedule()
+    return schedules
+
+
+def _named_tables(models: dict[str, Any]) -> Iterator[tuple[str, object]]:
+    """TOML reads an unquoted [models.gpt-5.5] as the table `5` inside `gpt-5`."""
+    for name, table in models.items():
+        inner = {
+            key: value
+            for key, value in (table.items() if isinstance(table, dict) else ())
+            if isinstance(value, dict) and key not in _OwnModel.__struct_fields__
+        }
+        if not inner:
+            yield name, table
+        elif own := {key: value for key, value in table.items() if key not in inner}:
+            yield name, own
+        yield from _named_tables({f"{name}.{key}": value for key, value in inner.items()})

@@ -77,8 +77,9 @@ class Report(NamedTuple):
         if unpriced := self.unpriced_models:
             warnings.append(
                 f"Unpriced, and so left out of the cost: {', '.join(unpriced)}. "
-                "Add rates with --prices FILE."
+                "Add rates with --prices FILE; bench --help shows how."
             )
+        warnings += self.prices.file_warnings
         return [*warnings, *self.install.warnings, *self.history.warnings]
 
 

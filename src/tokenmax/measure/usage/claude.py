@@ -62,7 +62,9 @@ class Line(msgspec.Struct, gc=False, rename="camel"):
 
 
 def _without_tool_output(line: bytes) -> bytes:
-    return b"" if b'"message":{"role":"user"' in line[:HEAD_BYTES] else line
+    # Only the first message is the line's own: a tool call's arguments may hold another.
+    start = line.find(b'"message":{', 0, HEAD_BYTES)
+    return b"" if line.startswith(b'"message":{"role":"user"', start) else line
 
 
 FORMAT = Format(Line, b'"usage"', _without_tool_output)

@@ -50,7 +50,9 @@ def extent(turns: Turns) -> str:
 
 def absence(report: Report, agent: str) -> str:
     if recorded := report.history.requests[agent]:
-        return f"None of its {plural(len(recorded), 'turn')} is within --since and --cwd."
+        filters = {"--since": report.query.since, "--cwd": report.query.folder}
+        given = " and ".join(flag for flag, value in filters.items() if value is not None)
+        return f"{plural(len(recorded), 'turn')} recorded, none within {given}."
     folders = " and ".join(map(str, report.history.searched[agent]))
     return f"No transcripts with usage in {folders}."
 
