@@ -169,3 +169,35 @@ def test_every_line_is_either_read_or_counted_as_skipped(tmp_path_factory, lines
     assert len([log.iso(request.ms) for request in found.requests]) + found.skipped.total() == len(
         lines
     )
+
+
+def test_a_few_pairs_among_many_turns_neither_upgrade_the_money_nor_pass_for_enough(machine):
+    arms = ("passthrough", "treatment")
+    pairs = [line(arm, n, pairSeq=n) for arm in arms for n in range(2)]
+    others = [line(arm, n) for arm in arms for n in range(2, 200)]
+    assert analyse(machine, a=pairs)["priced"]["label"] == "benchmark_counterfactual"
+
+    summary = analyse(machine, a=pairs + others)
+
+    assert summary["label"] == "benchmark_counterfactual"
+    assert summary["priced"]["label"] == "observed"
+    assert "net of pings (all turns, observed)" in (machine.project / "out/report.md").read_text()
+    (warning,) = summary["warnings"]
+    assert "rests on 2 pairs" in warning
+
+
+def test_a_log_beside_its_copy_is_a_warning(machine):
+    lines = [line(arm, n) for arm in ("passthrough", "treatment") for n in range(100)]
+
+    (warning,) = analyse(machine, a=lines, copy=lines)["warnings"]
+
+    assert "Counted more than once: 200 records" in warning
+
+
+def test_out_may_start_with_a_tilde_and_may_not_be_a_file(machine):
+    path = machine.write("a.ndjson", line("treatment"))
+
+    machine.run("turnlog", "--out=~/report", path)
+
+    assert json.loads(machine.read("report/summary.json"))["nTurns"] == 1
+    assert "is a file" in machine.run("turnlog", "--out", path, path, code=1).stderr

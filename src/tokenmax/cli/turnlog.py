@@ -1,5 +1,6 @@
 """`tokenmax turnlog`"""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -11,20 +12,23 @@ from tokenmax.errors import UserError
 from tokenmax.host import Host
 
 
+def _path(text: str) -> Path:
+    # A shell leaves the ~ of --out=~/name and of NAME=~/name as it is.
+    return Path(os.path.expanduser(text))
+
+
 def _labelled(
     context: click.Context, option: click.Parameter, values: tuple[str, ...]
 ) -> list[tuple[str, Path]]:
     pairs = [value.partition("=") for value in values]
     if not all(name and path for name, _, path in pairs):
         raise click.BadParameter("write it as NAME=PATH.")
-    # No shell expands a ~ that follows NAME=.
-    home = context.obj.home
-    return [(name, home / path[2:] if path[:2] == "~/" else Path(path)) for name, _, path in pairs]
+    return [(name, _path(path)) for name, _, path in pairs]
 
 
 @click.command()
-@click.argument("paths", metavar="PATH...", nargs=-1, type=Path)
-@click.option("--out", metavar="DIR", type=Path, required=True, help="Where to write the report.")
+@click.argument("paths", metavar="PATH...", nargs=-1, type=_path)
+@click.option("--out", metavar="DIR", type=_path, required=True, help="Where to write the report.")
 @click.option(
     "--label",
     "labelled",
@@ -40,7 +44,9 @@ def _labelled(
     default=0,
     help="Drop the first N turns of each timeline.",
 )
-@click.option("--prices", metavar="FILE", type=Path, help="Add or override model prices.")
+@click.option(
+    "--prices", metavar="FILE", type=_path, help="Add or override prices; see `bench --help`."
+)
 @click.option("--seed", metavar="N", default=42, help="Seed of the intervals. Default: 42.")
 @click.option(
     "--bootstrap",
@@ -73,6 +79,8 @@ def turnlog(
 
     if not paths and not labelled:
         raise click.UsageError("Name at least one turn log, or a folder of them.")
+    if out.exists() and not out.is_dir():
+        raise UserError(f"{out} is a file.", "Give --out a folder for the report's four files.")
     price_list = PriceList(host, prices)
     logs = log.find(paths, labelled)
     written = [host.cwd / out / name for name in files.NAMES]
@@ -100,7 +108,7 @@ def _show(summary: dict[str, Any]) -> None:
     output.say(f"{plural(summary['nTurns'], 'turn')} and {plural(summary['nPings'], 'ping')}")
     output.note(f"{summary['label']}: {summary['label'].meaning}\n")
     output.heading(wording.headline(summary["tokens"])[0])
-    output.heading(wording.money(summary["priced"]) + "\n")
+    output.heading(wording.money(summary) + "\n")
     for table in (wording.arms_table(summary), wording.profiles_table(summary["priced"])):
         if table.rows:
             output.table(table.headers, table.rows, right=table.right)

@@ -48,17 +48,26 @@ def analyse(logs: list[Log], prices: PriceList, bootstrap: Bootstrap, warmup: in
     money = headline.money(turns, pings, bootstrap)
     arms, savings = strata.by_gap(turns, money, bootstrap)
     is_paired = tokens["reclaimedPerTurnPaired"] is not None
+    label = Label.BENCHMARK_COUNTERFACTUAL if is_paired else Label.OBSERVED
+    # The money figure covers every turn, so one without a partner takes its control away.
+    money_label = label if 2 * tokens["nPairs"] == len(turns) else Label.OBSERVED
     summary = shared | {
-        "label": Label.BENCHMARK_COUNTERFACTUAL if is_paired else Label.OBSERVED,
+        "label": label,
         "nTurns": len(turns),
         "nPings": len(pings),
         "nSkipped": sum(log.skipped.total() for log in logs),
         "tokens": tokens,
-        "priced": money | {"unpricedModels": prices.unpriced},
+        "priced": money | {"label": money_label, "unpricedModels": prices.unpriced},
         "arms": arms,
         "savings": savings,
         "prefixFragmentation": strata.fragmentation(turns),
-        "warnings": [*_skipped(logs), *_about_arms(turns, tokens), *_unpriced(requests, prices)],
+        "warnings": [
+            *_skipped(logs),
+            *_repeated(requests),
+            *_about_arms(turns, tokens),
+            *_unpriced(requests, prices),
+            *prices.file_warnings,
+        ],
     }
     manifest = shared | {
         "pricingVersion": prices.source,
@@ -114,6 +123,18 @@ def _skipped(logs: list[Log]) -> Iterator[str]:
             )
 
 
+def _repeated(requests: list[Request]) -> Iterator[str]:
+    distinct = {
+        (each.ms, each.arm, each.line.session_key, each.line.wall_ms, each.tokens)
+        for each in requests
+    }
+    if repeats := len(requests) - len(distinct):
+        yield (
+            f"Counted more than once: {plural(repeats, 'record')} with the time, arm, session and "
+            "usage of another. If a log and its copy were both given, leave one out."
+        )
+
+
 def _about_arms(turns: list[Request], tokens: Json) -> Iterator[str]:
     sizes = Counter(turn.arm for turn in turns)
     small = [arm for arm in (PASSTHROUGH, TREATMENT) if sizes[arm] < ENOUGH_TURNS]
@@ -122,6 +143,9 @@ def _about_arms(turns: list[Request], tokens: Json) -> Iterator[str]:
     elif small:
         listed = ", ".join(f"{arm} has {sizes[arm]}" for arm in small)
         yield f"Under {ENOUGH_TURNS} turns an arm is too few to rely on: {listed}."
+    elif 1 < tokens["nPairs"] < ENOUGH_TURNS:
+        pairs = plural(tokens["nPairs"], "pair")
+        yield f"The headline rests on {pairs}: under {ENOUGH_TURNS} is too few to rely on."
     if empty := Counter(turn.arm for turn in turns if not any(turn.tokens)):
         listed = ", ".join(f"{arm} has {number}" for arm, number in sorted(empty.items()))
         yield f"Turns without usage, such as errors, count as zero tokens: {listed}."

@@ -54,7 +54,9 @@ def _markdown(summary: Json, manifest: Json) -> Iterator[str]:
 
     yield "## Headline"
     first, *rest = wording.headline(tokens)
-    yield "\n".join(f"- {line}" for line in (f"**{first}**", f"**{wording.money(priced)}**", *rest))
+    yield "\n".join(
+        f"- {line}" for line in (f"**{first}**", f"**{wording.money(summary)}**", *rest)
+    )
     yield (
         f"Billable input is `{tokens['billableDef']}`. It leaves out pings, cache reads, output "
         "and the higher price of one-hour writes. The money figure has them all, over all turns."

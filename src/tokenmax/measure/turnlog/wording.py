@@ -35,11 +35,12 @@ def headline(tokens: Json) -> list[str]:
     ]
 
 
-def money(priced: Json) -> str:
-    net = priced["pctLessUsdWithPingsCI"]
+def money(summary: Json) -> str:
+    net, label = (summary["priced"][key] for key in ("pctLessUsdWithPingsCI", "label"))
+    title = "Money, net of pings" + f" (all turns, {label})" * (label != summary["label"])
     if net["mean"] is None:
-        return "Money, net of pings: unknown without priced requests in both arms."
-    return f"Money, net of pings: {_less(net['mean'])} a turn{_doubt(net, _less)}."
+        return f"{title}: unknown without priced requests in both arms."
+    return f"{title}: {_less(net['mean'])} a turn{_doubt(net, _less)}."
 
 
 def arms_table(summary: Json) -> Table:
