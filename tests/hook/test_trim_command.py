@@ -46,6 +46,35 @@ def test_long_output_is_trimmed_and_saved_whole_in_a_private_file(machine):
         assert (full.stat().st_mode & 0o777, full.parent.stat().st_mode & 0o777) == (0o600, 0o700)
 
 
+def test_a_failure_keeps_its_diff_and_its_place_up_to_the_next_pass(machine):
+    passes = [f"    ✓ adds the tax to order {n}" for n in range(1000)]
+    failure = """\
+  ● cart › rounds
+
+    expect(received).toEqual(expected) // deep equality
+
+    - Expected  - 1
+    + Received  + 1
+
+    -   "price": 42,
+    +   "price": 41,
+
+      at Object.toEqual (cart.test.js:202:45)"""
+    log = "\n".join([*passes[:500], failure, *passes[500:]])
+
+    assert f"{failure}\n[lines 512-" in answer(machine, event(machine, stdout=log))["stdout"]
+
+
+def test_a_linters_error_keeps_the_name_of_its_file(machine):
+    warnings = [f"  {n}:5  warning  'v' is never used  no-unused-vars" for n in range(200)]
+    error = "  201:1  error  'total' is not defined  no-undef"
+    log = "\n".join(["a.js", *warnings, "", "b.js", *warnings, error, "", "c.js", *warnings])
+
+    shown = answer(machine, event(machine, stdout=log))["stdout"].split("\n")
+
+    assert shown.index("b.js") < shown.index(error)
+
+
 def test_long_errors_are_trimmed_too(machine):
     output = answer(machine, event(machine, stdout="fine", stderr=LOG))
 

@@ -36,7 +36,8 @@ def run(words: list[str]) -> int:
 
                 sys.stdout.write(guarded_answer(agent, sys.stdin.buffer.read(), Host.current()))
             case _:
-                print(f"error: no hook {' '.join(words)!r}; try `trim`.", file=sys.stderr)
+                name = " ".join(words)
+                print(f"error: no hook {name!r}. See `tokenmax hook --help`.", file=sys.stderr)
                 return 1
     except Exception as error:
         # Whatever went wrong, the agent goes on with the output that it already has.

@@ -34,6 +34,10 @@ _PATTERNS = {
 }
 
 
+def is_pass(line: str) -> bool:
+    return bool(_PASSED.search(line))
+
+
 def signal(line: str) -> tuple[int, int] | None:
     """The line's rank (lower is graver) and the position of the words that gave it."""
     if not _STEMS.search(line.lower()):
@@ -42,7 +46,7 @@ def signal(line: str) -> tuple[int, int] | None:
         return VERDICT, found.start()
     # A very long line is many records run together: a pass or a mention in it says nothing.
     is_one_record = len(line) < 500
-    if is_one_record and _PASSED.search(line):
+    if is_one_record and is_pass(line):
         return None
     for rank in (VERDICT, ERROR, MENTION) if is_one_record else (VERDICT, ERROR):
         if found := _PATTERNS[rank].search(line):

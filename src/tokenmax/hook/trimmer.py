@@ -3,19 +3,23 @@
 import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from itertools import groupby
+from itertools import chain, groupby, takewhile, zip_longest
 
 from tokenmax.hook import THRESHOLD
-from tokenmax.hook.signals import ERROR, MENTION, VERDICT, signal
+from tokenmax.hook.signals import ERROR, MENTION, VERDICT, is_pass, signal
 
 # Characters for each part of the result.
 HEAD, TAIL, FAILURES, MENTIONS = 600, 1000, 2000, 400
 LINE_WIDTH = 400
+# How many lines below a failure can be its details, and how far above it its heading can be.
+DETAIL_LINES, HEADING_LINES = 30, 1000
 # Past these, the output is left to the agent's own cut.
 MAX_BYTES, MAX_LINES = 32 * 2**20, 1_000_000
 
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _NUMBER = re.compile(r"\d+")
+# Blank, indented, or source code after its line number.
+_DETAIL = re.compile(r"$|\s|\d+ +\|")
 _GAP_WIDTH = len("[lines 1000-2000 left out]\n")
 
 
@@ -115,8 +119,24 @@ def _by_importance(failures: list[list[int]], lines: list[str]) -> Iterator[int]
             yield row
     yield from (row + step for row in firsts for step in (1, -1))
     yield from _first_of_each(failures[VERDICT], lines)
+    yield from (heading for row in firsts for heading in _heading(row, lines))
     yield from (row + step for step in (2, -2, 3, 4) for row in firsts)
+    # A line for each failure in turn, so that a long one does not use up the room of the others.
+    details = zip_longest(*(_details(row, lines) for row in firsts))
+    yield from filter(None, chain.from_iterable(details))
     yield from _first_of_each(failures[ERROR], lines)
+
+
+def _heading(row: int, lines: list[str]) -> list[int]:
+    """The line that an indented failure stands under: linters name the file only there."""
+    upwards = range(row, max(row - HEADING_LINES, -1), -1)
+    return next(([above] for above in upwards if not _DETAIL.match(lines[above])), [])
+
+
+def _details(row: int, lines: list[str]) -> Iterator[int]:
+    """The diff, source or stack below a failure."""
+    downwards = range(row + 1, min(row + 1 + DETAIL_LINES, len(lines)))
+    return takewhile(lambda r: _DETAIL.match(lines[r]) and not is_pass(lines[r]), downwards)
 
 
 def _first_of_each(rows: list[int], lines: list[str]) -> Iterable[int]:
