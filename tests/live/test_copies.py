@@ -128,7 +128,7 @@ def test_a_hung_agent_is_ended_at_the_time_out(machine):
     live = live_result(machine, "codex", "--timeout", "1")
 
     assert live["status"] == "not_checked"
-    assert "did not finish" in live["reason"]
+    assert "did not finish in 1 seconds. Raise --timeout" in live["reason"]
     assert still_running(pids) == []
 
 

@@ -239,6 +239,15 @@ def test_the_codex_hook_is_pending_until_it_is_trusted(machine):
     assert not (machine.folder / "ran").exists()
 
 
+def test_a_projects_codex_hook_is_pending_from_a_subfolder_too(machine):
+    machine.add_real("codex", "rtk", "tokenmax")
+    git_init(machine)
+    machine.run("install", "codex", "--mode", "aggressive", "--scope", "project")
+    (machine.project / "sub").mkdir()
+
+    assert hook_states(check(machine, "codex", cwd=machine.project / "sub")) == {"rtk": "pending"}
+
+
 def test_gemini_follows_the_folders_trust(machine):
     machine.add_real("gemini", "rtk", "tokenmax")
     machine.run("install", "gemini", "--mode", "aggressive", "--scope", "project")

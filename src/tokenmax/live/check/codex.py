@@ -50,6 +50,9 @@ def copy(mirror: Mirror, job: Job) -> Job:
     for folder in dict.fromkeys((host.home, *folders)):
         mirror.copy_commands(folder / ".agents/skills", *SKILL_FILES)
     settings = picked(user_config, ["sandbox_mode"])
+    if job.trust_project:
+        # Trust in a subfolder alone would not load the hooks at the project's root.
+        settings["projects"] = {str(mirror.place(up)): {"trust_level": "trusted"} for up in folders}
     # The user's start-up files are not run, so the PATH of their shell stands in for them.
     if any(os.path.exists(host.home / name) for name in LOGIN_FILES):
         settings["allow_login_shell"] = False

@@ -51,9 +51,10 @@ def run_session(host: Host, agent: str, variant: Variant, root: Path, timeout: f
     """Raises UserError if the agent cannot be run this way."""
     mirror = Mirror(host, root, with_ours=variant != "without_ours")
     require_no_policy(mirror, SETUPS[agent].POLICY_FILES)
-    job = SETUPS[agent].copy(mirror, _job(mirror, agent, timeout))
+    job = _job(mirror, agent, timeout)
     if variant == "all_trusted":
         job = job._replace(trust_project=True, trust_hooks=True)
+    job = SETUPS[agent].copy(mirror, job)
     _make_repository(mirror)
     asked = _commands_for(mirror) if mirror.with_ours else []
     with ScriptedModel(Shell(COMMANDS[name]) for name in asked) as model:
@@ -61,6 +62,7 @@ def run_session(host: Host, agent: str, variant: Variant, root: Path, timeout: f
     first = next((request for request in model.requests if request.tools), None)
     if first is None or outcome.timed_out:
         cause = _real_paths(outcome.error or "It sent no request.", mirror)
+        cause += " Raise --timeout, then retry." * outcome.timed_out
         raise UserError(f"{recipe(agent).title} did not get through a session. {cause}")
     results = [_real_paths(text, mirror) for text in model.tool_results]
     outputs = dict.fromkeys(asked, "") | dict(zip(asked, results, strict=False))
