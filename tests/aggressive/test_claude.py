@@ -240,7 +240,9 @@ def test_a_tokenmax_removed_in_the_middle_of_a_session_blocks_nothing(machine):
 
 def test_when_the_full_output_cannot_be_saved_nothing_is_trimmed(machine):
     install(machine)
-    in_the_way = "for f in ~/.claude/projects/*/; do d=$f$CLAUDE_CODE_SESSION_ID; done"
+    # Claude Code may not have made the project's folder yet when the first command runs.
+    project = re.sub(r"[^A-Za-z0-9]", "-", str(machine.project))
+    in_the_way = f"d=~/.claude/projects/{project}/$CLAUDE_CODE_SESSION_ID"
 
     _, *found = results(machine, f"{in_the_way}; mkdir -p $d; touch $d/tool-results", *UNTRIMMED)
 
