@@ -38,6 +38,10 @@ ARMS = {
     "aggressive + rtk": ("aggressive", True),
 }
 
+# On a busy machine, an agent stops waiting for a command and sends what it has so far.
+UNFINISHED = re.compile(r"Process running with session ID|moved to the background")
+ATTEMPTS = 3
+
 
 class Session(NamedTuple):
     results: list[str]
@@ -50,6 +54,15 @@ def find(program: str) -> str:
 
 
 def replay(agent: str, arm: str, commands: list[str], project: Path) -> Session:
+    """A session in which every command ran to its end."""
+    for _ in range(ATTEMPTS):
+        session = play(agent, arm, commands, project)
+        if not any(map(UNFINISHED.search, session.results)):
+            return session
+    sys.exit(f"{agent}, {arm}: it stopped waiting for a command. Retry on a quieter machine.")
+
+
+def play(agent: str, arm: str, commands: list[str], project: Path) -> Session:
     mode, with_rtk = ARMS[arm]
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name).resolve()
@@ -66,7 +79,9 @@ def replay(agent: str, arm: str, commands: list[str], project: Path) -> Session:
             subprocess.run(install, env=env, cwd=cwd, check=True, capture_output=True)
         # A login shell would replace PATH.
         settings = {"allow_login_shell": False} if agent == "codex" else {}
-        job = headless.Job(agent, "Fix it.", home, cwd, settings=settings, trust_hooks=True)
+        job = headless.Job(
+            agent, "Fix it.", home, cwd, settings=settings, trust_hooks=True, timeout=900
+        )
         with ScriptedModel(map(Shell, commands)) as model:
             outcome = headless.run(Host(home, cwd, env, sys.platform), job, model_url=model.url)
     if outcome.error or len(model.tool_results) != len(commands):

@@ -48,6 +48,8 @@ def test_total(order):
 def create_project(folder: Path) -> None:
     (folder / "run_tests.py").write_text(RUNNER)
     (folder / "test_cart.py").write_text(PYTEST_FILE)
+    # Installed plugins would change the output and slow the run.
+    (folder / "pytest.ini").write_text("[pytest]\naddopts = --disable-plugin-autoload\n")
     (folder / ".gitignore").write_text("__pycache__\n")
     (folder / "src/shop").mkdir(parents=True)
     for number in range(MODULES):
