@@ -9,7 +9,7 @@ def main() -> None:
         from tokenmax import __version__
 
         print(__version__)
-    elif words[:1] == ["hook"] and len(words) > 1 and "--help" not in words:
+    elif words[:1] == ["hook"] and len(words) > 1 and {"-h", "--help"}.isdisjoint(words):
         from tokenmax.hook import run
 
         sys.exit(run(words[1:]))

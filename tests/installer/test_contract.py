@@ -65,6 +65,7 @@ def test_install_writes_the_project_files_and_uninstall_takes_them_away(machine)
         "--json --scope project --dry-run install codex",
         "install --json --scope=project codex --dry-run",
         "--backup=false install --scope project codex --mode=stable --yes --json --dry-run",
+        "--backup false install codex --scope project --json --dry-run",
         "--dry-run --force --backup=true install Codex --scope=Project --no-backup --json",
     ],
 )
@@ -86,13 +87,28 @@ def test_every_command_accepts_every_flag(machine, command):
     assert result["command"].split()[0] == (command or "status").split()[0]
 
 
+@pytest.mark.parametrize("closed", ["<&-", ">&-", "2>&-"])
+def test_a_closed_stream_does_not_stop_an_install(machine, closed):
+    machine.run("install", "all", prefix=["/bin/sh", "-c", f'exec "$@" {closed}', "sh"])
+
+    machine.run("status", "--check")
+
+
 @pytest.mark.parametrize("call", ["-v", "--version", "install all -v", "--json --version"])
 def test_version_is_bare(machine, call):
     assert machine.run(*call.split()).stdout == f"{__version__}\n"
 
 
 @pytest.mark.parametrize(
-    "call", ["install", "install vim", "instal all", "status --scope=x", "install all --tools ag"]
+    "call",
+    [
+        "install",
+        "install vim",
+        "instal all",
+        "status --scope=x",
+        "install all --tools ag",
+        "doctor --timeout inf",
+    ],
 )
 def test_a_wrong_call_fails_with_one_json_object(machine, call):
     result = machine.json(*call.split(), code=2)

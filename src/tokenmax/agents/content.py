@@ -37,10 +37,29 @@ def render(part: Part, context: Context) -> str:
 
 
 def is_our_text(part: Part, content: str, context: Context) -> bool:
-    """Whether we would write this for some set of tools."""
-    names = tuple(known_tools())
+    """Whether we would write this, for some set of tools or on some machine.
+
+    A cap or rtk's own hook is never known by its text: the user may have typed the same.
+    """
+    if not part.template:
+        value = canonical(part.value)
+        pattern = re.escape(value).replace(re.escape("<%tokenmax%>"), r'[^"]*\btokenmax[^" ]*')
+        return "tokenmax" in value and bool(re.fullmatch(pattern, content))
+    names, found = tuple(known_tools()), words_of(content)
     sets = (tools for size in range(len(names) + 1) for tools in combinations(names, size))
-    return any(content == render(part, context._replace(tools=tools)) for tools in sets)
+    return any(found == words_of(render(part, context._replace(tools=tools))) for tools in sets)
+
+
+def began_as_our_text(part: Part, content: str, context: Context) -> bool:
+    """Whether it still has the longest line that we write for every set of tools."""
+    lines = render(part, context._replace(tools=())).splitlines()
+    return max(lines, key=len) in content or listed_tools(content) is not None
+
+
+def words_of(text: str) -> str:
+    """Without the empty lines and the spaces at line ends, which formatters add and remove."""
+    first, *rest = (line.rstrip() for line in text.split("\n"))
+    return "\n".join([first, *filter(None, rest)])
 
 
 def listed_tools(guidance: str) -> tuple[str, ...] | None:

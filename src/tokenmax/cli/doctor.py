@@ -29,7 +29,7 @@ from tokenmax.host import Host
 )
 @click.option(
     "--timeout",
-    type=click.FloatRange(min=0, min_open=True),
+    type=click.IntRange(1, 3600),
     default=120,
     metavar="SECONDS",
     help="How long an agent may take under --live. Default: 120.",

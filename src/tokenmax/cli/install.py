@@ -69,7 +69,9 @@ def _run(host: Host, flags: Flags, request: Request) -> int:
     probes = {} if removing else probe_tools(host)
 
     def advise(plan: Plan) -> list[str]:
-        if removing or not plan.sites:
+        if removing:
+            return advice.other_config_folders(plan, request.agents)
+        if not plan.sites:
             return []
         missing = [] if flags.force else advice.tool_warnings(probes)
         view = View(host, plan.scope, plan.planned)

@@ -68,14 +68,6 @@ tools_option = click.option(
 )
 
 
-class ContractCommand(click.Command):
-    """Also takes `--backup=true|false`, which a click on/off flag cannot."""
-
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        spellings = {"--backup=true": "--backup", "--backup=false": "--no-backup"}
-        return super().parse_args(ctx, [spellings.get(word.lower(), word) for word in args])
-
-
 def contract_command(*shown: str) -> Callable[[Callback], click.Command]:
     """A command that accepts every contract flag and is called with `(host, flags, ...)`.
 
@@ -126,6 +118,6 @@ def contract_command(*shown: str) -> Callable[[Callback], click.Command]:
         wrapped: Callback = callback
         for add_option in reversed(options):
             wrapped = add_option(wrapped)
-        return click.command(cls=ContractCommand)(wrapped)
+        return click.command(wrapped)
 
     return decorate

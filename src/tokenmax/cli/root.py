@@ -1,7 +1,9 @@
 """The top-level command: finds the subcommand, and turns every failure into a message."""
 
 import importlib
+import os
 import re
+import sys
 from collections.abc import Sequence
 
 import click
@@ -74,8 +76,23 @@ def command_first(words: Sequence[str]) -> list[str]:
     return [*rest[:names], *flags, *rest[names:]]
 
 
+def with_backup_as_switch(words: Sequence[str]) -> list[str]:
+    """The contract's `--backup true|false`, which a click on/off flag does not take."""
+    switches = {"--backup=true": "--backup", "--backup=false": "--no-backup"}
+    result: list[str] = []
+    for word in words:
+        if result and (switch := switches.get(f"{result[-1]}={word}".lower())):
+            result[-1] = switch
+        else:
+            result.append(switches.get(word.lower(), word))
+    return result
+
+
 def run(words: Sequence[str]) -> int:
-    words = command_first(words)
+    for stream in ("stdin", "stdout", "stderr"):
+        if getattr(sys, stream) is None:  # closed by the caller, as some schedulers do
+            setattr(sys, stream, open(os.devnull, "r+"))  # noqa: SIM115
+    words = command_first(with_backup_as_switch(words))
     as_json = "--json" in words
     try:
         code = root.main(words, prog_name="tokenmax", standalone_mode=False)

@@ -69,13 +69,13 @@ def _survey(host: Host, scope: str, target: str, warnings: list[str]) -> dict[st
     plan = reconcile(draft, request, probe_tools(host, draft.before.probes))
     view = View(host, scope)
     pending = advice.pending(plan, view)
-    others = [site for site in plan.after.active_sites() if site not in plan.sites.values()]
+    findings = [*advice.harms(plan), *advice.departed_agents(plan, host), *plan.warnings]
     return {
         "mode": plan.mode,
         "agents": {agent: _agent(agent, plan, pending[agent]) for agent in plan.sites},
         "drift": [item._asdict() for item in drift(plan)],
-        "elsewhere": [site._asdict() for site in others if site.agent in request.agents],
-        "warnings": [*warnings, *advice.harms(plan), *plan.warnings, *advice.hidden(plan, view)],
+        "elsewhere": [site._asdict() for site in advice.elsewhere(plan, request.agents)],
+        "warnings": [*warnings, *findings, *advice.hidden(plan, view)],
     }
 
 

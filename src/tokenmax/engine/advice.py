@@ -1,11 +1,15 @@
 """The warnings that go with a plan: what is missing, and what the agent will not see."""
 
-from collections.abc import Mapping
+import os
+from collections.abc import Collection, Mapping
 
 from tokenmax.agents.pending import pending_steps
 from tokenmax.agents.probes import NOT_FOUND, Probe
+from tokenmax.agents.recipes import recipe
+from tokenmax.agents.roots import is_present
 from tokenmax.agents.visibility import View, adapter
 from tokenmax.engine import disk
+from tokenmax.engine.manifest import Site
 from tokenmax.engine.plan import Action, Plan
 from tokenmax.host import Host
 
@@ -60,6 +64,30 @@ def hidden(plan: Plan, view: View) -> list[str]:
             "some are the same as those of --scope user."
         )
     return reasons + [step for steps in pending(plan, view).values() for step in steps.values()]
+
+
+def elsewhere(plan: Plan, agents: Collection[str]) -> list[Site]:
+    """These agents' other installations, less those whose folder is gone or has moved."""
+    others = (site for site in plan.after.active_sites() if site not in plan.sites.values())
+    return [site for site in others if site.agent in agents and os.path.isdir(site.root)]
+
+
+def other_config_folders(plan: Plan, agents: Collection[str]) -> list[str]:
+    return [
+        f"{recipe(site.agent).title} still has tokenmax in {site.root}. To uninstall there, run "
+        f"this again with {recipe(site.agent).root.variable} as it was at that install."
+        for site in elsewhere(plan, agents)
+        if site.scope == plan.scope == "user"
+    ]
+
+
+def departed_agents(plan: Plan, host: Host) -> list[str]:
+    return [
+        f"{recipe(agent).title} is no longer on this machine, so repair skips it. "
+        f"`tokenmax uninstall {agent}` forgets it."
+        for agent in plan.sites
+        if plan.scope == "user" and not is_present(agent, host)
+    ]
 
 
 def pending(plan: Plan, view: View) -> dict[str, dict[str, str]]:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tokenmax.agents.probes import Probe
 from tokenmax.edits.base import CREATED_FILE, Facts, Unsafe
+from tokenmax.edits.whole_file import REPLACED
 from tokenmax.engine import disk, preflight, runs
 from tokenmax.engine.manifest import Installation, Installations, Record, Site
 from tokenmax.engine.plan import Action, Change, Move, Plan, Problem, State, Step
@@ -22,6 +23,7 @@ class Draft:
         self.inputs = {manifest_path: disk.read(manifest_path)}
         self.before = runs.read_manifest(host, self.inputs[manifest_path])
         self.installations = dict(self.before.installations)
+        self.recorded = set(self.installations)
         self.steps: list[Step] = []
         self.moves: list[Move] = []
         self.problems: list[Problem] = []
@@ -59,6 +61,10 @@ class Draft:
             other for other in recorded if other.site != slot.site and slot.is_same_place(other)
         ]
 
+    def follow_move(self, old: Site, new: Site) -> None:
+        self.installations[new] = self.installations.pop(old)
+        self.recorded.add(new)
+
     def put(self, slot: Slot, content: str, old: str | None) -> None:
         """Write the part, in place of the content `old` if there is one, and record it."""
         data, facts = slot.part.edit.put(self.data(slot), content, self._facts_of(slot), old)
@@ -91,6 +97,13 @@ class Draft:
             self._vacate(slot)
         self.set_record(slot, None)
 
+    def give_back(self, slot: Slot) -> bool:
+        """Write the user's file that ours had replaced, though ours is gone. False: none had."""
+        if REPLACED not in (facts := self._facts_of(slot)) or self.other_owners(slot):
+            return False
+        self._edit(slot, *slot.part.edit.remove(b"", "", facts))
+        return True
+
     def reset(self, installations: Installations) -> None:
         """Go back to earlier records, but remember what today's say we added to each file."""
         self._our_folders = set(self._our_folders)
@@ -100,9 +113,10 @@ class Draft:
                     self._facts_of(slot)
         self.installations.update(installations)
 
-    def restore(self, slot: Slot, data: bytes | None) -> None:
+    def restore(self, slot: Slot, data: bytes | None, backup: Path | None) -> None:
         """Go back to earlier bytes, of which the earlier records are true again."""
         self._change(slot, data)
+        self._changes[slot.target] = self._changes[slot.target]._replace(like=backup)
         self._facts.pop(slot.target, None)
         self._vacate(slot)
 
@@ -133,10 +147,17 @@ class Draft:
                     self.set_record(slot, record._replace(facts=facts))
         kept = {site: it for site, it in self.installations.items() if it.active or it.records}
         changes = [change for change in self._changes.values() if change.before != change.after]
+        self.warnings += [
+            f"{path} will be a link to nothing: {change.target} is removed."
+            for change in changes
+            for path in change.paths
+            if change.after is None and path.is_symlink()
+        ]
         plan = Plan(
             command,
             scope,
             sites,
+            self.recorded,
             self.steps,
             self.moves,
             changes,

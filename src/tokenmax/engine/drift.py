@@ -35,7 +35,7 @@ def drift(repair: Plan) -> list[Drift]:
 def _of_step(step: Step, repair: Plan) -> Drift | None:
     slot, part = step.slot, step.slot.part
     agent = None if slot.site.agent == SHARED else slot.site.agent
-    recorded = slot.site in repair.before.installations
+    recorded = slot.site in repair.recorded
     if step.action is Action.NONE or (step.state is State.FOREIGN and recorded):
         return None
     # Without a manifest, as in a fresh clone, only the text that a team shares is judged.

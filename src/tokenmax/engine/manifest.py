@@ -40,6 +40,7 @@ class Installation(NamedTuple):
     hooks: bool = True
     tools: tuple[str, ...] | None = None  # pinned by --tools
     active: bool = True  # False: uninstalled, but for parts that the user had edited
+    inode: int | None = None  # of a project's folder, by which it is known after a move
 
 
 Installations = Mapping[Site, Installation]
@@ -99,6 +100,7 @@ def installations_from_json(entries: Any, home: Path) -> Installations:
             typed(entry["hooks"], bool),
             None if entry["tools"] is None else in_order(typed(entry["tools"], list)),
             typed(entry["active"], bool),
+            entry["inode"] and typed(entry["inode"], int),
         )
     return installations
 

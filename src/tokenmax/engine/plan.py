@@ -1,6 +1,6 @@
 """What a command would do. Printing it is a dry run; the transaction carries it out."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from enum import Enum, auto
 from pathlib import Path
 from typing import NamedTuple
@@ -55,6 +55,7 @@ class Change(NamedTuple):
     before: bytes | None  # None: no such file
     after: bytes | None
     mode: int = 0o666  # for a new file, before the umask
+    like: Path | None = None  # gives a new file its mode and owner instead
 
 
 class Problem(NamedTuple):
@@ -75,6 +76,7 @@ class Plan(NamedTuple):
     command: str
     scope: str
     sites: Mapping[str, Site]  # the agents that it deals with
+    recorded: Set[Site]  # what the manifest knew, each under the name that it has now
     steps: Sequence[Step]
     moves: Sequence[Move]
     changes: Sequence[Change]

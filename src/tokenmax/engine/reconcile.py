@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from tokenmax.agents import SHARED
-from tokenmax.agents.content import Context, is_our_text, listed_tools, render
+from tokenmax.agents.content import Context, began_as_our_text, is_our_text, render, words_of
 from tokenmax.agents.probes import Probe
-from tokenmax.agents.recipes import Part
+from tokenmax.agents.recipes import CAP, GUIDANCE, Part
 from tokenmax.agents.roots import is_present
 from tokenmax.agents.visibility import View, adapter
 from tokenmax.edits.base import Unsafe
@@ -54,7 +54,9 @@ class _Planner(NamedTuple):
         draft, request = self.draft, self.request
         if request.verb == "uninstall":
             return site in draft.installations or sites.is_installed(draft, site)
-        if not request.include_missing_agents and not is_present(site.agent, draft.host):
+        # A project's files are the team's, whichever agents this machine has.
+        for_team = request.verb == "repair" and site.scope == "project"
+        if not (request.include_missing_agents or for_team or is_present(site.agent, draft.host)):
             return False
         return request.verb == "install" or sites.is_installed(draft, site)
 
@@ -71,7 +73,11 @@ class _Planner(NamedTuple):
     def plan_site(self, site: Site, *, wanted: bool) -> None:
         installation = self._choices(site)._replace(active=wanted)
         self.draft.installations[site] = installation
-        context = Context(self._tools(site, installation), site.scope)
+        if self.request.tools is not None:
+            for reader in self._readers(site):
+                found = self.draft.installations[reader]
+                self.draft.installations[reader] = found._replace(tools=installation.tools)
+        context = Context(self._tools(site), site.scope)
         for slot in self.draft.slots(site).values():
             part = slot.part
             content = render(part, context) if wanted and self._wants(part, installation) else None
@@ -85,9 +91,9 @@ class _Planner(NamedTuple):
 
     def _choices(self, site: Site) -> Installation:
         request = self.request
-        found = self.draft.installations.get(site, Installation({}))
-        if not found.active:
-            found = Installation(found.records)
+        found = self.draft.installations.get(site)
+        if not (found and found.active):
+            found = Installation(found.records if found else {}, inode=sites.inode(site))
         if request.mode and site.agent != SHARED:
             found = found._replace(mode=request.mode)
         if request.hooks is not None and site.agent != SHARED:
@@ -96,8 +102,15 @@ class _Planner(NamedTuple):
             found = found._replace(tools=None if request.tools == "auto" else request.tools)
         return found
 
-    def _tools(self, site: Site, installation: Installation) -> tuple[str, ...]:
-        pinned = installation.tools
+    def _readers(self, site: Site) -> list[Site]:
+        """The site, and those that share its guidance through a link and so need the same tools."""
+        guidance = self.draft.slots(site).get(GUIDANCE)
+        others = self.draft.other_owners(guidance) if guidance else []
+        return sorted([site, *(other.site for other in others if other.site.scope == site.scope)])
+
+    def _tools(self, site: Site) -> tuple[str, ...]:
+        pins = (self.draft.installations[reader].tools for reader in self._readers(site))
+        pinned = next((pin for pin in pins if pin is not None), None)
         if site.scope == "project" and self.request.tools != "auto":
             pinned = self.request.tools
             pinned = sites.project_tools(self.draft, site) if pinned is None else pinned
@@ -114,10 +127,17 @@ class _Planner(NamedTuple):
 
     def _plan_part(self, slot: Slot, wanted: str | None, context: Context) -> None:
         draft, part = self.draft, slot.part
-        uninstalling = self.request.verb == "uninstall" and bool(part.modes)
-        if wanted is None and not (draft.record(slot) or uninstalling or part.always_ours):
+        if wanted is None and not (draft.record(slot) or self._rules_out(part) or part.always_ours):
             return
         state, found = self._survey(slot, wanted, context)
+        if part.template and found and wanted and words_of(found) == words_of(wanted):
+            wanted = found
+        if found is not None and found != wanted and not draft.record(slot):
+            draft.warnings += self._unrecorded_notice(slot, state, found, context)
+        if wanted is None and state is State.EDITED and self._is_now_the_users(slot):
+            draft.set_record(slot, None)
+            draft.warnings.append(f"You changed the {part.id} in {slot.path}, so it stays yours.")
+            return
         if wanted is None:
             action = self._take_out(slot, state, found)
         elif found is None and (objection := self._objection(slot)):
@@ -131,6 +151,31 @@ class _Planner(NamedTuple):
         if draft.record(slot) or action is not Action.NONE:
             draft.note(slot, state, action, None if action is Action.KEEP else wanted)
 
+    def _rules_out(self, part: Part) -> bool:
+        """Whether the command itself says that this part goes, recorded or not."""
+        request = self.request
+        return bool(part.modes) and (
+            request.verb == "uninstall"
+            or request.mode not in (None, *part.modes)
+            or (request.hooks is False and part.kind == "hook")
+        )
+
+    def _is_now_the_users(self, slot: Slot) -> bool:
+        """A cap at a value of their own, when we stay installed and no longer want one."""
+        return slot.part.id == CAP and not (self.request.verb == "uninstall" or self.request.force)
+
+    def _unrecorded_notice(
+        self, slot: Slot, state: State, found: str, context: Context
+    ) -> list[str]:
+        part = slot.part
+        if state is State.FOREIGN and not part.template and found == render(part, context):
+            return [
+                f"The {part.id} in {slot.path} stays: there is no record that tokenmax wrote it."
+            ]
+        if state is State.UNRECORDED and part.template and not is_our_text(part, found, context):
+            return [f"The block in {slot.path} has unknown text; only the backup keeps it."]
+        return []
+
     def _survey(self, slot: Slot, wanted: str | None, context: Context) -> tuple[State, str | None]:
         draft, part = self.draft, slot.part
         contents, record = draft.contents(slot), draft.record(slot)
@@ -143,12 +188,12 @@ class _Planner(NamedTuple):
                 return State.INTACT, content
         found = wanted if wanted is not None and wanted in contents else contents[-1]
         # A teammate's install changes a project's files without our records knowing.
-        ours = bool(part.template) and (found == wanted or is_our_text(part, found, context))
+        ours = is_our_text(part, found, context)
         if owners:
             return (State.INTACT if ours or found == wanted else State.EDITED), found
         if ours or part.always_ours:
             return State.UNRECORDED, found
-        if part.template and listed_tools(found) is not None and self.request.verb != "uninstall":
+        if part.template and began_as_our_text(part, found, context):
             return State.EDITED, found
         return (State.UNRECORDED if part.kind == "block" else State.FOREIGN), found
 
@@ -177,13 +222,14 @@ class _Planner(NamedTuple):
         draft, request = self.draft, self.request
         if state in (State.ABSENT, State.FOREIGN):
             return Action.NONE
-        shared = bool(draft.other_owners(slot))
+        shared = sites.is_needed_by_others(draft, slot, request.agents)
         if state is State.EDITED and not (request.force or request.verb == "repair" or shared):
             return Action.KEEP
         if found is not None and not draft.record(slot):
             draft.adopt(slot, found)
-        draft.release(slot, found)
-        if found is None or shared:
+        given_back = found is None and draft.give_back(slot)
+        draft.release(slot, None if shared else found)
+        if shared or (found is None and not given_back):
             return Action.NONE
         while slot.part.always_ours and (more := draft.contents(slot)):
             draft.release(slot, more[0])

@@ -1,6 +1,7 @@
 """Plans the undoing of a past run, around whatever the user has written since."""
 
 from collections.abc import Collection, Sequence
+from pathlib import Path
 
 from tokenmax.agents import SHARED
 from tokenmax.edits.base import Unsafe
@@ -33,7 +34,7 @@ def plan_rollback(host: Host, run_id: str | None, *, force: bool) -> Plan:
     for file in run.files:
         if in_file := [(slot, move) for slot, move in moves if slot.path in file.paths]:
             try:
-                _undo_file(draft, file, _old_bytes(host, run, file), in_file, sites, force)
+                _undo_file(draft, run, file, in_file, sites, force)
             except Unsafe as refusal:
                 draft.refuse(in_file[0][0], refusal)
     draft.installations.update(earlier)
@@ -61,6 +62,10 @@ def _sites_to_undo(draft: Draft, run: Run, after: Installations) -> list[Site]:
             if not unchanged_since or (others_installed and site not in run.before):
                 sites.remove(site)  # a later run needs it as it is
         elif not unchanged_since:
+            if all(_agree(s, draft.installations, run.before) for s in sites if s.agent != SHARED):
+                raise _refusal(
+                    f"Run {run.id} is already undone.", "`tokenmax history` lists the runs."
+                )
             raise _refusal(
                 f"A later run has changed {site.agent} in {site.root} since run {run.id}.",
                 "Roll back the later runs first; `tokenmax history` lists them.",
@@ -82,8 +87,8 @@ def _agree(site: Site, one: Installations, other: Installations) -> bool:
     return summary(one.get(site, NOTHING)) == summary(other.get(site, NOTHING))
 
 
-def _old_bytes(host: Host, run: Run, file: RunFile) -> bytes | None:
-    old = disk.read(runs.backup_folder(host, run.id) / file.backup) if file.backup else None
+def _old_bytes(run: Run, file: RunFile, backup: Path | None) -> bytes | None:
+    old = disk.read(backup) if backup else None
     if file_digest(old) != file.before:
         raise _refusal(
             f"Run {run.id} has no usable backup of {file.paths[0]}: it ran with --no-backup, "
@@ -95,16 +100,19 @@ def _old_bytes(host: Host, run: Run, file: RunFile) -> bytes | None:
 
 def _undo_file(
     draft: Draft,
+    run: Run,
     file: RunFile,
-    old: bytes | None,
     moves: Sequence[tuple[Slot, Move]],
     sites: Collection[Site],
     force: bool,
 ) -> None:
     first = moves[0][0]
+    backup = runs.backup_folder(draft.host, run.id) / file.backup if file.backup else None
+    old = _old_bytes(run, file, backup)
     shared = any(owner.site not in sites for slot, _ in moves for owner in draft.other_owners(slot))
-    if file_digest(draft.data(first)) == file.after and not shared:
-        draft.restore(first, old)
+    taken_over = old is None and _leads_elsewhere(draft, first)
+    if file_digest(draft.data(first)) == file.after and not (shared or taken_over):
+        draft.restore(first, old, backup)
         for slot, move in moves:
             draft.moves.append(move._replace(before=move.after, after=move.before))
             draft.note(slot, State.INTACT, _action(move.after, move.before))
@@ -126,6 +134,12 @@ def _undo_file(
         else:
             continue
         draft.note(slot, State.INTACT, _action(found, wanted), wanted)
+
+
+def _leads_elsewhere(draft: Draft, slot: Slot) -> bool:
+    """As when the user has moved a file that we made into their dotfiles, and linked it."""
+    record = draft.before.installations.get(slot.site, NOTHING).records.get(slot.part.id)
+    return record is not None and record.target != slot.target_name(draft.host.home)
 
 
 def _drop_unused_shared(draft: Draft) -> None:

@@ -1,6 +1,7 @@
 """Which installation a command means, and whether there is one."""
 
 import os
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
@@ -26,7 +27,7 @@ def locate(draft: Draft, agent: str, scope: str) -> Site:
         if disk.resolve(known.root) == disk.resolve(site.root):
             return known
         if not os.path.lexists(known.root) and _was_moved(draft, known, site):
-            draft.installations[site] = draft.installations.pop(known)
+            draft.follow_move(known, site)
             break
     return site
 
@@ -45,6 +46,22 @@ def project_tools(draft: Draft, site: Site) -> tuple[str, ...] | None:
             if (tools := listed_tools(content)) is not None:
                 return tools
     return None
+
+
+def inode(site: Site) -> int | None:
+    return site.root.stat().st_ino if site.scope == "project" else None
+
+
+def is_needed_by_others(draft: Draft, slot: Slot, leaving: Collection[str]) -> bool:
+    """Whether an agent that stays reads this part too: by its record or, in a clone, its files."""
+    if draft.other_owners(slot):
+        return True
+    for agent in set(AGENTS).difference(leaving):
+        theirs = draft.slots(_here(draft, agent, slot.site.scope))
+        files = (other for other in theirs.values() if other.part.kind == "file")
+        if slot.is_same_place(theirs[GUIDANCE]) and any(_shows_our_work(draft, f) for f in files):
+            return True
+    return False
 
 
 def _here(draft: Draft, agent: str, scope: str) -> Site:
@@ -69,6 +86,11 @@ def _has_damaged_block(draft: Draft, slot: Slot) -> bool:
 
 
 def _was_moved(draft: Draft, old: Site, new: Site) -> bool:
+    # Our text is the same in every project, so it cannot tell them apart. A folder keeps its
+    # inode on one disk, and most often its name on the way to another.
+    renamed = new.scope == "project" and old.root.name != new.root.name
+    if renamed and draft.installations[old].inode != inode(new):
+        return False
     slots = draft.slots(new)
     return any(
         record.hash in map(digest, _readable(draft, slots[part_id]))

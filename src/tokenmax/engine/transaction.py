@@ -195,7 +195,7 @@ def _write(record: Journal, changes: Sequence[Change], empty_folders: Sequence[P
     # All new bytes first: a full disk then stops the run before any file has changed.
     for position, change in enumerate(changes):
         if change.after is not None:
-            like = None if change.before is None else change.target
+            like = change.like if change.before is None else change.target
             with _failing_as("write_failed", change.paths[0]):
                 disk.create(record.temporary(position), change.after, like=like, mode=change.mode)
     for position, change in enumerate(changes):
