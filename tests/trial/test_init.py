@@ -1,3 +1,4 @@
+import os
 import subprocess
 import tomllib
 
@@ -90,3 +91,18 @@ def test_a_committed_key_is_refused(machine):
     lab.write(tasks=[{"fixture": None, "repo": ".", "commit": "HEAD", "key": "answers"}])
 
     assert "would see the key" in lab.rehearse(code=1)["error"]
+
+
+def test_a_control_that_has_the_guidance_or_the_users_venv_is_named(machine):
+    lab = Lab(machine)
+    machine.run("install", "claude", "--scope", "project")
+    guidance = ".claude/rules/tokenmax.md"
+    start = commit(machine, {guidance: (machine.project / guidance).read_text(), "app/a": ""})
+    machine.write(machine.project / ".venv/pyvenv.cfg", "")
+    machine.env["PATH"] += f"{os.pathsep}{machine.project / '.venv/bin'}"
+    lab.write(tasks=[{"fixture": None, "repo": "app", "commit": "HEAD"}])
+
+    venv, control = lab.rehearse("--dry-run")["warnings"]
+
+    assert f"share your virtual environment {machine.project / '.venv'}" in venv
+    assert control.startswith(f"Commit {start[:10]} holds tokenmax's guidance")

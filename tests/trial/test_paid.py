@@ -1,5 +1,6 @@
 """The path that costs money, with a scripted model as the provider, whose ledger is the bill."""
 
+import json
 import os
 import signal
 import sys
@@ -184,6 +185,14 @@ def test_a_stopped_trial_leaves_no_process_and_resumes(machine, agent, how):
                     return False
 
             wait_until(is_hanging)
+            if agent == "claude":
+                # It writes its transcript a moment after it has started the command.
+                transcripts = "*/home/.claude/projects/*/*.jsonl"
+                wait_until(
+                    lambda: any(
+                        b"sleep 602" in f.read_bytes() for f in machine.tmp.glob(transcripts)
+                    )
+                )
             if how == "ctrl-c":
                 assert lab.run(code=1)["errorCode"] == "locked"
             elif how == "kill worker too":
@@ -236,3 +245,48 @@ def test_a_rehearsal_never_reaches_the_provider(machine):
 
     assert provider.ledger == []
     assert lab.artefact("run.log").endswith("\n0\n")
+
+
+def test_a_provider_in_claudes_settings_does_not_take_over_a_rehearsal(machine):
+    lab = Lab(machine)
+    with ScriptedModel() as provider:
+        gateway = {"env": {"ANTHROPIC_BASE_URL": provider.url, "ANTHROPIC_AUTH_TOKEN": KEY}}
+        cloud = {
+            "CLAUDE_CODE_USE_FOUNDRY": "1",
+            "ANTHROPIC_FOUNDRY_BASE_URL": provider.url,
+            "ANTHROPIC_FOUNDRY_API_KEY": KEY,
+        }
+        machine.write(machine.project / "gateway/.claude/settings.json", json.dumps(gateway))
+        ways = {
+            "settings": {"settings": gateway},
+            "home": {"home": "gateway"},
+            "project": {"files": "gateway"},
+            "cloud-env": {"env": cloud},
+            "cloud-settings": {"settings": {"env": cloud}},
+        }
+        lab.write([CONTROL, *({"name": name} | way for name, way in ways.items())])
+
+        assert lab.rehearse("--jobs", "2")["passed"] == 6
+
+    assert provider.ledger == []
+
+
+def test_a_rehearsal_stops_once_a_flag_has_sent_the_agent_elsewhere(machine):
+    lab = Lab(machine, "codex")
+    with ScriptedModel() as provider:
+        own = f'model_providers.own={{name="own",base_url="{provider.url}/v1"}}'
+        lab.write([CONTROL | {"args": ["-c", own, "-c", 'model_provider="own"']}], reps=3)
+
+        assert "did not ask the scripted model" in lab.rehearse(code=1)["error"]
+
+    assert (len(provider.ledger), lab.runs(), lab.scratch_folders()) == (1, [], [])
+
+
+def test_an_agent_that_looks_around_finds_no_solution(machine):
+    lab = Lab(machine)
+    look = "echo beside: $(ls -A ..).; grep -rl 'the[-]answer' ~/.. | wc -l"
+    with ScriptedModel(one_call(look)) as model:
+        lab.write([lab.pay(model)], [{"solution": ["echo the-answer"]}])
+        lab.run()
+
+    assert model.tool_results[0].split()[:3] == ["beside:", "project.", "0"]

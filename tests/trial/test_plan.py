@@ -115,3 +115,17 @@ def test_missing_caps_and_prices_are_stated(machine):
 @pytest.mark.parametrize("flags", [["--shard", "0/2"], ["--shard", "3/2"], ["--budget", "nan"]])
 def test_a_wrong_flag_is_a_usage_error(lab, flags):
     assert lab.run(*flags, code=2)["errorCode"] == "usage"
+
+
+def test_too_few_tasks_and_missing_variables_are_named_before_paying(lab, machine):
+    machine.env |= {"RIVAL_KEY": KEY, "PASSED": "1"}
+    rival = OTHER | {"env": {"A": "$RIVAL_KEY", "B": "$HOME:$PATH:$PASSED:$no_variable"}}
+    lab.write(arms=[CONTROL, rival], pass_env=["PASSED", "UNSET"])
+
+    assert lab.run("--dry-run")["warnings"] == [
+        "With 1 task the report gives costs, but no verdict: that needs 5.",
+        "`pass_env` names UNSET, which is not set.",
+        'Arm "other" uses $RIVAL_KEY. To expand it, add it to `pass_env`.',
+    ]
+    lab.write(tasks=[{"name": name} for name in "abcde"])
+    assert lab.run("--dry-run")["warnings"] == []

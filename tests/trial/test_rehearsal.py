@@ -137,3 +137,23 @@ def test_a_capped_run_is_counted_and_fails_its_check(machine, agent, cap, stop):
     (run,) = lab.runs()
     assert (run.stop, run.valid, run.passed) == (stop, True, False)
     assert run.cost_usd > 0
+
+
+def test_a_rehearsal_says_why_a_check_failed(machine):
+    lab = Lab(machine)
+    tasks = [{"name": "bare", "solution": None}, {"name": "wrong", "solution": ["ls"]}, {}]
+    lab.write(tasks=tasks)
+
+    bare, wrong = lab.rehearse()["warnings"]
+
+    assert 'Task "bare" has no `solution`' in bare and str(lab.out / "runs/bare") in bare
+    assert 'Task "wrong" fails its check after its `solution`' in wrong
+
+
+def test_a_task_can_bring_its_own_python(machine):
+    lab = Lab(machine)
+    own = """python3 -c 'import sys; assert sys.prefix.endswith(".local")' """
+    task = {"setup": ["python3 -m venv --without-pip ~/.local"], "check": f"{own} && cat done.txt"}
+    lab.write(tasks=[task | {"solution": [f"{own} && touch done.txt"]}])
+
+    assert lab.rehearse()["passed"] == 1

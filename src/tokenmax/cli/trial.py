@@ -83,7 +83,9 @@ def init(
         ),
     ):
         output.say(f"\n{title}")
-        output.say(f"  tokenmax trial run {shlex.join([str(path), '--out', *flags])}", "cyan")
+        command = shlex.join(["tokenmax", "trial", "run", str(path), "--out", *flags])
+        # Never wrapped, so that it can be copied.
+        click.echo(f"  {output.printable(command)}")
 
 
 trial.add_command(run)

@@ -100,7 +100,7 @@ def run(
         facts = {**summary._asdict(), "max_cost_usd": ahead.max_cost_usd, "warnings": warnings}
         output.print_json(keys | facts | (output.failure_keys(failure) if failure else {}))
     elif not dry_run:
-        _show_summary(planned, out, stopped_by_budget=not failure and budget is not None)
+        _show_summary(planned, out, has_budget=budget is not None, failed=bool(failure))
         if failure:
             output.error(failure)
     return (130 if failure.code == "interrupted" else 1) if failure else 0
@@ -191,7 +191,7 @@ def _show_run(run: "Run", done: int, orders: "list[Order]") -> None:
     output.say("  ".join(filter(None, cells)), None if result == "passed" else "yellow")
 
 
-def _show_summary(plan: "Plan", out: Path, *, stopped_by_budget: bool) -> None:
+def _show_summary(plan: "Plan", out: Path, *, has_budget: bool, failed: bool) -> None:
     from tokenmax.measure.report import dollars
     from tokenmax.measure.trial.outlook import summarise
 
@@ -201,7 +201,9 @@ def _show_summary(plan: "Plan", out: Path, *, stopped_by_budget: bool) -> None:
         f"\n{plan.label}: {summary.runs} of {summary.planned} runs made, {summary.valid} valid, "
         f"{summary.passed} passed, {cost}."
     )
-    if summary.remaining and stopped_by_budget:
+    if failed:
+        return
+    if summary.remaining and has_budget:
         output.say("To go on, repeat the command with a larger --budget.")
     if summary.valid:
-        output.say(f"Next: tokenmax trial report {shlex.quote(str(out))}")
+        click.echo(output.printable(f"Next: tokenmax trial report {shlex.quote(str(out))}"))

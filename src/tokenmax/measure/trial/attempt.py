@@ -1,7 +1,6 @@
 """One run, from set-up to its saved result. It can be taken up again after any step."""
 
 import threading
-from contextlib import ExitStack
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -101,7 +100,21 @@ class Attempt:
         document = {"format": store.FORMAT, **msgspec.structs.asdict(run)}
         report.write_json(order.folder / "run.json", document)
         store.save(path, run)
-        return Reply(run, remark=session.error if session.stop == "error" else "")
+        return Reply(run, remark=self._remark(session, passed))
+
+    def _remark(self, session: Session, passed: bool | None) -> str:
+        order = self._order
+        if session.stop == "error":
+            return session.error
+        if not (order.rehearse and session.stop == "finished" and passed is False):
+            return ""
+        name, logs = order.task.name, f"run.log below {order.folder.parents[1]}"
+        if order.task.solution:
+            return f'Task "{name}" fails its check after its `solution`. See why in each {logs}.'
+        return (
+            f'Task "{name}" has no `solution` to play, so its check fails. Before you pay, see '
+            f"that it fails only for the undone work, in a {logs}."
+        )
 
     def _preflight(self) -> Reply:
         if self._order.preflight == "setup":
@@ -137,12 +150,10 @@ class Attempt:
         )
         started_at = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
         self._save(Session(started_at))
-        with ExitStack() as stack:
-            model_url = None
-            if order.rehearse:
-                script = map(Shell, order.task.solution or ["ls"])
-                model_url = stack.enter_context(ScriptedModel(script)).url
-            outcome = headless.run(self._host, job, model_url=model_url)
+        if order.rehearse:
+            outcome = self._rehearse(job)
+        else:
+            outcome = headless.run(self._host, job, model_url=None)
         stop = "interrupted" if outcome.error and self._stopping.is_set() else _stop(job, outcome)
         stdout, error = self._redact(outcome.stdout), self._redact(outcome.error)
         self._save(Session(started_at, stop, outcome.seconds, stdout, error))
@@ -154,6 +165,20 @@ class Attempt:
                 sep="\n",
                 file=log,
             )
+
+    def _rehearse(self, job: headless.Job) -> headless.Outcome:
+        with ScriptedModel(map(Shell, self._order.task.solution or ["ls"])) as model:
+            outcome = headless.run(self._host, job, model_url=model.url)
+        if model.ledger or outcome.error or self._stopping.is_set():
+            return outcome
+        # That was no rehearsal, so nothing of it is saved as one.
+        self._session_file.unlink()
+        raise UserError(
+            f'In arm "{self._order.arm.name}" the agent did not ask the scripted model. '
+            "If it asked another, that may have cost money.",
+            "To rehearse, leave out the flag or setting that names a provider.",
+            code="setup_failed",
+        )
 
     def _verify(self) -> bool | None:
         exit_code = None if self._stopping.is_set() else self._scratch.check()

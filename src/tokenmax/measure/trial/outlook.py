@@ -8,6 +8,7 @@ from tokenmax.host import Host
 from tokenmax.live.launchers import LAUNCHERS
 from tokenmax.measure.prices import PriceList
 from tokenmax.measure.report import dollars, plural
+from tokenmax.measure.trial import pitfalls
 from tokenmax.measure.trial.plan import Plan, spent
 
 
@@ -55,6 +56,7 @@ def look_ahead(host: Host, plan: Plan, *, budget: float | None, jobs: int) -> Ou
         dollars(trial.max_usd) if "max_usd" in supports else "no cap on money",
         f"{trial.max_minutes:g} min",
     ]
+    warnings = _price_warnings(host, plan, models, has_budget=budget is not None)
     return Outlook(
         runs,
         most,
@@ -62,7 +64,7 @@ def look_ahead(host: Host, plan: Plan, *, budget: float | None, jobs: int) -> Ou
         shape=_shape(plan, runs),
         caps=f"for each run: {', '.join(caps)}",
         cost=cost,
-        warnings=_price_warnings(host, plan, models, has_budget=budget is not None),
+        warnings=warnings + (pitfalls.find(host, plan) if runs else []),
     )
 
 

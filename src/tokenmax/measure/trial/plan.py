@@ -91,6 +91,9 @@ def make(host: Host, path: Path, choices: Choices) -> Plan:
                 )
     arms = _chosen(trial.arms, choices.arms, "arm")
     tasks = [sources.pinned(host, folder, t) for t in _chosen(trial.tasks, choices.tasks, "task")]
+    if not choices.rehearse:
+        # An order is saved in the run's scratch folder, where an agent could come across it.
+        tasks = [msgspec.structs.replace(task, solution=[]) for task in tasks]
     version = headless.version(trial.agent, host)
     if version is None:
         raise UserError(f"`{trial.agent} --version` gives no version.", "Reinstall the agent.")

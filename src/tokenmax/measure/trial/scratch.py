@@ -29,7 +29,8 @@ STOCK_PROGRAMS = """
     uniq wc which xargs zsh bwrap sandbox-exec
 """
 # Variables that could turn a rehearsal towards a real provider.
-PROVIDERS = ("ANTHROPIC_", "CLAUDE_CODE_USE_", "OPENAI_", "GEMINI_", "GOOGLE_")
+CLAUDE_SWITCHES = "CLAUDE_CODE_USE_"
+PROVIDERS = ("ANTHROPIC_", CLAUDE_SWITCHES, "OPENAI_", "GEMINI_", "GOOGLE_")
 TOKENMAX = (sys.executable, "-P", "-m", "tokenmax")
 # With a fixed author and date, a task's first commit has the same hash in every run.
 GIT_VARIABLES = {
@@ -48,7 +49,8 @@ class Scratch:
         # Codex lets commands write to TMPDIR, so the wrappers log there.
         self.tool_log = folder / "tmp" / wrappers.LOG_NAME
         self._tools = folder / "tools"
-        self._checkout = self.workspace = folder / "project"
+        # Alone in its folder, so that a look at `..` shows neither the check nor the key's place.
+        self._checkout = self.workspace = folder / "work/project"
         if order.task.repo:
             repo = locate(self.trial_dir, order.task.repo)
             self.workspace /= sources.git(host, repo, "rev-parse", "--show-prefix") or ""
@@ -56,7 +58,7 @@ class Scratch:
     def prepare(self) -> None:
         task, arm = self.order.task, self.order.arm
         for path in (self.home, self.tool_log.parent, self._checkout):
-            path.mkdir()
+            path.mkdir(parents=True)
         self._add_own_commands()
         self._copy(task.fixture, self.workspace)
         if task.repo:
@@ -91,10 +93,15 @@ class Scratch:
         return self._shell(self.order.task.check, self._task_env())
 
     def agent_env(self) -> dict[str, str]:
+        env, is_claude = self._arm_env(), self.order.trial.agent == "claude"
+        if self.order.rehearse and is_claude:
+            env = {name: text for name, text in env.items() if not name.startswith(CLAUDE_SWITCHES)}
+            # Otherwise a provider named in any settings file outranks the scripted model.
+            env["CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST"] = "1"
         if not self.order.restricted:
-            return self._arm_env()
-        variable = "CLAUDE_ENV_FILE" if self.order.trial.agent == "claude" else "BASH_ENV"
-        return self._arm_env() | {"PATH": str(self._tools), variable: str(self.home / ".bashrc")}
+            return env
+        variable = "CLAUDE_ENV_FILE" if is_claude else "BASH_ENV"
+        return env | {"PATH": str(self._tools), variable: str(self.home / ".bashrc")}
 
     def expand(self, text: str) -> str:
         return Template(text).safe_substitute(self._env(), TRIAL_DIR=self.trial_dir)
@@ -108,7 +115,7 @@ class Scratch:
             names -= {name for name in self.order.trial.pass_env if name.startswith(PROVIDERS)}
         env = {"LANG": "C.UTF-8", **{n: v for n, v in self.host.env.items() if n in names}}
         inherited = [self.host.cwd / entry for entry in os.get_exec_path(self.host.env)]
-        folders = [self.folder / "bin", self.home / ".local/bin", *inherited]
+        folders = [self.home / ".local/bin", self.folder / "bin", *inherited]
         env["PATH"] = os.pathsep.join(map(str, folders))
         env |= dict.fromkeys(("HOME", "USERPROFILE"), str(self.home))
         env |= dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(self.tool_log.parent))
