@@ -187,11 +187,18 @@ def test_wrong_calls_name_the_way_out(machine):
     assert "http or https" in failure("--endpoint", "localhost:8080")
     assert "not on PATH" in failure("--agent", "codex")
     machine.add_script("claude", "exit 1")
-    assert "ANTHROPIC_API_KEY" in failure("--agent", "claude")
-    machine.env["ANTHROPIC_API_KEY"] = "dummy"
     assert "tools bench --out" in failure("--agent", "claude")
     bench(machine, task(question=None))
     assert "no measured task with a question" in failure("--agent", "claude")
+
+
+def test_an_agent_needs_its_key_to_send_but_not_for_a_dry_run(machine):
+    bench(machine)
+    machine.add_script("claude", "exit 1")
+    words = ("tools", "judge", out(machine), "--agent", "claude")
+
+    assert machine.json(*words, "--dry-run")["planned"]["calls"] == 2
+    assert machine.json(*words, "--yes", code=1)["errorCode"] == "no_credentials"
 
 
 def test_the_real_claude_judges_from_the_command_line(machine):

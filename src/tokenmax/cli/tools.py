@@ -1,5 +1,6 @@
 """`tokenmax tools bench | judge | report`."""
 
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -87,7 +88,7 @@ def bench(
     _show_sizes(card)
     for warning in warnings:
         output.warn(warning)
-    output.say(f"\nNext: tokenmax tools report {out}")
+    _show_next(out)
 
 
 @tools.command()
@@ -108,9 +109,9 @@ def bench(
 @click.option(
     "--max-bytes",
     type=click.IntRange(1, 4_000_000),
-    default=400_000,
+    default=500_000,
     metavar="N",
-    help="Report a longer text as too long, and do not send it. Default: 400000.",
+    help="Report a longer text as too long, and do not send it. Default: 500000.",
 )
 @click.option("--dry-run", is_flag=True, help="Show what would be sent, and send nothing.")
 @yes_option
@@ -121,6 +122,7 @@ def judge(host: Host, /, folder: Path, dry_run: bool, yes: bool, as_json: bool, 
 
     This sends the tasks' inputs to the model, and may cost money. It asks first.
     """
+    from tokenmax.live import headless
     from tokenmax.measure.tools import judge as layer_two
     from tokenmax.measure.tools import results, scorecards
 
@@ -135,6 +137,8 @@ def judge(host: Host, /, folder: Path, dry_run: bool, yes: bool, as_json: bool, 
         if as_json:
             _print_json("judge", full_path, {"planned": plan}, [])
         return 0
+    if who["agent"]:
+        headless.credentials(who["agent"], host)
     if not yes:
         if as_json or not output.on_terminal():
             hint = "Add --yes to go ahead, or --dry-run to see what would be sent."
@@ -156,7 +160,7 @@ def judge(host: Host, /, folder: Path, dry_run: bool, yes: bool, as_json: bool, 
         _show_scores(card)
         for warning in warnings:
             output.warn(warning)
-        output.say(f"\nNext: tokenmax tools report {folder}")
+        _show_next(folder)
     return int(failed)
 
 
@@ -222,6 +226,10 @@ def _print_json(
     output.print_json({**head, **document, "warnings": warnings})
 
 
+def _show_next(folder: Path) -> None:
+    click.echo(output.printable(f"\nNext: tokenmax tools report {shlex.quote(str(folder))}"))
+
+
 def _show(table: "Table") -> None:
     output.table(table.headers, table.rows, right=table.right)
 
@@ -232,7 +240,7 @@ def _show_sizes(card: dict[str, Any]) -> None:
     tasks = card["tasks"].values()
     output.heading(f"Bytes of output: suite {card['suite']}, on {card['source']}")
     _show(tables.sizes_by_task(card))
-    output.note("\nraw: reading everything. stock: the smallest right output of sed, grep, ls...")
+    output.note("\nRaw: reading everything. Stock: the smallest right output of sed, grep, ls...")
     if runs := max(task["runs"] for task in tasks):
         output.note(f"Means of {runs} runs ({card['label']}). Less output is not yet a lower bill.")
     if any(task["verdict"] == "bytes_only" for task in tasks):

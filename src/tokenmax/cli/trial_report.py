@@ -98,7 +98,7 @@ def _show(results: "Results") -> None:
     for name, arm in results.arms.items():
         # With many arms the page lists them all, and here only a winner's losses matter.
         if arm.losing_tasks and (arm.verdict == "saves" or len(results.arms) <= 3):
-            output.say(f"{name} costs more on {', '.join(arm.losing_tasks)}.")
+            output.say(f"Losing tasks of {name}: {', '.join(arm.losing_tasks)}.")
     for line in tables.flips(results):
         output.say(line)
     for line in tables.notes(results):

@@ -114,7 +114,6 @@ class Agent:
         self._host, self.name, self._scripted_url = host, name, scripted_url
         if not host.which(name):
             raise UserError(f"`{name}` is not on PATH.", "Install it, or use --endpoint.")
-        self._secrets = {} if scripted_url else headless.credentials(name, host)
 
     def ask(self, model: str, prompt: str) -> str:
         with tempfile.TemporaryDirectory(prefix="tokenmax-", ignore_cleanup_errors=True) as scratch:
@@ -124,7 +123,8 @@ class Agent:
             job = job._replace(timeout=TIMEOUT_SECONDS, env=_NO_ATTACHMENTS)
             outcome = headless.run(self._host, job, model_url=self._scripted_url)
         if error := outcome.error:
-            for name, value in self._secrets.items():
+            secrets = {} if self._scripted_url else headless.credentials(self.name, self._host)
+            for name, value in secrets.items():
                 error = error.replace(value, f"[{name}]")
             raise _refusal(error)
         return outcome.answer.strip()

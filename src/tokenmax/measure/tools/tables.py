@@ -34,7 +34,9 @@ def sizes_by_task(card: Card, unit: str = "bytes") -> Table:
         [name + "*" * task["unverified"], *_sizes(task, unit), verdict(task)]
         for name, task in card["tasks"].items()
     ]
-    return Table(["task", "raw", "stock", "tool", "vs raw", "vs stock", ""], rows, range(1, 6))
+    return Table(
+        ["Task", "Raw", "Stock", "Tool", "vs raw", "vs stock", "Verdict"], rows, range(1, 6)
+    )
 
 
 def sizes_by_tool(card: Card) -> Table:
@@ -47,7 +49,7 @@ def sizes_by_tool(card: Card) -> Table:
         ]
         for name, tool in card["tools"].items()
     ]
-    headers = ["tool", "raw", "stock", "tool", "vs raw", "vs stock", "tasks", "runs", "passed"]
+    headers = ["Program", "Raw", "Stock", "Tool", "vs raw", "vs stock", "Tasks", "Runs", "Passed"]
     return Table(headers, rows, range(1, 9))
 
 
@@ -75,7 +77,7 @@ def scores_by_task(card: Card) -> Table:
         for name, task in card["tasks"].items()
     ]
     rows += [[name, "", "", "", ("not asked", "dim")] for name in card["not_asked"]]
-    return Table(["task", "raw", "reduced", "delta", "model"], rows, range(1, 4))
+    return Table(["Task", "Raw", "Reduced", "Delta", "Model"], rows, range(1, 4))
 
 
 def scores_by_tool(card: Card) -> Table:
@@ -92,7 +94,7 @@ def scores_by_tool(card: Card) -> Table:
         ]
         for name, tool in card["tools"].items()
     ]
-    headers = ["tool", "pairs", "raw", "reduced", "delta", "calls", "escalations"]
+    headers = ["Program", "Pairs", "Raw", "Reduced", "Delta", "Calls", "Escalations"]
     return Table(headers, rows, range(1, 7))
 
 
