@@ -14,7 +14,8 @@ from tokenmax.cli.options import (
 )
 from tokenmax.engine import runs
 from tokenmax.engine.draft import Draft
-from tokenmax.engine.reconcile import Request, reconcile
+from tokenmax.engine.reconcile import reconcile
+from tokenmax.engine.request import Request
 from tokenmax.host import Host
 
 

@@ -15,7 +15,8 @@ from tokenmax.cli.options import Flags, agents_of, contract_command, target_argu
 from tokenmax.engine import advice, runs
 from tokenmax.engine.draft import Draft
 from tokenmax.engine.plan import Problem
-from tokenmax.engine.reconcile import Request, reconcile
+from tokenmax.engine.reconcile import reconcile
+from tokenmax.engine.request import Request
 from tokenmax.errors import UserError
 from tokenmax.host import Host
 

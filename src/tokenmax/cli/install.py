@@ -19,7 +19,8 @@ from tokenmax.cli.options import (
 from tokenmax.engine import advice
 from tokenmax.engine.draft import Draft
 from tokenmax.engine.plan import Action, Plan
-from tokenmax.engine.reconcile import Request, reconcile
+from tokenmax.engine.reconcile import reconcile
+from tokenmax.engine.request import Request
 from tokenmax.engine.transaction import Outcome
 from tokenmax.errors import UserError
 from tokenmax.host import Host

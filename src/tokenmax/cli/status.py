@@ -13,7 +13,8 @@ from tokenmax.engine import advice, runs
 from tokenmax.engine.draft import Draft
 from tokenmax.engine.drift import drift
 from tokenmax.engine.plan import Plan
-from tokenmax.engine.reconcile import Request, reconcile
+from tokenmax.engine.reconcile import reconcile
+from tokenmax.engine.request import Request
 from tokenmax.errors import UserError
 from tokenmax.host import Host
 
