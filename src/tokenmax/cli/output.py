@@ -45,9 +45,10 @@ def console(*, stderr: bool = False) -> "Console":
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
 
 
-def say(text: str = "", style: str | None = None) -> None:
+def say(text: str = "", style: str | None = None, *, to_copy: bool = False) -> None:
+    """A command, path or diff is `to_copy`: it gets no line breaks of ours."""
     if sys.stdout.isatty():
-        console().print(printable(text), style=style, overflow="fold")
+        console().print(printable(text), style=style, overflow="fold", soft_wrap=to_copy)
     else:
         click.echo(printable(text))
 

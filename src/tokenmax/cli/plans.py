@@ -78,7 +78,8 @@ def show_diff(plan: Plan) -> None:
         return
     for line in diff.replace("\r\n", "\n").removesuffix("\n").split("\n") if diff else ():
         header = line.startswith(("--- ", "+++ "))
-        output.say(line, "bold" if header else {"+": "green", "-": "red", "@": "cyan"}.get(line[0]))
+        style = "bold" if header else {"+": "green", "-": "red", "@": "cyan"}.get(line[0])
+        output.say(line, style, to_copy=True)
 
 
 def _diff_lines(change: Change) -> Iterator[str]:

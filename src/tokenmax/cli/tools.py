@@ -227,7 +227,7 @@ def _print_json(
 
 
 def _show_next(folder: Path) -> None:
-    click.echo(output.printable(f"\nNext: tokenmax tools report {shlex.quote(str(folder))}"))
+    output.say(f"\nNext: tokenmax tools report {shlex.quote(str(folder))}", to_copy=True)
 
 
 def _show(table: "Table") -> None:

@@ -84,8 +84,7 @@ def init(
     ):
         output.say(f"\n{title}")
         command = shlex.join(["tokenmax", "trial", "run", str(path), "--out", *flags])
-        # Never wrapped, so that it can be copied.
-        click.echo(f"  {output.printable(command)}")
+        output.say(f"  {command}", "cyan", to_copy=True)
 
 
 trial.add_command(run)

@@ -72,7 +72,7 @@ def report(
         output.print_json(keys | files.document(results))
     else:
         _show(results)
-        output.say(f"Report: {folder / files.PAGE}")
+        output.say(f"Report: {folder / files.PAGE}", to_copy=True)
 
 
 def _show(results: "Results") -> None:

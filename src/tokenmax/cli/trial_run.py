@@ -206,4 +206,4 @@ def _show_summary(plan: "Plan", out: Path, *, has_budget: bool, failed: bool) ->
     if summary.remaining and has_budget:
         output.say("To go on, repeat the command with a larger --budget.")
     if summary.valid:
-        click.echo(output.printable(f"Next: tokenmax trial report {shlex.quote(str(out))}"))
+        output.say(f"Next: tokenmax trial report {shlex.quote(str(out))}", to_copy=True)

@@ -105,4 +105,5 @@ def _price_warnings(host: Host, plan: Plan, models: list[str], *, has_budget: bo
             "Name its price with --prices FILE.",
             code="unpriced",
         )
-    return [f"{name} has no known price; name one with --prices FILE." for name in unpriced]
+    warnings = [f"{name} has no known price; name one with --prices FILE." for name in unpriced]
+    return warnings + prices.file_warnings
