@@ -31,6 +31,12 @@ FAULTS = {
 ONLY_RECOVERS = ("repair", "all", "--scope", "project")
 
 
+@pytest.fixture
+def machine(machine):
+    machine.env["PYTHONDONTWRITEBYTECODE"] = "1"  # or call numbers would shift between runs
+    return machine
+
+
 def traced(machine, words, *rules):
     log = machine.folder / "trace"
     prefix = [find_real("strace"), "-y", "-s0", f"-o{log}", *(f"-e{rule}" for rule in rules)]
@@ -68,7 +74,6 @@ def prepare(machine, scenario):
 def test_every_file_stays_whole_and_the_next_run_recovers(
     machine, scenario, fault, record_property
 ):
-    machine.env["PYTHONDONTWRITEBYTECODE"] = "1"  # or call numbers would shift between runs
     furnish(machine)
     original = machine.snapshot()
     words = prepare(machine, scenario)
