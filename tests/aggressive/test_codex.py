@@ -4,7 +4,7 @@ import json
 import subprocess
 
 import pytest
-from support.agents import run_agent
+from support.agents import run_agent, trust_codex_hooks
 
 from tokenmax.live.script import Shell
 
@@ -35,22 +35,6 @@ def append_to_config(machine, text):
         file.write(text)
 
 
-def trust_hooks_as_the_user_would(machine):
-    """Records what /hooks records, with the key and the hash that Codex itself reports."""
-    calls = [
-        {"id": 1, "method": "initialize", "params": {"clientInfo": {"name": "t", "version": "1"}}},
-        {"id": 2, "method": "hooks/list", "params": {"cwds": [str(machine.project)]}},
-    ]
-    argv = [machine.bin / "codex", "-c", "features.plugins=false", "app-server"]
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen(argv, cwd=machine.project, env=machine.env, **pipes) as server:
-        print(*map(json.dumps, calls), sep="\n", file=server.stdin, flush=True)
-        reply = next(line for line in map(json.loads, server.stdout) if line.get("id") == 2)
-    for hook in reply["result"]["data"][0]["hooks"]:
-        record = f'\n[hooks.state."{hook["key"]}"]\ntrusted_hash = "{hook["currentHash"]}"\n'
-        append_to_config(machine, record)
-
-
 def pending(machine, *flags):
     return machine.json("status", *flags)["agents"]["codex"]["pending"]
 
@@ -75,7 +59,7 @@ def test_the_hook_is_pending_until_the_user_trusts_it(machine, scope):
     assert list(pending(machine, "--scope", scope)) == ["rtk hook"]
     assert "rtk" not in run(machine, Shell("git status"))[1][0]
 
-    trust_hooks_as_the_user_would(machine)
+    trust_codex_hooks(machine)
 
     assert not pending(machine, "--scope", scope)
     (result,), (ran,) = run(machine, Shell("git status"))
@@ -94,7 +78,7 @@ def test_trust_in_another_hook_at_that_position_does_not_count(machine):
 def test_the_users_trusted_hook_stays_trusted(machine):
     mine = {"matcher": "Bash", "hooks": [{"type": "command", "command": "touch mine-ran"}]}
     machine.write(".codex/hooks.json", json.dumps({"hooks": {"PreToolUse": [mine]}}))
-    trust_hooks_as_the_user_would(machine)
+    trust_codex_hooks(machine)
     install(machine)
 
     run(machine, Shell("true"))
