@@ -96,10 +96,11 @@ def test_a_file_edited_since_is_kept(machine):
     assert machine.read(COMMAND) == b"mine now\n"
 
 
-def test_project_files_that_no_agent_loaded_are_cleared_away(machine):
+@pytest.mark.parametrize("command", ["install", "repair"])
+def test_project_files_that_no_agent_loaded_are_cleared_away(machine, command):
     node_install(machine, AGENTS, "2026-10-06T10:00:00.000Z", machine.project)
 
-    machine.run("install", "all", "--scope", "project")
+    machine.run(command, "all", "--scope", "project")
 
     names = {path.name for path in machine.project.iterdir()}
     assert names == {".claude", ".codex", ".gemini", "AGENTS.md", "GEMINI.md"}
