@@ -19,7 +19,7 @@ from tokenmax.engine.request import Request
 from tokenmax.host import Host
 
 
-@contract_command("scope", "mode", "force")
+@contract_command("scope", "mode", force="Show what `install --force` would change.")
 @target_argument()
 @tools_option
 @hooks_option

@@ -14,7 +14,7 @@ from tokenmax.cli import output, plans
 from tokenmax.cli.options import Flags, agents_of, contract_command, target_argument
 from tokenmax.engine import advice, runs
 from tokenmax.engine.draft import Draft
-from tokenmax.engine.plan import Problem
+from tokenmax.engine.plan import Plan, Problem
 from tokenmax.engine.reconcile import reconcile
 from tokenmax.engine.request import Request
 from tokenmax.errors import UserError
@@ -40,7 +40,7 @@ def doctor(host: Host, flags: Flags, target: str, live: bool, timeout: float) ->
 
     It writes nothing, and exits 0 unless a --live check fails.
     """
-    names = agents_of(target)
+    names, install = agents_of(target), advice.command_line("install", target, flags.scope)
     with output.progress("Asking agents and tools for their versions"):
         programs, probes = _probe_side_by_side(host, names)
     warnings = [*runs.cut_off_warning(host), *_version_warnings(programs)]
@@ -52,8 +52,7 @@ def doctor(host: Host, flags: Flags, target: str, live: bool, timeout: float) ->
         problems.append(Problem(error.message, error.hint))
     else:
         mode, problems = flags.mode or plan.mode, list(plan.problems)
-        view = View(host, flags.scope, plan.planned)
-        warnings += [*advice.harms(plan), *plan.warnings, *advice.hidden(plan, view)]
+        warnings += [*advice.harms(plan), *plan.warnings, *_hidden(plan, host, install)]
     agents = {name: _agent(name, programs[name], host) for name in names}
     tools = {name: _tool(name, probe, host) for name, probe in probes.items()}
     if not flags.as_json:
@@ -61,7 +60,7 @@ def doctor(host: Host, flags: Flags, target: str, live: bool, timeout: float) ->
         plans.show_warnings([*warnings, *advice.tool_faults(probes)], host)
         plans.show_problems(problems, host)
         if not live:
-            output.heading(_verdict(agents, problems, target))
+            output.heading(_verdict(agents, problems, install))
     failed = live and _check_live(host, flags, agents, timeout)
     if flags.as_json:
         document = {
@@ -81,6 +80,13 @@ def doctor(host: Host, flags: Flags, target: str, live: bool, timeout: float) ->
         failure = UserError("A live check failed.", "See agents.X.live.reason.", code="live_failed")
         output.print_json(document | (output.failure_keys(failure) if failed else {}))
     return int(failed)
+
+
+def _hidden(plan: Plan, host: Host, install: str) -> list[str]:
+    """What the agents will not see, with the cases marked that only an install would bring."""
+    now = advice.hidden(plan, View(host, plan.scope))
+    then = advice.hidden(plan, View(host, plan.scope, plan.planned))
+    return [reason if reason in now else f"After {install}: {reason}" for reason in then]
 
 
 def _probe_side_by_side(
@@ -145,12 +151,12 @@ def _version_warnings(programs: Mapping[str, Probe]) -> list[str]:
     return warnings
 
 
-def _verdict(agents: Mapping[str, Any], problems: Sequence[Problem], target: str) -> str:
+def _verdict(agents: Mapping[str, Any], problems: Sequence[Problem], install: str) -> str:
     if problems:
         return "An install would be refused until the errors above are mended."
     if all(agent["status"] == "missing" for agent in agents.values()):
         return "No agent was found, so there is nothing to configure."
-    return f"Nothing stands in the way of `tokenmax install {target}`."
+    return f"Nothing stands in the way of {install}."
 
 
 def _show(agents: Mapping[str, Any], tools: Mapping[str, Any], host: Host) -> None:

@@ -73,6 +73,8 @@ def _run_json(run: Run, host: Host) -> dict[str, object]:
 
 def _show_run(run: Run, host: Host) -> None:
     remarks = ["project"] if run.scope == "project" else []
+    touched = (run.after.installations.get(move.site) for move in run.moves if run.after)
+    remarks += {found.mode for found in touched if found and found.active} - {"stable"}
     if not run.after:
         remarks.append("by the Node program")
     elif not runs.has_backups(host, run):

@@ -10,7 +10,7 @@ def hook() -> None:
     """What the agents run in aggressive mode.
 
     Each hook reads the agent's event as JSON on standard input. If anything goes wrong it does
-    nothing and exits 0. `tokenmax install --mode aggressive` sets them up.
+    nothing and exits 0. `tokenmax install all --mode aggressive` sets them up.
     """
 
 

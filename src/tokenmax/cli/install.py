@@ -25,12 +25,14 @@ from tokenmax.engine.transaction import Outcome
 from tokenmax.errors import UserError
 from tokenmax.host import Host
 
-WRITING = ("yes", "dry_run", "force", "scope", "backup")
+WRITING = ("yes", "dry_run", "scope", "backup")
 DONE = {"install": "installed", "repair": "repaired", "uninstall": "removed"}
 SKIPPED = {"agent_missing": "not found on this machine", "not_installed": "nothing is installed"}
 
 
-@contract_command(*WRITING, "mode")
+@contract_command(
+    *WRITING, "mode", force="Also replace what you edited or put in our place, after a backup."
+)
 @target_argument(required=True)
 @tools_option
 @hooks_option
@@ -42,7 +44,9 @@ def install(host: Host, flags: Flags, target: str, **choices: Any) -> int:
     return _run(host, flags, Request("install", target, agents_of(target), flags.scope, **choices))
 
 
-@contract_command(*WRITING, "mode")
+@contract_command(
+    *WRITING, "mode", force="Also replace your own file in our place, after a backup."
+)
 @target_argument(required=True)
 @tools_option
 @hooks_option
@@ -54,7 +58,7 @@ def repair(host: Host, flags: Flags, target: str, **choices: Any) -> int:
     return _run(host, flags, Request("repair", target, agents_of(target), flags.scope, **choices))
 
 
-@contract_command(*WRITING)
+@contract_command(*WRITING, force="Also remove parts that you edited, after a backup.")
 @target_argument(required=True)
 def uninstall(host: Host, flags: Flags, target: str) -> int:
     """Remove what tokenmax wrote, and give your bytes back.
@@ -76,7 +80,12 @@ def _run(host: Host, flags: Flags, request: Request) -> int:
             return []
         missing = [] if flags.force else advice.tool_warnings(probes)
         view = View(host, plan.scope, plan.planned)
-        return [*missing, *advice.notices(plan), *advice.hidden(plan, view)]
+        return [
+            *missing,
+            *advice.notices(plan),
+            *advice.untrimmed(plan),
+            *advice.hidden(plan, view),
+        ]
 
     try:
         outcome = changes.carry_out(

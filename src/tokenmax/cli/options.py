@@ -68,10 +68,11 @@ tools_option = click.option(
 )
 
 
-def contract_command(*shown: str) -> Callable[[Callback], click.Command]:
+def contract_command(*shown: str, force: str = "") -> Callable[[Callback], click.Command]:
     """A command that accepts every contract flag and is called with `(host, flags, ...)`.
 
     Only the flags named in `shown` mean something to it, so only those appear in its help.
+    So does --force, if `force` says what it does here.
     """
 
     def option(name: str, *spellings: str, **settings: Any) -> Callable[[Callback], Callback]:
@@ -81,12 +82,7 @@ def contract_command(*shown: str) -> Callable[[Callback], click.Command]:
         json_option,
         option("yes", "--yes", "-y", is_flag=True, help="Do not ask for confirmation."),
         option("dry_run", "--dry-run", is_flag=True, help="Show the changes and write nothing."),
-        option(
-            "force",
-            "--force",
-            is_flag=True,
-            help="Also replace or remove parts that you edited, after a backup.",
-        ),
+        click.option("--force", is_flag=True, hidden=not force, help=force),
         option(
             "scope",
             "--scope",

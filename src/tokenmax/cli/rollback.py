@@ -8,7 +8,7 @@ from tokenmax.engine.rollback import plan_rollback
 from tokenmax.host import Host
 
 
-@contract_command("yes", "dry_run", "force", "backup")
+@contract_command("yes", "dry_run", "backup", force="Also undo parts that you have edited since.")
 @click.argument("run_id", required=False)
 def rollback(host: Host, flags: Flags, run_id: str | None) -> int:
     """Undo the last run, or one that `history` names.
@@ -27,4 +27,5 @@ def rollback(host: Host, flags: Flags, run_id: str | None) -> int:
         "mode": outcome.plan.mode,
         "agents": {agent: {"status": status} for agent in outcome.plan.sites},
     }
-    return changes.report(host, flags, outcome, document, [f"Run to undo: {undone}"])
+    line = f"{'Would undo' if flags.dry_run else 'Undid'} the run {undone}."
+    return changes.report(host, flags, outcome, document, [line])

@@ -1,5 +1,6 @@
 """The top-level command: finds the subcommand, and turns every failure into a message."""
 
+import errno
 import importlib
 import os
 import re
@@ -42,6 +43,16 @@ class Root(click.Group):
         module = importlib.import_module(f"tokenmax.cli.{MODULES[cmd_name]}")
         command: click.Command = getattr(module, cmd_name)
         return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in MODULES and not ctx.resilient_parsing:
+            from difflib import get_close_matches
+
+            if close := get_close_matches(args[0], MODULES, n=1):
+                ctx.fail(f"No such command {args[0]!r}. Did you mean {close[0]!r}?")
+        return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, names in SECTIONS.items():
@@ -97,18 +108,18 @@ def run(words: Sequence[str]) -> int:
     try:
         code = root.main(words, prog_name="tokenmax", standalone_mode=False)
     except click.ClickException as error:
-        if not as_json:
+        if isinstance(error, click.exceptions.NoArgsIsHelpError) and not as_json:
             error.show()
             return error.exit_code
-        hint = "Run `tokenmax --help`."
-        failure, code = UserError(error.format_message(), hint, code="usage"), error.exit_code
+        failure, code = _wrong_call(error), error.exit_code
     except click.Abort:
         failure, code = UserError("Interrupted.", code="interrupted"), INTERRUPTED
     except UserError as error:
         failure, code = error, 1
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
-        hint = "Check the path, its permissions and the free disk space, then retry."
+        causes = "" if error.errno == errno.ENOENT else ", its permissions and the free disk space"
+        hint = f"Check the path{causes}, then retry."
         failure, code = UserError(f"{place}{error.strerror or error}.", hint, code="io_error"), 1
     else:
         return code if isinstance(code, int) else 0
@@ -117,6 +128,13 @@ def run(words: Sequence[str]) -> int:
     else:
         output.error(failure)
     return int(code)
+
+
+def _wrong_call(error: click.ClickException) -> UserError:
+    context = error.ctx if isinstance(error, click.UsageError) else None
+    hint = f"Run `{context.command_path if context else 'tokenmax'} --help`."
+    # click puts each choice on a line of its own.
+    return UserError(error.format_message().replace("\n\t", " "), hint, code="usage")
 
 
 def _command_name(words: Sequence[str]) -> str:

@@ -38,23 +38,20 @@ def status(host: Host, flags: Flags, target: str, check: bool) -> int:
         "elsewhere": [],
         "warnings": runs.cut_off_warning(host),
     }
-    scope_flag = " --scope project" if flags.scope == "project" else ""
     try:
-        document |= _survey(host, flags.scope, target, document["warnings"])
+        draft = Draft(host)
+        request = Request(
+            "repair", target, agents_of(target), flags.scope, include_missing_agents=True
+        )
+        plan = reconcile(draft, request, probe_tools(host, draft.before.probes))
+        document |= _survey(host, request, plan, document["warnings"])
     except UserError as error:
         document |= output.failure_keys(error)
         if not flags.as_json:
             output.error(error)
             return int(check)
     else:
-        verdict = None
-        if document["drift"]:
-            hint = f"`tokenmax repair {target}{scope_flag}` rewrites these, after a backup."
-            verdict = UserError("The installation has drifted.", hint, code="drift")
-        elif not document["agents"]:
-            hint = f"Run `tokenmax install {target}{scope_flag}`."
-            message = f"Nothing is installed at {flags.scope} scope."
-            verdict = UserError(message, hint, code="not_installed")
+        verdict = _verdict(host, request, plan)
         if check and verdict:
             document |= output.failure_keys(verdict)
         if not flags.as_json:
@@ -64,13 +61,37 @@ def status(host: Host, flags: Flags, target: str, check: bool) -> int:
     return int(check and document["status"] != "ok")
 
 
-def _survey(host: Host, scope: str, target: str, warnings: list[str]) -> dict[str, object]:
-    draft = Draft(host)
-    request = Request("repair", target, agents_of(target), scope, include_missing_agents=True)
-    plan = reconcile(draft, request, probe_tools(host, draft.before.probes))
-    view = View(host, scope)
+def _verdict(host: Host, request: Request, plan: Plan) -> UserError | None:
+    target, scope = request.target, request.scope
+    if drift(plan):
+        repair = advice.command_line("repair", target, scope)
+        hint = f"{repair} rewrites these, after a backup."
+        if plan.problems:
+            hints = dict.fromkeys(problem.hint for problem in plan.problems)
+            hint = f"{repair} would be refused. {' '.join(hints)}"
+        return UserError("The installation has drifted.", hint, code="drift")
+    if plan.sites:
+        return None
+    whose = "" if target == "all" else f" for {plans.title(target)}"
+    hint = f"Run {advice.command_line('install', target, scope)}."
+    if any(site.root == host.cwd for site in advice.elsewhere(plan, request.agents)):
+        hint = f"For this project, run {advice.command_line('status', target, 'project')}."
+    return UserError(f"Nothing is installed{whose} at {scope} scope.", hint, code="not_installed")
+
+
+def _leftovers(host: Host, request: Request, plan: Plan) -> list[str]:
+    if all(found.active for found in plan.before.installations.values()):
+        return []
+    removed = tuple(agent for agent in request.agents if agent not in plan.sites)
+    again = request._replace(verb="uninstall", agents=removed)
+    return advice.leftovers(reconcile(Draft(host), again, {}))
+
+
+def _survey(host: Host, request: Request, plan: Plan, warnings: list[str]) -> dict[str, object]:
+    view = View(host, request.scope)
     pending = advice.pending(plan, view)
     findings = [*advice.harms(plan), *advice.departed_agents(plan, host), *plan.warnings]
+    findings += [*advice.untrimmed(plan), *_leftovers(host, request, plan)]
     return {
         "mode": plan.mode,
         "agents": {agent: _agent(agent, plan, pending[agent]) for agent in plan.sites},
@@ -124,4 +145,6 @@ def _show(document: Mapping[str, Any], host: Host, verdict: UserError | None) ->
     for root, agents in places.items():
         output.note(f"Also installed in {root}: {', '.join(agents)}")
     plans.show_warnings(document["warnings"], host)
-    output.heading(f"{verdict.message} {verdict.hint}" if verdict else "No drift.")
+    output.heading(
+        plans.short(f"{verdict.message} {verdict.hint}", host) if verdict else "No drift."
+    )

@@ -39,7 +39,11 @@ def tools() -> None:
 @click.option("--repo", type=FOLDER, metavar="PATH", help="The folder that inputs are copied from.")
 @click.option("--tool", "only", multiple=True, metavar="NAME", help="Only this tool; may repeat.")
 @click.option(
-    "--runs", type=click.IntRange(2, 100), default=3, metavar="N", help="Runs a task. Default: 3."
+    "--runs",
+    type=click.IntRange(2, 100),
+    default=3,
+    metavar="N",
+    help="How often to run each task. Default: 3.",
 )
 @click.option("--force", is_flag=True, help="Replace results in DIR that have been judged.")
 @json_option

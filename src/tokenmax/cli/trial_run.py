@@ -49,7 +49,7 @@ def _dollars(ctx: click.Context, option: click.Parameter, text: str | None) -> f
 @click.option("--arm", "arms", metavar="NAME", multiple=True, help="Only this arm; repeatable.")
 @click.option("--task", "tasks", metavar="NAME", multiple=True, help="Only this task; repeatable.")
 @click.option("--prices", metavar="FILE", type=Path, help="Your own rates, for Codex and Gemini.")
-@click.option("--dry-run", is_flag=True, help="Show the runs and their most cost, and start none.")
+@click.option("--dry-run", is_flag=True, help="Show the runs and the most that they can cost.")
 @yes_option
 @json_option
 @click.pass_obj

@@ -10,8 +10,13 @@ from tokenmax.agents.roots import is_present
 from tokenmax.agents.visibility import View, adapter
 from tokenmax.engine import disk
 from tokenmax.engine.manifest import Site
-from tokenmax.engine.plan import Action, Plan
+from tokenmax.engine.plan import Action, Plan, State
 from tokenmax.host import Host
+
+
+def command_line(verb: str, target: str, scope: str) -> str:
+    """For a hint, complete enough to be pasted."""
+    return f"`tokenmax {verb} {target}{' --scope project' if scope == 'project' else ''}`"
 
 
 def tool_faults(probes: Mapping[str, Probe]) -> list[str]:
@@ -47,10 +52,31 @@ def notices(plan: Plan) -> list[str]:
     ]
 
 
+def untrimmed(plan: Plan) -> list[str]:
+    found = plan.after.installations.get(plan.sites["claude"]) if "claude" in plan.sites else None
+    if not found or found.hooks or found.mode == "stable":
+        return []
+    return [
+        "Claude Code's aggressive mode is all hooks, so with --no-hooks nothing is trimmed. "
+        "--hooks adds them."
+    ]
+
+
+def leftovers(uninstall: Plan) -> list[str]:
+    """The edited parts that an earlier uninstall kept."""
+    return [
+        f"The {slot.part.id} that you edited is still in {slot.path}. "
+        f"{command_line('uninstall', f'{slot.site.agent} --force', slot.site.scope)} removes it."
+        for slot, state, _, _ in uninstall.steps
+        if state is State.EDITED and slot.site in uninstall.sites.values()
+    ]
+
+
 def harms(plan: Plan) -> list[str]:
     """Parts in place that break the agent, and that the plan would remove."""
     return [
-        f"{step.slot.path}: {step.slot.part.harm}. `tokenmax repair all` replaces it."
+        f"{step.slot.path}: {step.slot.part.harm}. "
+        f"{command_line('repair', 'all', plan.scope)} replaces it."
         for step in plan.steps
         if step.slot.part.harm and step.action is Action.REMOVE
     ]

@@ -7,6 +7,7 @@ from tokenmax.agents.content import Context, began_as_our_text, is_our_text, ren
 from tokenmax.agents.recipes import CAP, Part
 from tokenmax.agents.visibility import View, adapter
 from tokenmax.engine import sites
+from tokenmax.engine.advice import command_line
 from tokenmax.engine.draft import Draft
 from tokenmax.engine.plan import Action, State
 from tokenmax.engine.request import Request
@@ -141,5 +142,7 @@ def _kept(slot: Slot, state: State, wanted: str | None) -> str:
             f"{slot.path} is your own file, so it was kept and the {slot.part.id} not installed. "
             "--force replaces it until you uninstall."
         )
-    way = "--force removes it" if wanted is None else "`tokenmax repair` rewrites it"
+    target = "all" if slot.site.agent == SHARED else slot.site.agent
+    repair = command_line("repair", target, slot.site.scope)
+    way = "--force removes it" if wanted is None else f"{repair} rewrites it"
     return f"You edited the {slot.part.id} in {slot.path}, so it was kept. {way}, after a backup."

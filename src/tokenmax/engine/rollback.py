@@ -73,7 +73,8 @@ def _sites_to_undo(draft: Draft, run: Run, after: Installations) -> list[Site]:
         elif site.scope == "project" and site in after and not site.root.is_dir():
             raise _refusal(
                 f"The project {site.root} is no longer there.",
-                "Run `tokenmax install` or `uninstall` with --scope project in its new place.",
+                "In its new place, run `tokenmax install all` or `uninstall all` with "
+                "--scope project.",
             )
     return sites
 
@@ -93,7 +94,7 @@ def _old_bytes(run: Run, file: RunFile, backup: Path | None) -> bytes | None:
         raise _refusal(
             f"Run {run.id} has no usable backup of {file.paths[0]}: it ran with --no-backup, "
             "or its backups were pruned or changed.",
-            "`tokenmax install` and `tokenmax uninstall` need no backup.",
+            "`tokenmax install all` and `tokenmax uninstall all` need no backup.",
         )
     return old
 

@@ -1,5 +1,7 @@
 """Sizes of texts: always in bytes, and in tokens where tiktoken is installed."""
 
+import sys
+
 from tokenmax.measure.tools.checks import to_bytes
 from tokenmax.measure.tools.results import Size
 
@@ -22,7 +24,10 @@ class Sizer:
             name = offline if offline in tiktoken.list_encoding_names() else ENCODING
             self._encoding = tiktoken.get_encoding(name)
         except ImportError:
-            self.why_not = "Sizes are in bytes only. For tokens, install tiktoken beside tokenmax."
+            self.why_not = (
+                "Sizes are in bytes only, and a win in bytes can be none in tokens. For tokens, "
+                f"install tiktoken for {sys.executable}: see docs/tools.md."
+            )
         except (OSError, ValueError):
             self.why_not = (
                 "Sizes are in bytes only: tiktoken could not download its vocabulary. "

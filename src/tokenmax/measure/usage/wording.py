@@ -114,7 +114,7 @@ def finding(usage: AgentUsage) -> tuple[str, str]:
 
 def breakdown(report: Report, usage: AgentUsage, dimension: str) -> Table:
     installed = report.install.time if usage.step_change and dimension != "day" else None
-    medians = ["median input"] if installed is None else ["median before", "after"]
+    medians = ["Median input"] if installed is None else ["Median before", "After"]
     rows = []
     for (name,), turns in usage.turns.grouped(dimension):
         sides = [turns] if installed is None else turns.split(installed)
@@ -128,12 +128,12 @@ def breakdown(report: Report, usage: AgentUsage, dimension: str) -> Table:
                 cost(turns),
             ]
         )
-    return Table([dimension, "turns", *medians, "tokens", "cached", "cost"], rows)
+    return Table([dimension.title(), "Turns", *medians, "Tokens", "Cached", "Cost"], rows)
 
 
 def footnotes(report: Report) -> list[str]:
     notes = [
-        f"A turn is one model request. Counts are {Label.PROVIDER_REPORTED}.",
+        f"A turn is one model request. Counts are the provider's own ({Label.PROVIDER_REPORTED}).",
         f"Prices: {report.prices.source}. A subscription is billed otherwise.",
     ]
     if any(usage.step_change for usage in report.agents.values()):

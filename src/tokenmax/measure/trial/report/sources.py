@@ -28,13 +28,13 @@ def find(paths: Sequence[Path]) -> list[Path]:
     """A folder stands for its results.sqlite, or for those of the shards in it."""
     files: dict[Path, Path] = {}
     for path in paths:
-        found = [path]
+        found = [path] if path.exists() else []
         if path.is_dir():
             depths = (sorted(path.glob("*/" * depth + store.FILE_NAME)) for depth in range(3))
             found = next(filter(None, depths), [])
         if not found:
             raise UserError(
-                f"{path} holds no {store.FILE_NAME}.",
+                f"{path} {f'holds no {store.FILE_NAME}' if path.exists() else 'does not exist'}.",
                 "Name the --out folder of `tokenmax trial run`, or a CSV file itself.",
             )
         for file in found:
