@@ -51,7 +51,7 @@ def status(host: Host, flags: Flags, target: str, check: bool) -> int:
             output.error(error)
             return int(check)
     else:
-        verdict = _verdict(host, request, plan)
+        verdict = _verdict(host, request, plan, drifted=bool(document["drift"]))
         if check and verdict:
             document |= output.failure_keys(verdict)
         if not flags.as_json:
@@ -61,9 +61,9 @@ def status(host: Host, flags: Flags, target: str, check: bool) -> int:
     return int(check and document["status"] != "ok")
 
 
-def _verdict(host: Host, request: Request, plan: Plan) -> UserError | None:
+def _verdict(host: Host, request: Request, plan: Plan, *, drifted: bool) -> UserError | None:
     target, scope = request.target, request.scope
-    if drift(plan):
+    if drifted:
         repair = advice.command_line("repair", target, scope)
         hint = f"{repair} rewrites these, after a backup."
         if plan.problems:

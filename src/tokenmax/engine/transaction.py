@@ -22,6 +22,7 @@ from tokenmax.engine.journal import Entry, Journal
 from tokenmax.engine.plan import Change, Plan
 from tokenmax.errors import UserError
 from tokenmax.host import Host
+from tokenmax.timestamps import iso_millis
 
 LOCK_SECONDS = 30
 
@@ -149,7 +150,7 @@ def _next_time(host: Host) -> str:
         with suppress(ValueError, TypeError, OverflowError):
             then = datetime.fromisoformat(last[:10] + last[10:].replace("-", ":"))
             now = max(now, then + timedelta(milliseconds=1))
-    return now.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    return iso_millis(now)
 
 
 def _bookkeeping(host: Host, plan: Plan, run_id: str, time: str) -> list[Change]:

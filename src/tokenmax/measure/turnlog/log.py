@@ -10,6 +10,7 @@ import msgspec
 
 from tokenmax.errors import UserError
 from tokenmax.measure.prices import Tokens
+from tokenmax.timestamps import iso_millis
 
 PASSTHROUGH, TREATMENT, PING = ARMS = ("passthrough", "treatment", "treatment-ping")
 SUFFIXES = (".ndjson", ".jsonl")
@@ -159,4 +160,4 @@ def _request(line: Line, profile: str) -> Request | str:
 
 
 def iso(ms: int) -> str:
-    return (EPOCH + timedelta(milliseconds=ms)).isoformat(timespec="milliseconds")[:-6] + "Z"
+    return iso_millis(EPOCH + timedelta(milliseconds=ms))

@@ -3,13 +3,14 @@
 import re
 from datetime import UTC, datetime
 
+from tokenmax.timestamps import iso_millis
+
 DAY = 86_400
 SECONDS_PER = {"h": 3600, "d": DAY, "w": 7 * DAY}
 
 
 def iso(time: float) -> str:
-    """2026-10-01T09:00:00.000Z"""
-    return datetime.fromtimestamp(time, UTC).isoformat(timespec="milliseconds")[:-6] + "Z"
+    return iso_millis(datetime.fromtimestamp(time, UTC))
 
 
 def iso_minute(time: float) -> str:

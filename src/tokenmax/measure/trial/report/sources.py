@@ -33,8 +33,9 @@ def find(paths: Sequence[Path]) -> list[Path]:
             depths = (sorted(path.glob("*/" * depth + store.FILE_NAME)) for depth in range(3))
             found = next(filter(None, depths), [])
         if not found:
+            cause = f"holds no {store.FILE_NAME}" if path.is_dir() else "does not exist"
             raise UserError(
-                f"{path} {f'holds no {store.FILE_NAME}' if path.exists() else 'does not exist'}.",
+                f"{path} {cause}.",
                 "Name the --out folder of `tokenmax trial run`, or a CSV file itself.",
             )
         for file in found:
