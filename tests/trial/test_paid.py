@@ -13,6 +13,7 @@ from support.trials import CONTROL, KEY, Lab, is_gone, wait_until
 from tokenmax.live.apis import responses
 from tokenmax.live.model import ScriptedModel
 from tokenmax.live.script import Call, Fail, Say, Shell, Usage
+from tokenmax.measure.usage.readers import read_requests
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="uses a POSIX shell")
 
@@ -185,14 +186,9 @@ def test_a_stopped_trial_leaves_no_process_and_resumes(machine, agent, how):
                     return False
 
             wait_until(is_hanging)
-            if agent == "claude":
-                # It writes its transcript a moment after it has started the command.
-                transcripts = "*/home/.claude/projects/*/*.jsonl"
-                wait_until(
-                    lambda: any(
-                        b"sleep 602" in f.read_bytes() for f in machine.tmp.glob(transcripts)
-                    )
-                )
+            # An agent may start the command before it records the usage of that answer.
+            roots = f"*/home/.{agent}"
+            wait_until(lambda: any(read_requests(agent, root) for root in machine.tmp.glob(roots)))
             if how == "ctrl-c":
                 assert lab.run(code=1)["errorCode"] == "locked"
             elif how == "kill worker too":
