@@ -9,3 +9,11 @@ class UserError(Exception):
         self.message = message
         self.hint = hint
         self.code = code
+
+    @classmethod
+    def from_os_error(cls, error: OSError) -> "UserError":
+        place = f"{error.filename}: " if error.filename else ""
+        is_missing = isinstance(error, FileNotFoundError)
+        causes = "" if is_missing else ", its permissions and the free disk space"
+        hint = f"Check the path{causes}, then retry."
+        return cls(f"{place}{error.strerror or error}.", hint, code="io_error")

@@ -1,6 +1,5 @@
 """The top-level command: finds the subcommand, and turns every failure into a message."""
 
-import errno
 import importlib
 import os
 import re
@@ -117,10 +116,7 @@ def run(words: Sequence[str]) -> int:
     except UserError as error:
         failure, code = error, 1
     except OSError as error:
-        place = f"{error.filename}: " if error.filename else ""
-        causes = "" if error.errno == errno.ENOENT else ", its permissions and the free disk space"
-        hint = f"Check the path{causes}, then retry."
-        failure, code = UserError(f"{place}{error.strerror or error}.", hint, code="io_error"), 1
+        failure, code = UserError.from_os_error(error), 1
     else:
         return code if isinstance(code, int) else 0
     if as_json:

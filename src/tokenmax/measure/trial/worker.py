@@ -38,7 +38,8 @@ def main(step: str, folder: Path) -> Reply:
         except Unfinished:
             return Reply()
         except (UserError, OSError) as error:
-            reply = Reply(failure=_described(error))
+            failure = UserError.from_os_error(error) if isinstance(error, OSError) else error
+            reply = Reply(failure=(failure.message, failure.hint, failure.code))
             if attempt.was_started:
                 return reply
         (folder / ORDER_FILE).unlink()
@@ -47,12 +48,6 @@ def main(step: str, folder: Path) -> Reply:
         with suppress(OSError):
             order.folder.rmdir()
     return reply
-
-
-def _described(error: UserError | OSError) -> tuple[str, str, str]:
-    if isinstance(error, UserError):
-        return error.message, error.hint, error.code
-    return f"{error}.", "Check the path, its permissions and the free disk space.", "io_error"
 
 
 def _watch_lifeline() -> threading.Event:
