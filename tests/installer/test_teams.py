@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 from support.homes import (
+    ASSET,
     CODEX,
     END,
     START,
@@ -81,6 +82,71 @@ def test_a_teammate_with_other_tools_changes_no_committed_file(machine, teammate
     assert committed(teammate) == committed(machine)
     assert b"fastmod" not in b"".join(committed(teammate).values())
     teammate.run("status", "--check", *PROJECT)
+
+
+SHARED_HOOKS = (".codex/hooks.json", ".gemini/settings.json")
+
+
+@pytest.fixture
+def rtk_gone(machine):
+    machine.run("install", "all", *PROJECT, "--mode", "aggressive")
+    machine.add_script("rtk", "exit 1")
+    return machine
+
+
+@pytest.mark.parametrize("verb", ["install", "repair"])
+def test_the_teams_rtk_hooks_outlast_this_machines_rtk(rtk_gone, verb):
+    before, personal = committed(rtk_gone), rtk_gone.project / ".claude/settings.local.json"
+    assert all(b"rtk hook" in rtk_gone.read(rtk_gone.project / name) for name in SHARED_HOOKS)
+    assert drift(rtk_gone, *PROJECT) == {str(personal): "outdated", ASSET: "outdated"}
+
+    rtk_gone.run(verb, "all", *PROJECT)
+
+    assert committed(rtk_gone) == before
+    assert b"rtk hook" not in personal.read_bytes()
+    rtk_gone.run("status", "--check", *PROJECT)
+    rtk_gone.run("uninstall", "all", *PROJECT)
+    assert list(rtk_gone.project.iterdir()) == []
+
+
+@pytest.mark.parametrize("flags", [["--no-hooks"], ["--mode", "stable"]])
+def test_the_teams_rtk_hooks_go_on_request_without_rtk(rtk_gone, flags):
+    rtk_gone.run("install", "all", *PROJECT, *flags)
+
+    assert b"rtk hook" not in b"".join(committed(rtk_gone).values())
+
+
+def test_an_rtk_hook_that_the_team_removed_is_not_put_back_without_rtk(rtk_gone):
+    hooks = rtk_gone.project / SHARED_HOOKS[0]
+    hooks.unlink()
+
+    rtk_gone.run("repair", "all", *PROJECT)
+
+    assert not hooks.exists()
+    rtk_gone.run("status", "--check", *PROJECT)
+
+
+@pytest.mark.parametrize("scope", ["user", "project"])
+@pytest.mark.parametrize(
+    ("tools", "missing"),
+    [
+        ("rg", []),
+        ("none", []),
+        ("rg,qmd", ["Not found: qmd"]),
+        ("auto", ["Not found: qmd, ast-grep, comby, fastmod"]),
+    ],
+)
+def test_a_tool_that_a_pin_leaves_out_is_not_missed(machine, scope, tools, missing):
+    result = machine.json("install", "all", "--scope", scope, "--tools", tools)
+
+    assert [text.split(".")[0] for text in result["warnings"] if "Not found" in text] == missing
+
+
+def test_a_remembered_pin_counts_for_warnings_until_an_agent_has_none(machine):
+    machine.run("install", "codex", "--tools", "rg")
+
+    assert machine.json("repair", "all")["warnings"] == []
+    assert any("Not found: qmd" in text for text in machine.json("install", "all")["warnings"])
 
 
 def test_a_teammates_new_list_is_no_drift_here(machine, teammate):

@@ -36,6 +36,7 @@ class Part(NamedTuple):
     pattern: str = ""  # tells a hook that does this job by its command, ours or the user's
     comments: bool = False  # the agent allows comments in this JSON file
     needs: str = ""  # a tool that must answer as a hook
+    outlasts_tool: bool = False  # a team shares it, and it is harmless where `needs` is gone
     posix_only: bool = False
     always_ours: bool = False  # nobody else writes this, so no record is needed to remove it
     notice: str = ""  # shown when the part is first written

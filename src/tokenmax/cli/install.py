@@ -78,7 +78,8 @@ def _run(host: Host, flags: Flags, request: Request) -> int:
             return advice.other_config_folders(plan, request.agents)
         if not plan.sites:
             return []
-        missing = [] if flags.force else advice.tool_warnings(probes)
+        pinned = advice.pinned_tools(plan, request)
+        missing = [] if flags.force else advice.tool_warnings(probes, pinned)
         view = View(host, plan.scope, plan.planned)
         return [
             *missing,

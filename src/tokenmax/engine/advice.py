@@ -11,6 +11,7 @@ from tokenmax.agents.visibility import View, adapter
 from tokenmax.engine import disk
 from tokenmax.engine.manifest import Site
 from tokenmax.engine.plan import Action, Plan, State
+from tokenmax.engine.request import Request
 from tokenmax.host import Host
 
 
@@ -32,10 +33,19 @@ def tool_faults(probes: Mapping[str, Probe]) -> list[str]:
     return warnings
 
 
-def tool_warnings(probes: Mapping[str, Probe]) -> list[str]:
+def pinned_tools(plan: Plan, request: Request) -> Collection[str] | None:
+    """The only tools that the user cares for. None: all of them."""
+    if isinstance(request.tools, tuple):
+        return request.tools
+    pins = [plan.after.installations[site].tools for site in plan.sites.values()]
+    return None if None in pins else {name for pin in pins for name in pin or ()}
+
+
+def tool_warnings(probes: Mapping[str, Probe], pinned: Collection[str] | None = None) -> list[str]:
     """The preflight warnings, which --force silences."""
     warnings = tool_faults(probes)
-    if missing := [name for name, probe in probes.items() if probe.problem == NOT_FOUND]:
+    wanted = (name for name in probes if pinned is None or name in pinned)
+    if missing := [name for name in wanted if probes[name].problem == NOT_FOUND]:
         names = ", ".join(missing)
         found = f"No tool found ({names})" if len(missing) == len(probes) else f"Not found: {names}"
         warnings.append(f"{found}. `tokenmax doctor` says how to get each; none is required.")

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from tokenmax.agents import SHARED
 from tokenmax.agents.content import Context, render
 from tokenmax.agents.probes import Probe
-from tokenmax.agents.recipes import GUIDANCE, Part
+from tokenmax.agents.recipes import GUIDANCE
 from tokenmax.agents.roots import is_present
 from tokenmax.edits.base import Unsafe
 from tokenmax.engine import sites
@@ -66,7 +66,7 @@ class _Planner(NamedTuple):
         context = Context(self._tools(site), site.scope)
         for slot in self.draft.slots(site).values():
             part = slot.part
-            content = render(part, context) if wanted and self._wants(part, installation) else None
+            content = render(part, context) if wanted and self._wants(slot, installation) else None
             try:
                 PartPlanner(self.draft, self.request).plan(slot, content, context)
             except Unsafe as refusal:
@@ -103,13 +103,17 @@ class _Planner(NamedTuple):
         present = (name for name, probe in self.probes.items() if probe.present)
         return tuple(present) if pinned is None else pinned
 
-    def _wants(self, part: Part, installation: Installation) -> bool:
+    def _wants(self, slot: Slot, installation: Installation) -> bool:
+        part = slot.part
         return (
             installation.mode in part.modes
             and (installation.hooks or part.kind != "hook")
-            and (not part.needs or self.probes[part.needs].hook_answers)
+            and (not part.needs or self.probes[part.needs].hook_answers or self._stays(slot))
             and not (part.posix_only and self.draft.host.is_windows)
         )
+
+    def _stays(self, slot: Slot) -> bool:
+        return slot.part.outlasts_tool and sites.is_in_place(self.draft, slot)
 
 
 def _with_way_around(refusal: Unsafe, slot: Slot, wanted: str | None) -> Unsafe:

@@ -39,6 +39,10 @@ def is_installed(draft: Draft, site: Site) -> bool:
     return any(_shows_our_work(draft, slot) for slot in draft.slots(site).values())
 
 
+def is_in_place(draft: Draft, slot: Slot) -> bool:
+    return bool(draft.record(slot) and _readable(draft, slot))
+
+
 def project_tools(draft: Draft, site: Site) -> tuple[str, ...] | None:
     """The list in this agent's guidance, else in another agent's in the same project."""
     for agent in (site.agent, *AGENTS):
