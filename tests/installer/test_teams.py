@@ -142,6 +142,22 @@ def test_a_tool_that_a_pin_leaves_out_is_not_missed(machine, scope, tools, missi
     assert [text.split(".")[0] for text in result["warnings"] if "Not found" in text] == missing
 
 
+def test_a_teammate_misses_just_the_tools_that_the_project_names(teammate):
+    add_tools(teammate, "rg")
+
+    warnings = teammate.json("repair", "all", *PROJECT)["warnings"]
+
+    assert [text.split(".")[0] for text in warnings if "Not found" in text] == [
+        "Not found: ast-grep"
+    ]
+
+
+def test_a_first_project_install_names_every_missing_tool(machine):
+    warnings = machine.json("install", "all", *PROJECT)["warnings"]
+
+    assert any("Not found: qmd, ast-grep, comby, fastmod." in text for text in warnings)
+
+
 def test_a_remembered_pin_counts_for_warnings_until_an_agent_has_none(machine):
     machine.run("install", "codex", "--tools", "rg")
 
