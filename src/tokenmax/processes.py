@@ -5,12 +5,13 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, NamedTuple
 
-_running: set["subprocess.Popen[bytes]"] = set()
+from tokenmax import interrupts
 
 
 class Finished(NamedTuple):
@@ -28,41 +29,33 @@ def run(
     timeout: float,
     stdin: bytes = b"",
 ) -> Finished:
-    """Raises OSError if the program cannot be started."""
+    """Raises OSError if the program cannot be started, and KeyboardInterrupt in any thread."""
     # Files, not pipes: a grandchild that keeps a pipe open would hold up the read.
     with _scratch_file() as source, _scratch_file() as out, _scratch_file() as err:
         source.write(stdin)
         source.seek(0)
-        child = subprocess.Popen(
-            argv, cwd=cwd, env=env, stdin=source, stdout=out, stderr=err, start_new_session=True
-        )
-        _running.add(child)
-        expired = threading.Event()
-
-        def expire() -> None:
-            expired.set()
-            _kill_group(child)
-
-        # A timer, because wait(timeout) polls and so returns late.
-        timer = threading.Timer(timeout, expire)
-        timer.daemon = True
-        try:
-            timer.start()
-            child.wait()
-        finally:
-            timer.cancel()
-            _kill_group(child)
-            child.wait()
-            _running.discard(child)
+        with interrupts.deferred():
+            child = subprocess.Popen(
+                argv, cwd=cwd, env=env, stdin=source, stdout=out, stderr=err, start_new_session=True
+            )
+            try:
+                timed_out = not _ends_within(timeout, child)
+            finally:
+                _kill_group(child)
+                child.wait()
         out.seek(0)
         err.seek(0)
-        return Finished(child.returncode, out.read(), err.read(), expired.is_set())
+        return Finished(child.returncode, out.read(), err.read(), timed_out)
 
 
-def kill_all() -> None:
-    """End the programs that other threads are waiting for. Ctrl-C reaches the main thread only."""
-    for child in list(_running):
-        _kill_group(child)
+def _ends_within(seconds: float, child: "subprocess.Popen[bytes]") -> bool:
+    deadline = time.monotonic() + seconds
+    # A thread, because wait(timeout) notices the end late.
+    waiter = threading.Thread(target=child.wait, daemon=True)
+    waiter.start()
+    while waiter.is_alive() and time.monotonic() < deadline and not interrupts.is_pending():
+        waiter.join(interrupts.POLL_SECONDS)
+    return not waiter.is_alive()
 
 
 def _scratch_file() -> IO[bytes]:

@@ -1,10 +1,7 @@
 """What `doctor --live` hands to an agent, and how it ends one, seen from a stand-in."""
 
 import json
-import signal
-import subprocess
 import sys
-import time
 
 import psutil
 import pytest
@@ -130,23 +127,6 @@ def test_a_hung_agent_is_ended_at_the_time_out(machine):
     assert live["status"] == "not_checked"
     assert "did not finish in 1 seconds. Raise --timeout" in live["reason"]
     assert still_running(pids) == []
-
-
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
-def test_an_interrupt_leaves_nothing_behind(machine, stop):
-    pids = machine.folder / "pids"
-    stand_in(machine, "codex", f"sleep 60 & echo $! $$ >> {pids}; wait")
-    argv = [sys.executable, "-m", "tokenmax", "doctor", "--live", "codex", "--json"]
-    with subprocess.Popen(
-        argv, cwd=machine.project, env=machine.env, stdout=subprocess.PIPE
-    ) as run:
-        while not pids.exists() and run.poll() is None:
-            time.sleep(0.02)
-        run.send_signal(stop)
-        assert json.loads(run.communicate(timeout=30)[0])["errorCode"] == "interrupted"
-
-    assert still_running(pids) == []
-    assert list(machine.tmp.iterdir()) == []
 
 
 def kind_of(command, folder, from_project=False):

@@ -99,9 +99,8 @@ def _probe(
         return results
 
     import tempfile
-    import threading
 
-    from tokenmax import processes
+    from tokenmax import interrupts, processes
 
     def check(name: str, home: Path) -> None:
         found = results[name]
@@ -122,15 +121,7 @@ def _probe(
 
     with tempfile.TemporaryDirectory(prefix="tokenmax-", ignore_cleanup_errors=True) as home:
         env = _environment(host, home)
-        threads = [threading.Thread(target=check, args=(name, Path(home))) for name in unknown]
-        try:
-            for thread in threads:
-                thread.start()
-            for thread in threads:
-                thread.join()
-        except KeyboardInterrupt:
-            processes.kill_all()
-            raise
+        interrupts.side_by_side([partial(check, name, Path(home)) for name in unknown])
     return results
 
 

@@ -19,6 +19,7 @@ from tokenmax.engine.reconcile import reconcile
 from tokenmax.engine.request import Request
 from tokenmax.errors import UserError
 from tokenmax.host import Host
+from tokenmax.interrupts import side_by_side
 
 
 @contract_command("scope", "mode")
@@ -42,7 +43,9 @@ def doctor(host: Host, flags: Flags, target: str, live: bool, timeout: float) ->
     """
     names, install = agents_of(target), advice.command_line("install", target, flags.scope)
     with output.progress("Asking agents and tools for their versions"):
-        programs, probes = _probe_side_by_side(host, names)
+        programs, probes = side_by_side(
+            [lambda: probe_agents(host, names), lambda: probe_tools(host)]
+        )
     warnings = [*runs.cut_off_warning(host), *_version_warnings(programs)]
     mode, problems = flags.mode or "stable", list[Problem]()
     try:
@@ -87,17 +90,6 @@ def _hidden(plan: Plan, host: Host, install: str) -> list[str]:
     now = advice.hidden(plan, View(host, plan.scope))
     then = advice.hidden(plan, View(host, plan.scope, plan.planned))
     return [reason if reason in now else f"After {install}: {reason}" for reason in then]
-
-
-def _probe_side_by_side(
-    host: Host, agents: Sequence[str]
-) -> tuple[dict[str, Probe], dict[str, Probe]]:
-    from concurrent.futures import ThreadPoolExecutor
-
-    with ThreadPoolExecutor(1) as pool:
-        programs = pool.submit(probe_agents, host, agents)
-        tools = probe_tools(host)
-        return programs.result(), tools
 
 
 def _check_live(host: Host, flags: Flags, agents: Mapping[str, Any], timeout: float) -> bool:

@@ -39,7 +39,7 @@ def run(words: list[str]) -> int:
                 name = " ".join(words)
                 print(f"error: no hook {name!r}. See `tokenmax hook --help`.", file=sys.stderr)
                 return 1
-    except Exception as error:
+    except (Exception, KeyboardInterrupt) as error:
         # Whatever went wrong, the agent goes on with the output that it already has.
         print(f"tokenmax: the hook did nothing: {error}", file=sys.stderr)
     return 0
