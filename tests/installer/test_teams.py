@@ -126,6 +126,10 @@ def test_an_rtk_hook_that_the_team_removed_is_not_put_back_without_rtk(rtk_gone)
     rtk_gone.run("status", "--check", *PROJECT)
 
 
+def not_found(result):
+    return [text.split(".")[0] for text in result["warnings"] if "Not found" in text]
+
+
 @pytest.mark.parametrize("scope", ["user", "project"])
 @pytest.mark.parametrize(
     ("tools", "missing"),
@@ -139,17 +143,13 @@ def test_an_rtk_hook_that_the_team_removed_is_not_put_back_without_rtk(rtk_gone)
 def test_a_tool_that_a_pin_leaves_out_is_not_missed(machine, scope, tools, missing):
     result = machine.json("install", "all", "--scope", scope, "--tools", tools)
 
-    assert [text.split(".")[0] for text in result["warnings"] if "Not found" in text] == missing
+    assert not_found(result) == missing
 
 
 def test_a_teammate_misses_just_the_tools_that_the_project_names(teammate):
     add_tools(teammate, "rg")
 
-    warnings = teammate.json("repair", "all", *PROJECT)["warnings"]
-
-    assert [text.split(".")[0] for text in warnings if "Not found" in text] == [
-        "Not found: ast-grep"
-    ]
+    assert not_found(teammate.json("repair", "all", *PROJECT)) == ["Not found: ast-grep"]
 
 
 def test_a_first_project_install_names_every_missing_tool(machine):
@@ -163,6 +163,16 @@ def test_a_remembered_pin_counts_for_warnings_until_an_agent_has_none(machine):
 
     assert machine.json("repair", "all")["warnings"] == []
     assert any("Not found: qmd" in text for text in machine.json("install", "all")["warnings"])
+
+
+@pytest.mark.parametrize("scope", ["user", "project"])
+def test_a_pin_taken_from_another_agent_counts_for_warnings(machine, scope):
+    machine.run("install", "claude", "--scope", scope, "--tools", "rg,qmd")
+    if scope == "user":
+        (machine.home / ".codex").mkdir(exist_ok=True)
+        (machine.home / ".codex/AGENTS.md").symlink_to(machine.home / ".claude/CLAUDE.md")
+
+    assert not_found(machine.json("install", "codex", "--scope", scope)) == ["Not found: qmd"]
 
 
 def test_a_teammates_new_list_is_no_drift_here(machine, teammate):

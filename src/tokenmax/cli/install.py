@@ -78,8 +78,7 @@ def _run(host: Host, flags: Flags, request: Request) -> int:
             return advice.other_config_folders(plan, request.agents)
         if not plan.sites:
             return []
-        pinned = advice.pinned_tools(plan, request)
-        missing = [] if flags.force else advice.tool_warnings(probes, pinned)
+        missing = [] if flags.force else advice.tool_warnings(probes, advice.pinned_tools(plan))
         view = View(host, plan.scope, plan.planned)
         return [
             *missing,

@@ -3,16 +3,14 @@
 import os
 from collections.abc import Collection, Mapping
 
-from tokenmax.agents.content import listed_tools
 from tokenmax.agents.pending import pending_steps
 from tokenmax.agents.probes import NOT_FOUND, Probe
-from tokenmax.agents.recipes import GUIDANCE, recipe
+from tokenmax.agents.recipes import recipe
 from tokenmax.agents.roots import is_present
 from tokenmax.agents.visibility import View, adapter
 from tokenmax.engine import disk
 from tokenmax.engine.manifest import Site
 from tokenmax.engine.plan import Action, Plan, State
-from tokenmax.engine.request import Request
 from tokenmax.host import Host
 
 
@@ -34,15 +32,9 @@ def tool_faults(probes: Mapping[str, Probe]) -> list[str]:
     return warnings
 
 
-def pinned_tools(plan: Plan, request: Request) -> Collection[str] | None:
+def pinned_tools(plan: Plan) -> Collection[str] | None:
     """The only tools that the user cares for. None: all of them."""
-    if request.tools is not None:
-        return None if request.tools == "auto" else request.tools
-    pins = [plan.after.installations[site].tools for site in plan.sites.values()]
-    if plan.scope == "project":  # its pin is the list in its guidance
-        texts = (step for step in plan.steps if step.slot.part.id == GUIDANCE and step.is_installed)
-        own = (step for step in texts if step.slot.site in plan.sites.values())
-        pins = [listed_tools(step.content or "") for step in own] or [None]
+    pins = [plan.pins[site] for site in plan.sites.values()]
     return None if None in pins else {name for pin in pins for name in pin or ()}
 
 

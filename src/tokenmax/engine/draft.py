@@ -24,6 +24,7 @@ class Draft:
         self.before = runs.read_manifest(host, self.inputs[manifest_path])
         self.installations = dict(self.before.installations)
         self.recorded = set(self.installations)
+        self.pins: dict[Site, tuple[str, ...] | None] = {}
         self.steps: list[Step] = []
         self.moves: list[Move] = []
         self.problems: list[Problem] = []
@@ -158,6 +159,7 @@ class Draft:
             scope,
             sites,
             self.recorded,
+            self.pins,
             self.steps,
             self.moves,
             changes,

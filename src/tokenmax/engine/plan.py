@@ -77,6 +77,7 @@ class Plan(NamedTuple):
     scope: str
     sites: Mapping[str, Site]  # the agents that it deals with
     recorded: Set[Site]  # what the manifest knew, each under the name that it has now
+    pins: Mapping[Site, Sequence[str] | None]  # the tools to name; None: those that are here
     steps: Sequence[Step]
     moves: Sequence[Move]
     changes: Sequence[Change]

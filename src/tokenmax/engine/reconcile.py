@@ -63,7 +63,9 @@ class _Planner(NamedTuple):
             for reader in self._readers(site):
                 found = self.draft.installations[reader]
                 self.draft.installations[reader] = found._replace(tools=installation.tools)
-        context = Context(self._tools(site), site.scope)
+        pinned = self.draft.pins[site] = self._pin(site)
+        present = tuple(name for name, probe in self.probes.items() if probe.present)
+        context = Context(present if pinned is None else pinned, site.scope)
         for slot in self.draft.slots(site).values():
             part = slot.part
             content = render(part, context) if wanted and self._wants(slot, installation) else None
@@ -94,14 +96,13 @@ class _Planner(NamedTuple):
         others = self.draft.other_owners(guidance) if guidance else []
         return sorted([site, *(other.site for other in others if other.site.scope == site.scope)])
 
-    def _tools(self, site: Site) -> tuple[str, ...]:
+    def _pin(self, site: Site) -> tuple[str, ...] | None:
         pins = (self.draft.installations[reader].tools for reader in self._readers(site))
         pinned = next((pin for pin in pins if pin is not None), None)
         if site.scope == "project" and self.request.tools != "auto":
             pinned = self.request.tools
             pinned = sites.project_tools(self.draft, site) if pinned is None else pinned
-        present = (name for name, probe in self.probes.items() if probe.present)
-        return tuple(present) if pinned is None else pinned
+        return pinned
 
     def _wants(self, slot: Slot, installation: Installation) -> bool:
         part = slot.part
