@@ -6,8 +6,10 @@ from support.machine import Machine
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
-# A shell's background job ignores Ctrl-C, and so would the programs that the tests interrupt.
+# A background job ignores Ctrl-C, and nohup a hang-up. So would the programs that the tests stop.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+if hasattr(signal, "SIGHUP"):
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 @pytest.fixture

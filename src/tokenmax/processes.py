@@ -4,12 +4,13 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
 import threading
 import time
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
 from tokenmax import interrupts
 
@@ -31,7 +32,11 @@ def run(
 ) -> Finished:
     """Raises OSError if the program cannot be started, and KeyboardInterrupt in any thread."""
     # Files, not pipes: a grandchild that keeps a pipe open would hold up the read.
-    with _scratch_file() as source, _scratch_file() as out, _scratch_file() as err:
+    with (
+        tempfile.TemporaryFile() as source,
+        tempfile.TemporaryFile() as out,
+        tempfile.TemporaryFile() as err,
+    ):
         source.write(stdin)
         source.seek(0)
         with interrupts.deferred():
@@ -48,6 +53,16 @@ def run(
         return Finished(child.returncode, out.read(), err.read(), timed_out)
 
 
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """A place to run programs in. No signal cuts its removal short, or a clean-up inside it."""
+    with (
+        interrupts.deferred(),
+        tempfile.TemporaryDirectory(prefix="tokenmax-", ignore_cleanup_errors=True) as folder,
+    ):
+        yield Path(folder).resolve()
+
+
 def _ends_within(seconds: float, child: "subprocess.Popen[bytes]") -> bool:
     deadline = time.monotonic() + seconds
     # A thread, because wait(timeout) notices the end late.
@@ -56,12 +71,6 @@ def _ends_within(seconds: float, child: "subprocess.Popen[bytes]") -> bool:
     while waiter.is_alive() and time.monotonic() < deadline and not interrupts.is_pending():
         waiter.join(interrupts.POLL_SECONDS)
     return not waiter.is_alive()
-
-
-def _scratch_file() -> IO[bytes]:
-    import tempfile
-
-    return tempfile.TemporaryFile()
 
 
 def _kill_group(child: "subprocess.Popen[bytes]") -> None:

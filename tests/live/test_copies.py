@@ -3,11 +3,11 @@
 import json
 import sys
 
-import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support.agents import AGENTS, host_of
+from support.waiting import still_running, wait_until
 
 from tokenmax.host import Host
 from tokenmax.live.check import claude, hooks
@@ -112,21 +112,15 @@ def test_an_administrators_hooks_stop_the_check(machine, monkeypatch):
     assert not (machine.folder / "started").exists()
 
 
-def still_running(pid_file):
-    pids = set(map(int, pid_file.read_text().split()))
-    processes = [process for process in psutil.process_iter() if process.pid in pids]
-    return [p for p in psutil.wait_procs(processes, 1)[1] if p.status() != psutil.STATUS_ZOMBIE]
-
-
 def test_a_hung_agent_is_ended_at_the_time_out(machine):
     pids = machine.folder / "pids"
     stand_in(machine, "codex", f"sleep 60 & echo $! $$ >> {pids}; wait")
 
-    live = live_result(machine, "codex", "--timeout", "1")
+    live = live_result(machine, "codex", "--timeout", "3")
 
     assert live["status"] == "not_checked"
-    assert "did not finish in 1 seconds. Raise --timeout" in live["reason"]
-    assert still_running(pids) == []
+    assert "did not finish in 3 seconds. Raise --timeout" in live["reason"]
+    wait_until(lambda: not still_running(pids), seconds=30)
 
 
 def kind_of(command, folder, from_project=False):

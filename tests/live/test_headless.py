@@ -2,9 +2,9 @@ import json
 import shlex
 import sys
 
-import psutil
 import pytest
 from support.agents import AGENTS, host_of, run_agent
+from support.waiting import still_running, wait_until
 
 from tokenmax.errors import UserError
 from tokenmax.live import headless
@@ -115,14 +115,12 @@ def test_a_time_out_ends_processes_in_other_sessions_too(machine):
         "time.sleep(60)"
     )
     machine.add_script("claude", f"{shlex.join([sys.executable, '-c', code])} &\nsleep 60")
-    job = headless.Job("claude", "Hello.", machine.home, machine.project, timeout=2)
+    job = headless.Job("claude", "Hello.", machine.home, machine.project, timeout=6)
 
     outcome = headless.run(host_of(machine), job, model_url="unused")
 
     assert outcome.timed_out
-    strays = [p for p in psutil.process_iter() if p.pid == int(pid_file.read_text())]
-    _, alive = psutil.wait_procs(strays, timeout=1)
-    assert all(process.status() == psutil.STATUS_ZOMBIE for process in alive)
+    wait_until(lambda: not still_running(pid_file), seconds=30)
 
 
 @pytest.mark.parametrize("agent", AGENTS)

@@ -2,9 +2,7 @@
 
 import subprocess
 import sys
-import time
 
-import psutil
 import tomlkit
 
 from tokenmax.live.launchers import LAUNCHERS
@@ -75,17 +73,3 @@ class Lab:
 
     def scratch_folders(self):
         return list(self.machine.tmp.glob("tokenmax-trial-*"))
-
-
-def wait_until(condition, seconds=120):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-
-
-def is_gone(process):
-    try:
-        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True

@@ -4,11 +4,13 @@ import json
 import os
 import signal
 import sys
+from contextlib import suppress
 
 import psutil
 import pytest
 from support.agents import AGENTS
-from support.trials import CONTROL, KEY, Lab, is_gone, wait_until
+from support.trials import CONTROL, KEY, Lab
+from support.waiting import is_gone, wait_until
 
 from tokenmax.live.apis import responses
 from tokenmax.live.model import ScriptedModel
@@ -180,10 +182,11 @@ def test_a_stopped_trial_leaves_no_process_and_resumes(machine, agent, how):
 
             def is_hanging():
                 family[:] = psutil.Process(command.pid).children(recursive=True)
-                try:
-                    return any(process.cmdline() == ["sleep", "602"] for process in family)
-                except psutil.NoSuchProcess:
-                    return False
+                for process in family:
+                    with suppress(psutil.NoSuchProcess):
+                        if process.cmdline() == ["sleep", "602"]:
+                            return True
+                return False
 
             wait_until(is_hanging)
             # An agent may start the command before it records the usage of that answer.

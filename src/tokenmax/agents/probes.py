@@ -98,8 +98,6 @@ def _probe(
     if not unknown:
         return results
 
-    import tempfile
-
     from tokenmax import interrupts, processes
 
     def check(name: str, home: Path) -> None:
@@ -119,9 +117,9 @@ def _probe(
         except OSError as error:
             results[name] = found._replace(problem=f"could not be run ({error.strerror})")
 
-    with tempfile.TemporaryDirectory(prefix="tokenmax-", ignore_cleanup_errors=True) as home:
-        env = _environment(host, home)
-        interrupts.side_by_side([partial(check, name, Path(home)) for name in unknown])
+    with processes.scratch_folder() as home:
+        env = _environment(host, str(home))
+        interrupts.side_by_side([partial(check, name, home) for name in unknown])
     return results
 
 

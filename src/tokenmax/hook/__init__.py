@@ -41,5 +41,5 @@ def run(words: list[str]) -> int:
                 return 1
     except (Exception, KeyboardInterrupt) as error:
         # Whatever went wrong, the agent goes on with the output that it already has.
-        print(f"tokenmax: the hook did nothing: {error}", file=sys.stderr)
+        print(f"tokenmax: the hook did nothing: {str(error) or 'interrupted'}", file=sys.stderr)
     return 0

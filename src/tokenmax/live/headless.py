@@ -2,7 +2,6 @@
 
 import re
 import secrets
-import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -97,7 +96,7 @@ def run(host: Host, job: Job, *, model_url: str | None) -> Outcome:
 def version(agent: str, host: Host, timeout: float = 60) -> str | None:
     program = _find(agent, host)
     # Even --version writes to the home.
-    with _scratch_folder() as home, _environment(host, home) as env:
+    with processes.scratch_folder() as home, _environment(host, home) as env:
         done = processes.run([program, "--version"], cwd=home, env=env, timeout=timeout)
     found = re.search(r"\d+\.\d+[\w.+-]*", done.stdout.decode(errors="replace"))
     return found[0] if found else None
@@ -118,16 +117,10 @@ def _picked(host: Host, names: Sequence[str]) -> dict[str, str]:
 
 
 @contextmanager
-def _scratch_folder() -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix="tokenmax-", ignore_cleanup_errors=True) as folder:
-        yield Path(folder).resolve()
-
-
-@contextmanager
 def _environment(host: Host, home: Path) -> Iterator[dict[str, str]]:
     """On the way out, ends whatever was started with this environment and still runs."""
     mark = secrets.token_hex(16)
-    with _scratch_folder() as scratch:
+    with processes.scratch_folder() as scratch:
         env = {"LANG": "C.UTF-8", **_picked(host, SYSTEM_VARIABLES)}
         env |= dict.fromkeys(("HOME", "USERPROFILE"), str(home))
         env |= dict.fromkeys(("TMPDIR", "TEMP", "TMP", "CLAUDE_CODE_TMPDIR"), str(scratch))

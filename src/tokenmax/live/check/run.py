@@ -1,15 +1,14 @@
 """Checks several agents side by side."""
 
-import tempfile
 from collections.abc import Callable, Sequence
 from functools import partial
-from pathlib import Path
 
 from tokenmax.errors import UserError
 from tokenmax.host import Host
 from tokenmax.interrupts import side_by_side
 from tokenmax.live.check.session import SETUPS, Session, Variant, run_session
 from tokenmax.live.check.verdict import Result, judge, silent_hooks
+from tokenmax.processes import scratch_folder
 
 
 def check_all(
@@ -29,8 +28,8 @@ def check_all(
 def check_one(host: Host, agent: str, timeout: float) -> Result:
     def session(variant: Variant) -> Session:
         # The names are of equal length, so they cannot change the size of a request.
-        with tempfile.TemporaryDirectory(prefix="tokenmax-", ignore_cleanup_errors=True) as root:
-            return run_session(host, agent, variant, Path(root).resolve(), timeout)
+        with scratch_folder() as root:
+            return run_session(host, agent, variant, root, timeout)
 
     try:
         actual, bare = side_by_side([lambda: session("as_it_is"), lambda: session("without_ours")])

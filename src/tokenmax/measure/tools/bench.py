@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from tokenmax import __version__, processes
+from tokenmax import __version__, interrupts, processes
 from tokenmax.agents.tools import known_tools
 from tokenmax.errors import UserError
 from tokenmax.host import Host
@@ -112,10 +112,11 @@ def run(
             warnings=[*source.warnings, *filter(None, [sizer.why_not])],
         )
         results.write(staging / results.BENCH_FILE, bench)
-        for path in filter(Path.exists, _our_paths(out)):
-            path.rename(staging / f"old-{path.name}")
-        for finished in (results.BENCH_FILE, results.RUNS_FOLDER):
-            shutil.move(staging / finished, out / finished)
+        with interrupts.deferred():
+            for path in filter(Path.exists, _our_paths(out)):
+                path.rename(staging / f"old-{path.name}")
+            for finished in (results.BENCH_FILE, results.RUNS_FOLDER):
+                shutil.move(staging / finished, out / finished)
     return bench
 
 

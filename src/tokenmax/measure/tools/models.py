@@ -3,15 +3,14 @@
 import http.client
 import json
 import re
-import tempfile
 import urllib.error
 import urllib.parse
 import urllib.request
-from pathlib import Path
 
 from tokenmax.errors import UserError
 from tokenmax.host import Host
 from tokenmax.live import headless
+from tokenmax.processes import scratch_folder
 
 SMALL_MODELS = {"claude": "haiku", "codex": "gpt-5.4-mini", "gemini": "gemini-2.5-flash"}
 TIMEOUT_SECONDS = 600
@@ -116,8 +115,8 @@ class Agent:
             raise UserError(f"`{name}` is not on PATH.", "Install it, or use --endpoint.")
 
     def ask(self, model: str, prompt: str) -> str:
-        with tempfile.TemporaryDirectory(prefix="tokenmax-", ignore_cleanup_errors=True) as scratch:
-            home, empty = (Path(scratch).resolve() / name for name in ("home", "empty"))
+        with scratch_folder() as scratch:
+            home, empty = scratch / "home", scratch / "empty"
             empty.mkdir()
             job = headless.Job(self.name, prompt, home, empty, model=model, tools="none")
             job = job._replace(timeout=TIMEOUT_SECONDS, env=_NO_ATTACHMENTS)

@@ -3,7 +3,6 @@
 import difflib
 import os
 import sys
-import tempfile
 import time
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
@@ -93,8 +92,7 @@ def run(
     shell = host.which("sh")
     if not shell:
         raise UserError("The tasks need `sh`.", "On Windows, run this in Git Bash or WSL.")
-    with tempfile.TemporaryDirectory(prefix="tokenmax-", ignore_cleanup_errors=True) as scratch:
-        root = Path(scratch).resolve()
+    with processes.scratch_folder() as root:
         copy, home, log = root / "project", root / "home", root / wrappers.LOG_NAME
         home.mkdir()
         _write(copy, files)
