@@ -10,7 +10,6 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
-from tokenmax import processes
 from tokenmax.agents.roots import config_root
 from tokenmax.host import Host
 
@@ -36,6 +35,9 @@ def guarded_answer(agent: str, raw_event: bytes, host: Host) -> str:
     rtk = host.which("rtk")
     if not rtk or "rtk" in command:
         return ""
+    # Not above: this runs on every shell call, and those that end there start no program.
+    from tokenmax import processes
+
     done = processes.run(
         [rtk, "hook", agent], cwd=host.cwd, env=host.env, timeout=TIMEOUT_SECONDS, stdin=raw_event
     )
