@@ -97,12 +97,11 @@ class _Planner(NamedTuple):
         return sorted([site, *(other.site for other in others if other.site.scope == site.scope)])
 
     def _pin(self, site: Site) -> tuple[str, ...] | None:
+        asked = self.request.tools
+        if site.scope == "project" and asked != "auto":
+            return sites.project_tools(self.draft, site) if asked is None else asked
         pins = (self.draft.installations[reader].tools for reader in self._readers(site))
-        pinned = next((pin for pin in pins if pin is not None), None)
-        if site.scope == "project" and self.request.tools != "auto":
-            pinned = self.request.tools
-            pinned = sites.project_tools(self.draft, site) if pinned is None else pinned
-        return pinned
+        return next((pin for pin in pins if pin is not None), None)
 
     def _wants(self, slot: Slot, installation: Installation) -> bool:
         part = slot.part
