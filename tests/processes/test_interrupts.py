@@ -29,7 +29,6 @@ def on_event(name, arguments):
 sys.addaudithook(on_event)
 """
 HAS_A_VERSION = '[ "$1" = --version ] && echo 999.0.0 && exit'
-TIKTOKEN_CACHE = "data-gym-cache"
 
 
 def tokenmax_where(code):
@@ -76,6 +75,7 @@ def waiting(machine, stage, launcher=(sys.executable, "-m", "tokenmax")):
     hang = f"until [ -e {machine.folder}/go ]; do sleep 0.1; done"
     # By a link, so that `pids` is never seen empty.
     note = f"cd {machine.folder}; echo $! $$ >> noted; ln noted pids"
+    machine.env["TIKTOKEN_CACHE_DIR"] = str(machine.folder / "tiktoken")  # else it stays in tmp
     words = stage(machine, f"({hang}) & {note}; wait")
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     argv = [*launcher, *words, "--json"]
@@ -93,7 +93,7 @@ def assert_stops_cleanly(machine, command, typed=b""):
     assert (command.returncode, stderr.strip()) == (130, b"")
     assert json.loads(stdout)["errorCode"] == "interrupted"
     wait_until(lambda: not still_running(machine.folder / "pids"), seconds=30)
-    assert {path.name for path in machine.tmp.iterdir()} <= {TIKTOKEN_CACHE}
+    assert list(machine.tmp.iterdir()) == []
 
 
 STAGES = [asking_a_tool, asking_an_agent, checking_live, measuring_a_tool, judging]
