@@ -14,9 +14,9 @@ from pathlib import Path
 
 from timing import TOKENMAX, measure, print_table
 
-from tokenmax.host import Host
-from tokenmax.live import headless
-from tokenmax.live.model import ScriptedModel
+from tokenmax.headless import launch
+from tokenmax.headless.model import ScriptedModel
+from tokenmax.system.host import Host
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.long_conversation import MODELS, CachingMeter, Reader
@@ -50,9 +50,9 @@ def converse(agent, habit, folder, *, tuned):
         rereads=rereads,
     )
     host = Host(home, project, {"PATH": os.environ["PATH"]}, sys.platform)
-    job = headless.Job(agent, "Read every file.", home, project, MODELS[agent], timeout=900)
+    job = launch.Job(agent, "Read every file.", home, project, MODELS[agent], timeout=900)
     with ScriptedModel(script, usage=CachingMeter()) as model:
-        outcome = headless.run(host, job, model_url=model.url)
+        outcome = launch.run(host, job, model_url=model.url)
     if outcome.error or script.waiting:
         sys.exit(f"{agent} did not finish: {outcome.error}")
     audit = tokenmax(home, "audit", agent, "--set", f"compact-at={limit}")["agents"][agent]

@@ -19,12 +19,12 @@ from typing import NamedTuple
 from replay_project import FAILURES, LONG_COMMANDS, SHORT_COMMANDS, create_project
 from timing import TOKENMAX
 
-from tokenmax.agents import AGENTS
-from tokenmax.agents.recipes import recipe
-from tokenmax.host import Host
-from tokenmax.live import headless
-from tokenmax.live.model import ScriptedModel
-from tokenmax.live.script import Shell
+from tokenmax.headless import launch
+from tokenmax.headless.model import ScriptedModel
+from tokenmax.headless.script import Shell
+from tokenmax.recipes import AGENTS
+from tokenmax.recipes.recipe import recipe
+from tokenmax.system.host import Host
 
 PAGE = Path(__file__).parents[1] / "docs/benchmarks.md"
 TABLES = re.compile(r"(?<=<!-- replay:start -->\n).*(?=<!-- replay:end -->)", re.DOTALL)
@@ -75,11 +75,11 @@ def play(agent: str, arm: str, commands: list[str], project: Path) -> Session:
             subprocess.run(install, env=env, cwd=cwd, check=True, capture_output=True)
         # A login shell would replace PATH.
         settings = {"allow_login_shell": False} if agent == "codex" else {}
-        job = headless.Job(
+        job = launch.Job(
             agent, "Fix it.", home, cwd, settings=settings, trust_hooks=True, timeout=900
         )
         with ScriptedModel(map(Shell, commands)) as model:
-            outcome = headless.run(Host(home, cwd, env, sys.platform), job, model_url=model.url)
+            outcome = launch.run(Host(home, cwd, env, sys.platform), job, model_url=model.url)
         notes = [set(NOTE.findall(request.text)) for request in model.requests if request.tools]
         pointed_at = [lines_named(after - before) for before, after in pairwise(notes)]
     if outcome.error or len(model.tool_results) != len(commands):
@@ -119,7 +119,7 @@ def table(agent: str, project: Path) -> str:
     with ThreadPoolExecutor(2) as pool:
         jobs = [[pool.submit(replay, agent, arm, s, project) for arm in ARMS] for s in scripts]
         whole, short = ([job.result() for job in sessions] for sessions in jobs)
-    version = headless.version(agent, Host.current())
+    version = launch.version(agent, Host.current())
     lines = [
         f"| {recipe(agent).title} {version}, bytes (`rehearsal`) | {' | '.join(ARMS)} |",
         f"| --- |{' ---: |' * len(ARMS)}",

@@ -13,11 +13,11 @@ from pathlib import Path
 
 from timing import print_table
 
-from tokenmax.agents import AGENTS
-from tokenmax.measure.usage import step
-from tokenmax.measure.usage.readers import read_requests
-from tokenmax.measure.usage.step import Verdict
-from tokenmax.measure.usage.times import DAY, WEEK
+from tokenmax.bench import step
+from tokenmax.bench.step import Verdict
+from tokenmax.history.readers import read_requests
+from tokenmax.history.times import DAY, WEEK
+from tokenmax.recipes import AGENTS
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.histories import drifting, share_called_a_change, step_change

@@ -1,5 +1,3 @@
 """Make coding agents cheaper to use, and undo any change."""
 
-import tokenmax.compat  # noqa: F401
-
-__version__ = "0.3.0"
+__version__ = "0.4.0"

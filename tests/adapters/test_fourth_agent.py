@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tokenmax.agents import AGENTS
+from tokenmax.recipes import AGENTS
 
 ROOT = Path(__file__).parents[2]
 RECIPE = """
@@ -98,7 +98,7 @@ def test_the_other_commands_pass_it_by(toy, line):
 
 
 # The registry; a provider's wire format; the columns of a published data set.
-MAY_NAME = re.compile(r"(adapters|compat|live/apis)/|registry\.py|.*/report/(thol|csv_runs)\.py")
+MAY_NAME = re.compile(r"(adapters|headless/apis)/|registry\.py|.*/report/(thol|csv_runs)\.py")
 
 
 def code_words(path):
@@ -121,9 +121,3 @@ def test_general_code_names_no_agent():
         if any(agent in word.lower() for agent in AGENTS)
     }
     assert naming == set()
-
-
-def test_the_product_uses_nothing_of_compat():
-    package = ROOT / "src/tokenmax"
-    users = [path for path in package.rglob("*.py") if "tokenmax.compat" in path.read_text("utf-8")]
-    assert [path for path in users if path.parent.name != "compat"] == [package / "__init__.py"]

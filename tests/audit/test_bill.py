@@ -14,11 +14,11 @@ from pytest import approx
 from support.conversations import MODELS, Move, cost, record
 from support.transcripts import DAY, Turn, claude_reply, copy_recorded, iso, write
 
-from tokenmax.host import Host
-from tokenmax.measure.audit import exports, report
-from tokenmax.measure.audit.tariffs import newest_relative
-from tokenmax.measure.prices import PriceList
-from tokenmax.measure.usage.window import Window
+from tokenmax.audit import exports, report
+from tokenmax.audit.tariffs import newest_relative
+from tokenmax.history.pricing.prices import PriceList
+from tokenmax.history.window import Window
+from tokenmax.system.host import Host
 
 EVER = ("--since", "2020-01-01")
 

@@ -8,7 +8,7 @@ from pytest import approx
 from support.conversations import MODELS, OUTPUT, READ, WRITE, Move, attachment, record
 from support.transcripts import DAY, Turn, claude_reply, write
 
-from tokenmax.measure.audit.events import shell_entry
+from tokenmax.history.events import shell_entry
 
 
 def carried(tokens, reads):

@@ -7,7 +7,7 @@ from pytest import approx
 from support.conversations import Move, attachment, cost, record
 from support.transcripts import new_id
 
-from tokenmax.agents.levers import levers_of
+from tokenmax.recipes.levers import levers_of
 
 
 def tune(machine, agent, *settings):

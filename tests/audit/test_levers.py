@@ -9,7 +9,7 @@ from pytest import approx
 from support.conversations import OUTPUT, READ, WRITE, Move, attachment, cost, record
 from support.transcripts import new_id
 
-from tokenmax.agents.levers import levers_of
+from tokenmax.recipes.levers import levers_of
 
 LONG = [Move(3000)] * 110  # Up to 358,000 tokens: just short of Claude Code's own limit.
 SUMS = ("saving_usd", "low_usd", "high_usd", "beyond_default_usd")

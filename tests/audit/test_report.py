@@ -13,7 +13,7 @@ from support.conversations import MODELS, SECRET, Move, attachment, price_file, 
 from support.transcripts import FIXTURES, encode
 
 from tokenmax import registry
-from tokenmax.measure.usage.lines import Source
+from tokenmax.history.lines import Source
 
 LONG = [Move(3000), Move(3000, "shell"), Move(2000, "other", pause=900), Move(3000)] * 30
 

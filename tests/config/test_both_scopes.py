@@ -7,7 +7,7 @@ from support.agents import run_agent
 from support.homes import add_tools, drift
 from support.teams import PROJECT, changes, clone, commit, git
 
-from tokenmax.live.script import Shell
+from tokenmax.headless.script import Shell
 
 GUIDANCE, GUIDE = "Keep tool output small: search first", "Everything a tool prints is sent again"
 LOCAL = ".claude/settings.local.json"

@@ -7,8 +7,8 @@ import sys
 import pytest
 from support.machine import Machine, find_real
 
-from tokenmax.agents import hook_lines
-from tokenmax.host import Host
+from tokenmax.recipes import hook_lines
+from tokenmax.system.host import Host
 
 FILES = (".claude/settings.json", ".codex/hooks.json", ".gemini/settings.json")
 LAPTOP = "'/Users/a b/.local/bin/tokenmax'"

@@ -8,8 +8,8 @@ import click
 import pytest
 from support.manual import COMMANDS, PAGES, TOP, shell_lines, table, tokens
 
-from tokenmax.agents import AGENTS, levers
 from tokenmax.cli.root import command_first, with_backup_as_switch
+from tokenmax.recipes import AGENTS, levers
 
 REFERENCE = TOP / "docs/commands.md"
 FLAG = re.compile(r"(?<![\w-])--[a-z][\w-]*")

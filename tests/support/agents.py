@@ -4,10 +4,10 @@ import json
 import subprocess
 import sys
 
-from tokenmax.host import Host
-from tokenmax.live import headless
-from tokenmax.live.model import ScriptedModel
-from tokenmax.live.script import Say, play, usage_by_size
+from tokenmax.headless import launch
+from tokenmax.headless.model import ScriptedModel
+from tokenmax.headless.script import Say, play, usage_by_size
+from tokenmax.system.host import Host
 
 AGENTS = ("claude", "codex", "gemini")
 # The newer models, the default among them, reach the shell through JavaScript.
@@ -19,13 +19,13 @@ def host_of(machine):
 
 
 def run_agent(machine, agent, script=(), *, prompt="Hello.", usage=usage_by_size, **options):
-    """Returns (model, outcome). `options` are fields of headless.Job."""
+    """Returns (model, outcome). `options` are fields of launch.Job."""
     machine.add_real(agent)
     if agent == "codex" and not options.get("model"):
         options["model"] = CODEX_WITH_SHELL_TOOL
-    job = headless.Job(agent, prompt, machine.home, **{"cwd": machine.project, **options})
+    job = launch.Job(agent, prompt, machine.home, **{"cwd": machine.project, **options})
     with ScriptedModel(script, usage=usage) as model:
-        outcome = headless.run(host_of(machine), job, model_url=model.url)
+        outcome = launch.run(host_of(machine), job, model_url=model.url)
     return model, outcome
 
 

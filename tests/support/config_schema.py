@@ -3,11 +3,11 @@
 import json
 from pathlib import Path
 
-from tokenmax.agents import AGENTS
-from tokenmax.agents.levers import MAX_NAMES, PLAIN_NAME, levers_of
-from tokenmax.agents.tools import known_tools
 from tokenmax.config.choices import MODES
 from tokenmax.config.reading import FORMAT
+from tokenmax.recipes import AGENTS
+from tokenmax.recipes.levers import MAX_NAMES, PLAIN_NAME, levers_of
+from tokenmax.recipes.tools import known_tools
 
 PATH = Path(__file__).parents[2] / "docs/schemas/config.schema.json"
 SWITCH = {"type": "boolean"}

@@ -5,12 +5,12 @@ from collections import Counter
 from random import Random
 
 from support.transcripts import INSTALLED
-from tokenmax.measure.usage import step
-from tokenmax.measure.usage.analysis import compare
-from tokenmax.measure.usage.columns import Columns
-from tokenmax.measure.usage.install_date import Stint
-from tokenmax.measure.usage.times import WEEK
-from tokenmax.measure.usage.turns import Turns
+from tokenmax.bench import step
+from tokenmax.bench.analysis import compare
+from tokenmax.bench.install_date import Stint
+from tokenmax.bench.turns import Turns
+from tokenmax.history.columns import Columns
+from tokenmax.history.times import WEEK
 
 
 def sample(rng, sessions, scale=1.0):

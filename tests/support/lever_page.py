@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from tokenmax.agents import AGENTS
-from tokenmax.agents.recipes import recipe
+from tokenmax.recipes import AGENTS
+from tokenmax.recipes.recipe import recipe
 
 PAGE = Path(__file__).parents[2] / "docs/levers.md"
 

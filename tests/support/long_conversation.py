@@ -2,7 +2,7 @@
 
 import json
 
-from tokenmax.live.script import BYTES_PER_TOKEN, Call, Say, Shell, Usage
+from tokenmax.headless.script import BYTES_PER_TOKEN, Call, Say, Shell, Usage
 
 MODELS = {"claude": "claude-opus-5-6", "codex": "gpt-5.5"}
 SUMMARY_REQUESTS = ("Respond with TEXT ONLY", "CONTEXT CHECKPOINT")

@@ -11,6 +11,8 @@ from pathlib import Path
 
 import pytest
 
+from support import preloaded
+
 WINDOWS = sys.platform == "win32"
 # All that a test finds on PATH until it adds more.
 STOCK_PROGRAMS = """
@@ -96,18 +98,25 @@ class Machine:
     def read(self, name):
         return (self.home / name).read_bytes()
 
-    def run(self, *words, code=0, cwd=None, stdin="", prefix=(), timeout=300):
-        """Run tokenmax and check its exit code, unless `code` is None."""
-        done = subprocess.run(
-            [*prefix, sys.executable, "-m", "tokenmax", *map(str, words)],
-            cwd=cwd or self.project,
-            env=self.env,
-            input=stdin,
-            capture_output=True,
-            encoding="utf-8",
-            errors="replace",
-            timeout=timeout,
-        )
+    def run(self, *words, code=0, cwd=None, stdin="", prefix=(), timeout=300, fresh=False):
+        """Run tokenmax and check its exit code, unless `code` is None.
+
+        `fresh` starts a new interpreter, for a test in which the process is the point.
+        """
+        words, cwd = list(map(str, words)), cwd or self.project
+        if fresh or prefix or not preloaded.serves(self.env):
+            done = subprocess.run(
+                [*prefix, sys.executable, "-m", "tokenmax", *words],
+                cwd=cwd,
+                env=self.env,
+                input=stdin,
+                capture_output=True,
+                encoding="utf-8",
+                errors="replace",
+                timeout=timeout,
+            )
+        else:
+            done = preloaded.run(words, cwd, self.env, stdin, timeout)
         assert "Traceback (most recent call last)" not in done.stderr, done.stderr
         assert code is None or done.returncode == code, done.stdout + done.stderr
         return done

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import msgspec
 
-from tokenmax.measure import wrappers
-from tokenmax.measure.tools import results, suite
-from tokenmax.measure.trial import spec, store
+from tokenmax.headless import wrappers
+from tokenmax.tools import results, suite
+from tokenmax.trial import spec, store
 
 FOLDER = Path(__file__).parents[2] / "docs/schemas"
 SHAPES = {

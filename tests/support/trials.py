@@ -5,8 +5,8 @@ import sys
 
 import tomlkit
 
-from tokenmax.live.headless import launcher
-from tokenmax.measure.trial import store
+from tokenmax.headless.launch import launcher
+from tokenmax.trial import store
 
 KEY = "sk-test-5f0c2d9e7b1a4c68"
 CONTROL = {"name": "control"}

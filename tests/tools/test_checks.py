@@ -4,15 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tokenmax.measure.tools.checks import (
-    InvalidTask,
-    Lines,
-    Matches,
-    Paths,
-    Rewrite,
-    Signal,
-    mentions,
-)
+from tokenmax.tools.checks import InvalidTask, Lines, Matches, Paths, Rewrite, Signal, mentions
 
 CODE = 'def f():\n    """Calls warn(x)."""\n    warn(1,\n         2)\n    é = "é"; warn(3)\n'
 FILES = {"a.py": CODE, "lib/b-1-c.py": "warn(4)\n", "lib/d.py": "pass\n"}

@@ -6,12 +6,12 @@ import pytest
 from support.agents import AGENTS, host_of
 from support.suites import FOUND, RAW, bench, out, stored, task
 
-from tokenmax.live.headless import launcher
-from tokenmax.live.model import ScriptedModel
-from tokenmax.live.script import Fail, Say, Usage
-from tokenmax.measure.tools import models
-from tokenmax.measure.tools.judge import score
-from tokenmax.measure.tools.results import Question
+from tokenmax.headless.launch import launcher
+from tokenmax.headless.model import ScriptedModel
+from tokenmax.headless.script import Fail, Say, Usage
+from tokenmax.tools import models
+from tokenmax.tools.judge import score
+from tokenmax.tools.results import Question
 
 RIGHT, WRONG = Say("cart.py and shop.py"), Say("cart.py")
 

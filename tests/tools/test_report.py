@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 from support.suites import FOUND, RAW, bench, out, stored, task
 
-from tokenmax.live.model import ScriptedModel
-from tokenmax.live.script import Say
+from tokenmax.headless.model import ScriptedModel
+from tokenmax.headless.script import Say
 
 PAGE = "layered-report.html"
 

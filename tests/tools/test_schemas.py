@@ -7,7 +7,7 @@ import tomlkit
 from support import schemas
 from support.suites import bench, out, stored, task
 
-from tokenmax.live.model import ScriptedModel
+from tokenmax.headless.model import ScriptedModel
 from tokenmax.resources import resource
 
 

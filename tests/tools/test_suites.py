@@ -10,7 +10,7 @@ import pytest
 from support.agents import host_of
 from support.suites import out, stored
 
-from tokenmax.measure.tools import suite, workspace
+from tokenmax.tools import suite, workspace
 
 TOOLS = ("qmd", "rg", "rtk", "ast-grep", "comby", "fastmod")
 # The uses that the guidance recommends.

@@ -12,10 +12,10 @@ from support.agents import AGENTS, for_the_parent
 from support.trials import CONTROL, KEY, Lab
 from support.waiting import is_gone, wait_until
 
-from tokenmax.live.apis import responses
-from tokenmax.live.model import ScriptedModel
-from tokenmax.live.script import Call, Fail, Say, Shell, Usage
-from tokenmax.measure.usage.readers import read_requests
+from tokenmax.headless.apis import responses
+from tokenmax.headless.model import ScriptedModel
+from tokenmax.headless.script import Call, Fail, Say, Shell, Usage
+from tokenmax.history.readers import read_requests
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="uses a POSIX shell")
 

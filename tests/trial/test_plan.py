@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from support.trials import CONTROL, KEY, Lab
 
 from tokenmax.errors import UserError
-from tokenmax.measure.trial import plan, sources, spec
+from tokenmax.trial import plan, sources, spec
 
 OTHER = {"name": "other"}
 

@@ -5,7 +5,7 @@ import msgspec
 import pytest
 
 from tokenmax.errors import UserError
-from tokenmax.measure.trial import store
+from tokenmax.trial import store
 
 RUN = store.Run(
     arm="control",

@@ -8,9 +8,9 @@ import tomllib
 import pytest
 from support.agents import host_of
 
-from tokenmax.measure.trial import scaffold, spec
-from tokenmax.measure.trial.order import Order
-from tokenmax.measure.trial.scratch import Scratch
+from tokenmax.trial import scaffold, spec
+from tokenmax.trial.order import Order
+from tokenmax.trial.scratch import Scratch
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="uses a POSIX shell")
 

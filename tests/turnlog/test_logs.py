@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from tokenmax.measure.turnlog import log
+from tokenmax.turnlog import log
 
 START = datetime(2026, 9, 1, tzinfo=UTC)
 PRICES = "[models.m]\ninput = 1e6\ncache_read = 1e5\ncache_write_1h = 0\noutput = 0\n"

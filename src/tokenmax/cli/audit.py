@@ -14,13 +14,13 @@ import click
 from tokenmax.cli import output
 from tokenmax.cli.options import Flags, contract_command
 from tokenmax.cli.window import check_files, window_options
-from tokenmax.host import Host
+from tokenmax.system.host import Host
 
 if TYPE_CHECKING:
-    from tokenmax.measure.audit.findings import Findings
-    from tokenmax.measure.audit.report import Report
-    from tokenmax.measure.audit.wording import Choice
-    from tokenmax.measure.usage.window import Window
+    from tokenmax.audit.findings import Findings
+    from tokenmax.audit.report import Report
+    from tokenmax.audit.wording import Choice
+    from tokenmax.history.window import Window
 
 # The summary fits a screen of this size.
 COLUMNS, ROWS = 80, 24
@@ -60,10 +60,10 @@ def audit(
     atexit.register(gc.freeze)
 
     from tokenmax import registry
-    from tokenmax.agents.levers import parse_choices
-    from tokenmax.measure.audit import exports, wording
-    from tokenmax.measure.audit.report import build
-    from tokenmax.measure.prices import PriceList
+    from tokenmax.audit import exports, wording
+    from tokenmax.audit.report import build
+    from tokenmax.history.pricing.prices import PriceList
+    from tokenmax.recipes.levers import parse_choices
 
     if len(agents) == 1:
         registry.need(agents[0], "events", "The audit")
@@ -81,7 +81,7 @@ def audit(
     since = click.get_current_context().params["since"]
     command = wording.next_command(report, since, has_own_prices=bool(prices))
     if html:
-        from tokenmax.measure.audit import page
+        from tokenmax.audit import page
 
         page.write(html, report, command)
     if flags.as_json:
@@ -111,8 +111,8 @@ def audit(
 
 
 def summary(report: "Report") -> list[Line]:
-    from tokenmax.measure.audit import wording
-    from tokenmax.measure.report import dollars
+    from tokenmax.audit import wording
+    from tokenmax.report.formats import dollars
 
     audits = report.active
     extent = wording.extent(audits, report.window)
@@ -134,8 +134,8 @@ def summary(report: "Report") -> list[Line]:
 
 
 def _bars(causes: list[tuple[str, float]], room: int) -> list[Line]:
-    from tokenmax.measure.audit.wording import money
-    from tokenmax.measure.report import percent, plural
+    from tokenmax.audit.wording import money
+    from tokenmax.report.formats import percent, plural
 
     total = sum(cost for _, cost in causes)
     shown = [(title, cost) for title, cost in causes if cost >= SMALLEST_BAR * total]
@@ -158,8 +158,8 @@ def _bars(causes: list[tuple[str, float]], room: int) -> list[Line]:
 
 
 def _advice(report: "Report") -> list[Line]:
-    from tokenmax.measure.audit import wording
-    from tokenmax.measure.audit.offers import Verdict
+    from tokenmax.audit import wording
+    from tokenmax.audit.offers import Verdict
 
     audits = report.active
     ranked = wording.choices(report.active)
@@ -194,8 +194,8 @@ def _advice(report: "Report") -> list[Line]:
 
 
 def _lever(choice: "Choice", *, with_agent: bool, with_reason: bool = False) -> list[Line]:
-    from tokenmax.measure.audit.offers import Verdict
-    from tokenmax.measure.audit.wording import money, spread
+    from tokenmax.audit.offers import Verdict
+    from tokenmax.audit.wording import money, spread
 
     offer, indent = choice.offer, " " * 2
     name = choice.setting + f" on {choice.audit.title}" * with_agent
@@ -224,7 +224,7 @@ def _wrapped(text: str, style: str | None = None, hang: str = "") -> list[Line]:
 
 
 def show_details(audit: "Findings", window: "Window") -> None:
-    from tokenmax.measure.audit import wording
+    from tokenmax.audit import wording
 
     output.heading(f"{audit.title}: {wording.extent([audit], window)}")
     tables = (

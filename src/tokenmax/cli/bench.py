@@ -12,11 +12,11 @@ import click
 from tokenmax.cli import output
 from tokenmax.cli.options import Flags, contract_command
 from tokenmax.cli.window import FILE, absolute, check_files, moment, window_options
-from tokenmax.host import Host
+from tokenmax.system.host import Host
 
 if TYPE_CHECKING:
-    from tokenmax.measure.usage.bench import Report
-    from tokenmax.measure.usage.window import Window
+    from tokenmax.bench.report import Report
+    from tokenmax.history.window import Window
 
 DIMENSIONS = ("day", "week", "month", "session", "model", "project")
 
@@ -63,9 +63,9 @@ def bench(
     gc.disable()
     atexit.register(gc.freeze)
 
-    from tokenmax.measure.prices import PriceList
-    from tokenmax.measure.usage import exports
-    from tokenmax.measure.usage.bench import Query, build
+    from tokenmax.bench import exports
+    from tokenmax.bench.report import Query, build
+    from tokenmax.history.pricing.prices import PriceList
 
     with ExitStack() as stack:
         bar = cache(lambda: stack.enter_context(output.progress("Reading transcripts")))
@@ -78,7 +78,7 @@ def bench(
     if csv:
         exports.write_csv(csv, report)
     if html:
-        from tokenmax.measure.usage import page
+        from tokenmax.bench import page
 
         page.write(html, report)
     if flags.as_json:
@@ -90,7 +90,7 @@ def bench(
 
 
 def show(report: "Report") -> None:
-    from tokenmax.measure.usage import wording
+    from tokenmax.bench import wording
 
     if has_total := len(report.total.parts) > 1:
         output.heading(wording.headline(report))
@@ -113,8 +113,8 @@ def show(report: "Report") -> None:
 
 
 def _show_agent(report: "Report", agent: str) -> None:
-    from tokenmax.agents.recipes import recipe
-    from tokenmax.measure.usage import wording
+    from tokenmax.bench import wording
+    from tokenmax.recipes.recipe import recipe
 
     usage, title = report.agents[agent], recipe(agent).title
     if not usage.turns:

@@ -5,14 +5,14 @@ from collections.abc import Callable, Mapping, Sequence
 
 import click
 
-from tokenmax.agents.notes import Note
 from tokenmax.cli import output, patches, plans
 from tokenmax.cli.options import Flags
-from tokenmax.engine.plan import Plan
-from tokenmax.engine.runs import cut_off_warning
-from tokenmax.engine.transaction import Outcome, execute
+from tokenmax.engine.state.changes import Plan
+from tokenmax.engine.state.runs import cut_off_warning
+from tokenmax.engine.write.transaction import Outcome, execute
 from tokenmax.errors import UserError
-from tokenmax.host import Host
+from tokenmax.recipes.notes import Note
+from tokenmax.system.host import Host
 
 
 def wait_notice() -> None:

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from tokenmax.agents.probes import probe_tools
 from tokenmax.cli import output, patches, plans
 from tokenmax.cli.options import (
     Flags,
@@ -13,11 +12,12 @@ from tokenmax.cli.options import (
     target_argument,
     tools_option,
 )
-from tokenmax.engine import runs
-from tokenmax.engine.draft import Draft
-from tokenmax.engine.reconcile import reconcile
-from tokenmax.engine.request import Request
-from tokenmax.host import Host
+from tokenmax.engine.plan.draft import Draft
+from tokenmax.engine.plan.reconcile import reconcile
+from tokenmax.engine.plan.request import Request
+from tokenmax.engine.state import runs
+from tokenmax.recipes.probes import probe_tools
+from tokenmax.system.host import Host
 
 
 @contract_command("scope", "mode", force="Show what `install --force` would change.")

@@ -5,21 +5,21 @@ from typing import Any
 
 import click
 
-from tokenmax.agents.probes import NOT_FOUND, Probe, probe_agents, probe_alias, probe_tools
-from tokenmax.agents.recipes import recipe
-from tokenmax.agents.roots import config_root, is_present
-from tokenmax.agents.tools import known_tools
 from tokenmax.cli import output, plans
 from tokenmax.cli.options import Flags, agents_of, contract_command, target_argument
-from tokenmax.engine import advice
-from tokenmax.engine.draft import Draft
-from tokenmax.engine.findings import Findings
-from tokenmax.engine.plan import Problem
-from tokenmax.engine.reconcile import reconcile
-from tokenmax.engine.request import Request
+from tokenmax.engine.check.findings import Findings
+from tokenmax.engine.plan import advice
+from tokenmax.engine.plan.draft import Draft
+from tokenmax.engine.plan.reconcile import reconcile
+from tokenmax.engine.plan.request import Request
+from tokenmax.engine.state.changes import Problem
 from tokenmax.errors import UserError
-from tokenmax.host import Host
-from tokenmax.interrupts import side_by_side
+from tokenmax.recipes.probes import NOT_FOUND, Probe, probe_agents, probe_alias, probe_tools
+from tokenmax.recipes.recipe import recipe
+from tokenmax.recipes.roots import config_root, is_present
+from tokenmax.recipes.tools import known_tools
+from tokenmax.system.host import Host
+from tokenmax.system.interrupts import side_by_side
 
 TOPICS = (
     "cut-off run",

@@ -6,9 +6,9 @@ import click
 
 from tokenmax.cli import changes, output, plans
 from tokenmax.cli.options import Flags, contract_command
-from tokenmax.engine.forget import plan_forget, projects
-from tokenmax.engine.plan import Plan
-from tokenmax.host import Host
+from tokenmax.engine.plan.forget import plan_forget, projects
+from tokenmax.engine.state.changes import Plan
+from tokenmax.system.host import Host
 
 
 @contract_command("yes", "dry_run")

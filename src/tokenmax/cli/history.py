@@ -4,10 +4,11 @@ import click
 
 from tokenmax.cli import changes, output, plans
 from tokenmax.cli.options import Flags, contract_command
-from tokenmax.engine import prune as pruning
-from tokenmax.engine import runs, transaction
-from tokenmax.engine.runs import Run, RunFile
-from tokenmax.host import Host
+from tokenmax.engine.state import runs
+from tokenmax.engine.state.runs import Run, RunFile
+from tokenmax.engine.write import prune as pruning
+from tokenmax.engine.write import transaction
+from tokenmax.system.host import Host
 
 
 @contract_command("dry_run")

@@ -5,9 +5,6 @@ from contextlib import ExitStack
 from datetime import UTC, datetime
 from typing import Any
 
-from tokenmax.agents.probes import probe_tools
-from tokenmax.agents.roots import is_present
-from tokenmax.agents.visibility import View
 from tokenmax.cli import changes, output, plans
 from tokenmax.cli.options import (
     Flags,
@@ -19,15 +16,18 @@ from tokenmax.cli.options import (
     target_argument,
     tools_option,
 )
-from tokenmax.engine import advice
-from tokenmax.engine.draft import Draft
-from tokenmax.engine.findings import Findings
-from tokenmax.engine.plan import Action, Plan
-from tokenmax.engine.reconcile import reconcile
-from tokenmax.engine.request import Request
-from tokenmax.engine.transaction import Outcome
+from tokenmax.engine.check.findings import Findings
+from tokenmax.engine.plan import advice
+from tokenmax.engine.plan.draft import Draft
+from tokenmax.engine.plan.reconcile import reconcile
+from tokenmax.engine.plan.request import Request
+from tokenmax.engine.state.changes import Action, Plan
+from tokenmax.engine.write.transaction import Outcome
 from tokenmax.errors import UserError
-from tokenmax.host import Host
+from tokenmax.recipes.probes import probe_tools
+from tokenmax.recipes.roots import is_present
+from tokenmax.recipes.visibility import View
+from tokenmax.system.host import Host
 from tokenmax.timestamps import iso_millis
 
 WRITING = ("yes", "dry_run", "scope", "backup")
@@ -212,7 +212,7 @@ def _early_failure(request: Request, failure: UserError) -> dict[str, object]:
 
 def _save_baseline(host: Host) -> list[str]:
     """Agents delete old transcripts, and with them the "before" that `bench` needs."""
-    from tokenmax.measure.usage import baseline
+    from tokenmax.history import baseline
 
     with ExitStack() as stack:
         bars: list[Callable[..., None]] = []

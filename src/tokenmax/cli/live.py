@@ -4,10 +4,10 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from tokenmax.agents.recipes import recipe
 from tokenmax.cli import output
-from tokenmax.host import Host
-from tokenmax.tables import Table
+from tokenmax.recipes.recipe import recipe
+from tokenmax.report.tables import Table
+from tokenmax.system.host import Host
 
 FILES_SHOWN = 8
 STYLES = {"ok": "green", "fired": "green", "obeyed": "green", "not_shown": "dim"}
@@ -22,7 +22,7 @@ def check_agents(
     """Each agent's `live` object. `timeout` is in seconds, for each start of an agent."""
     from dataclasses import asdict
 
-    from tokenmax.live.check.run import check_all
+    from tokenmax.doctor.run import check_all
 
     if show_progress:
         with output.progress("Starting the agents", total=len(agents)) as update:

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import click
 
 from tokenmax import __version__
-from tokenmax.agents import AGENTS
 from tokenmax.config import find_project
+from tokenmax.recipes import AGENTS
 
 Callback = Callable[..., Any]
 
@@ -74,7 +74,7 @@ def _parse_tools(
 ) -> tuple[str, ...] | str | None:
     if value is None:
         return None
-    from tokenmax.agents.tools import known_tools
+    from tokenmax.recipes.tools import known_tools
 
     names = [name.replace("ripgrep", "rg") for name in re.findall(r"[^\s,;]+", value.lower())]
     if names in (["auto"], ["none"]):

@@ -12,8 +12,8 @@ from itertools import zip_longest
 from typing import TYPE_CHECKING
 
 from tokenmax.errors import UserError
-from tokenmax.tables import Cell as Cell
-from tokenmax.tables import Table
+from tokenmax.report.tables import Cell as Cell
+from tokenmax.report.tables import Table
 
 if TYPE_CHECKING:
     from rich.console import Console, OverflowMethod

@@ -10,9 +10,9 @@ import click
 from tokenmax.cli import output
 from tokenmax.config import find_repository
 from tokenmax.edits.base import encode
-from tokenmax.engine import disk
-from tokenmax.engine.plan import Change, Plan
-from tokenmax.host import Host
+from tokenmax.engine.state.changes import Change, Plan
+from tokenmax.system import disk
+from tokenmax.system.host import Host
 
 CONTEXT_LINES = 3
 NO_FILE = "/dev/null"

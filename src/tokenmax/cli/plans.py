@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from tokenmax import config
-from tokenmax.agents import AGENTS, SHARED
-from tokenmax.agents.notes import Background, Note
-from tokenmax.agents.recipes import recipe
 from tokenmax.cli import output
-from tokenmax.engine.plan import Action, Plan, Problem
+from tokenmax.engine.state.changes import Action, Plan, Problem
 from tokenmax.errors import UserError
-from tokenmax.host import Host
+from tokenmax.recipes import AGENTS, SHARED
+from tokenmax.recipes.notes import Background, Note
+from tokenmax.recipes.recipe import recipe
+from tokenmax.system.host import Host
 
 STYLES = {Action.ADD: "green", Action.UPDATE: "cyan", Action.REMOVE: "red", Action.KEEP: "yellow"}
 LEVER_STATES = {

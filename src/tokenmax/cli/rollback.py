@@ -4,8 +4,8 @@ import click
 
 from tokenmax.cli import changes
 from tokenmax.cli.options import Flags, contract_command
-from tokenmax.engine.rollback import plan_rollback
-from tokenmax.host import Host
+from tokenmax.engine.plan.rollback import plan_rollback
+from tokenmax.system.host import Host
 
 
 @contract_command("yes", "dry_run", "backup", force="Also undo parts that you have edited since.")

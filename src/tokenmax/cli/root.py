@@ -9,7 +9,7 @@ import click
 from tokenmax import __version__
 from tokenmax.cli import output
 from tokenmax.errors import UserError
-from tokenmax.host import Host
+from tokenmax.system.host import Host
 
 # Each name is the attribute of that name in tokenmax.cli.<module>, imported when it is called.
 SECTIONS = {

@@ -4,7 +4,7 @@ import click
 
 from tokenmax.cli.options import Flags, contract_command, target_argument
 from tokenmax.cli.status_report import report
-from tokenmax.host import Host
+from tokenmax.system.host import Host
 
 
 @contract_command("scope")

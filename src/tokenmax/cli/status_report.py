@@ -5,21 +5,22 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from tokenmax.agents import AGENTS, SHARED
-from tokenmax.agents.probes import probe_tools
-from tokenmax.agents.visibility import View
 from tokenmax.cli import output, plans
 from tokenmax.config import find_project
-from tokenmax.engine import advice, runs
-from tokenmax.engine.draft import Draft
-from tokenmax.engine.drift import drift
-from tokenmax.engine.findings import Findings
-from tokenmax.engine.manifest import NOTHING
-from tokenmax.engine.plan import Plan
-from tokenmax.engine.reconcile import reconcile
-from tokenmax.engine.request import Request
+from tokenmax.engine.check.drift import drift
+from tokenmax.engine.check.findings import Findings
+from tokenmax.engine.plan import advice
+from tokenmax.engine.plan.draft import Draft
+from tokenmax.engine.plan.reconcile import reconcile
+from tokenmax.engine.plan.request import Request
+from tokenmax.engine.state import runs
+from tokenmax.engine.state.changes import Plan
+from tokenmax.engine.state.manifest import NOTHING
 from tokenmax.errors import UserError
-from tokenmax.host import Host
+from tokenmax.recipes import AGENTS, SHARED
+from tokenmax.recipes.probes import probe_tools
+from tokenmax.recipes.visibility import View
+from tokenmax.system.host import Host
 
 TOPICS = (
     *("cut-off run", "harmful parts", "departed agents", "kept parts"),

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from tokenmax.agents import AGENTS
 from tokenmax.cli import output
 from tokenmax.cli.options import json_option, yes_option
 from tokenmax.errors import UserError
-from tokenmax.host import Host
+from tokenmax.recipes import AGENTS
+from tokenmax.system.host import Host
 
 if TYPE_CHECKING:
-    from tokenmax.measure.tools.judge import Panel
+    from tokenmax.tools.judge import Panel
 
 FOLDER = click.Path(file_okay=False, path_type=Path)
 folder_argument = click.argument("folder", metavar="DIR", type=FOLDER)
@@ -62,8 +62,8 @@ def bench(
 
     Every command runs in a fresh copy of its inputs, and its output must pass an exact check.
     """
-    from tokenmax.measure.tools import bench as layer_one
-    from tokenmax.measure.tools import scorecards, suite
+    from tokenmax.tools import bench as layer_one
+    from tokenmax.tools import scorecards, suite
 
     path = suite.find(suite_name, host.cwd)
     loaded = suite.load(path)
@@ -126,9 +126,9 @@ def judge(host: Host, /, folder: Path, dry_run: bool, yes: bool, as_json: bool, 
 
     This sends the tasks' inputs to the model, and may cost money. It asks first.
     """
-    from tokenmax.live import headless
-    from tokenmax.measure.tools import judge as layer_two
-    from tokenmax.measure.tools import results, scorecards
+    from tokenmax.headless import launch
+    from tokenmax.tools import judge as layer_two
+    from tokenmax.tools import results, scorecards
 
     panel = _panel(host, **who)
     full_path = host.cwd / folder
@@ -142,7 +142,7 @@ def judge(host: Host, /, folder: Path, dry_run: bool, yes: bool, as_json: bool, 
             _print_json("judge", full_path, {"planned": plan}, [])
         return 0
     if who["agent"]:
-        headless.credentials(who["agent"], host)
+        launch.credentials(who["agent"], host)
     if not yes:
         if as_json or not output.on_terminal():
             hint = "Add --yes to go ahead, or --dry-run to see what would be sent."
@@ -177,9 +177,9 @@ def _panel(
     larger_model: str | None,
     max_bytes: int,
 ) -> "Panel":
-    from tokenmax.live.headless import launcher
-    from tokenmax.measure.tools import models
-    from tokenmax.measure.tools.judge import Panel
+    from tokenmax.headless.launch import launcher
+    from tokenmax.tools import models
+    from tokenmax.tools.judge import Panel
 
     if agent and not endpoint:
         small = model or launcher(agent).SMALL_MODEL
@@ -200,7 +200,7 @@ def _panel(
 @click.pass_obj
 def report(host: Host, folder: Path, as_json: bool) -> None:
     """Write the scorecards and the HTML report of the results in DIR."""
-    from tokenmax.measure.tools import results, scorecards
+    from tokenmax.tools import results, scorecards
 
     full_path = host.cwd / folder
     measured = results.read_bench(full_path)
@@ -236,7 +236,7 @@ def _show_next(folder: Path) -> None:
 
 
 def _show_sizes(card: dict[str, Any]) -> None:
-    from tokenmax.measure.tools import tables
+    from tokenmax.tools import tables
 
     tasks = card["tasks"].values()
     output.heading(f"Bytes of output: suite {card['suite']}, on {card['source']}")
@@ -251,7 +251,7 @@ def _show_sizes(card: dict[str, Any]) -> None:
 
 
 def _show_plan(plan: dict[str, int], panel: "Panel", *, replaces: bool) -> None:
-    from tokenmax.measure.report import compact, plural
+    from tokenmax.report.formats import compact, plural
 
     output.say(
         f"To send: {plural(plan['calls'], 'question')} with {compact(plan['bytes'])} bytes of "
@@ -267,7 +267,7 @@ def _show_plan(plan: dict[str, int], panel: "Panel", *, replaces: bool) -> None:
 
 
 def _show_scores(card: dict[str, Any]) -> None:
-    from tokenmax.measure.tools import tables
+    from tokenmax.tools import tables
 
     output.heading(f"Answers through {card['through']}: 1 is right, 0 is wrong")
     output.show(tables.scores_by_task(card))

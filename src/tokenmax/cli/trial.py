@@ -5,12 +5,12 @@ from pathlib import Path
 
 import click
 
-from tokenmax.agents import AGENTS
 from tokenmax.cli import output
 from tokenmax.cli.options import json_option
 from tokenmax.cli.trial_report import report
 from tokenmax.cli.trial_run import run
-from tokenmax.host import Host
+from tokenmax.recipes import AGENTS
+from tokenmax.system.host import Host
 
 
 @click.group()
@@ -50,7 +50,7 @@ def init(
     as_json: bool,
 ) -> None:
     """Write DIR/trial.toml, commented and ready to run."""
-    from tokenmax.measure.trial import scaffold, spec
+    from tokenmax.trial import scaffold, spec
 
     candidates = scaffold.agents_for(example)
     agent = agent or next(filter(host.which, candidates), candidates[0])

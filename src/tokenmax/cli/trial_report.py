@@ -7,11 +7,11 @@ import click
 
 from tokenmax.cli import output
 from tokenmax.cli.options import json_option
-from tokenmax.host import Host
-from tokenmax.tables import Table
+from tokenmax.report.tables import Table
+from tokenmax.system.host import Host
 
 if TYPE_CHECKING:
-    from tokenmax.measure.trial.report.results import Results
+    from tokenmax.trial.report.results import Results
 
 
 @click.command()
@@ -57,8 +57,8 @@ def report(
     or the results.sqlite of THOL, a public benchmark of token optimizers. Several, such as the
     shards of one trial, are merged.
     """
-    from tokenmax.measure.prices import PriceList
-    from tokenmax.measure.trial.report import compare, files, sources
+    from tokenmax.history.pricing.prices import PriceList
+    from tokenmax.trial.report import compare, files, sources
 
     inputs = sources.find(paths)
     folder = files.folder_for(out, paths, inputs)
@@ -78,7 +78,7 @@ def report(
 
 
 def _show(results: "Results") -> None:
-    from tokenmax.measure.trial.report import estimate, tables
+    from tokenmax.trial.report import estimate, tables
 
     def show(title: str, table: Table) -> None:
         output.heading(title)

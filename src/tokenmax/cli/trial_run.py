@@ -10,13 +10,13 @@ import click
 from tokenmax.cli import output
 from tokenmax.cli.options import json_option, yes_option
 from tokenmax.errors import UserError
-from tokenmax.host import Host
+from tokenmax.system.host import Host
 
 if TYPE_CHECKING:
-    from tokenmax.measure.trial.order import Order
-    from tokenmax.measure.trial.outlook import Outlook
-    from tokenmax.measure.trial.plan import Plan
-    from tokenmax.measure.trial.store import Run
+    from tokenmax.trial.order import Order
+    from tokenmax.trial.outlook import Outlook
+    from tokenmax.trial.plan import Plan
+    from tokenmax.trial.store import Run
 
 
 def _shard(ctx: click.Context, option: click.Parameter, text: str | None) -> tuple[int, int]:
@@ -74,7 +74,7 @@ def run(
     Each run gets a throwaway home and a fresh workspace. That isolates state; it is not a sandbox.
     The agent and the file's commands can do whatever you can.
     """
-    from tokenmax.measure.trial import outlook, plan
+    from tokenmax.trial import outlook, plan
 
     choices = plan.Choices(out, rehearse, reps, shard, arms, tasks, prices)
     with output.progress("Reading the trial"):
@@ -107,11 +107,11 @@ def run(
 
 
 def _confirm(host: Host, plan: "Plan", ahead: "Outlook", *, yes: bool, may_ask: bool) -> None:
-    from tokenmax.live import headless
-    from tokenmax.measure.report import plural
+    from tokenmax.headless import launch
+    from tokenmax.report.formats import plural
 
     if not plan.choices.rehearse:
-        headless.credentials(plan.trial.agent, host)
+        launch.credentials(plan.trial.agent, host)
     if yes:
         return
     if not (may_ask and output.on_terminal()):
@@ -127,8 +127,8 @@ def _confirm(host: Host, plan: "Plan", ahead: "Outlook", *, yes: bool, may_ask: 
 def _carry_out(
     host: Host, plan: "Plan", jobs: int, budget: float | None, warnings: list[str], *, quiet: bool
 ) -> None:
-    from tokenmax.measure.trial.plan import spent
-    from tokenmax.measure.trial.runner import Runner
+    from tokenmax.trial.plan import spent
+    from tokenmax.trial.runner import Runner
 
     def warn(text: str) -> None:
         if text and text not in warnings:
@@ -161,7 +161,7 @@ def _carry_out(
 
 
 def _show_outlook(plan: "Plan", ahead: "Outlook", budget: float | None) -> None:
-    from tokenmax.measure.report import dollars
+    from tokenmax.report.formats import dollars
 
     if plan.choices.rehearse:
         output.say("rehearsal: a scripted model plays the solutions; no cost is real", "yellow")
@@ -175,7 +175,7 @@ def _show_outlook(plan: "Plan", ahead: "Outlook", budget: float | None) -> None:
 
 
 def _show_run(run: "Run", done: int, orders: "list[Order]") -> None:
-    from tokenmax.measure.report import dollars, plural
+    from tokenmax.report.formats import dollars, plural
 
     task_width = max(len(order.task.name) for order in orders)
     arm_width = max(len(order.arm.name) for order in orders)
@@ -192,8 +192,8 @@ def _show_run(run: "Run", done: int, orders: "list[Order]") -> None:
 
 
 def _show_summary(plan: "Plan", out: Path, *, has_budget: bool, failed: bool) -> None:
-    from tokenmax.measure.report import dollars
-    from tokenmax.measure.trial.outlook import summarise
+    from tokenmax.report.formats import dollars
+    from tokenmax.trial.outlook import summarise
 
     summary = summarise(plan)
     cost = f"{dollars(summary.cost_usd)}{' of play money' if plan.choices.rehearse else ''}"

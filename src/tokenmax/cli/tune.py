@@ -8,8 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from tokenmax.agents import levers
-from tokenmax.agents.roots import is_present
 from tokenmax.cli import output, plans
 from tokenmax.cli.install import WRITING, run_request
 from tokenmax.cli.options import (
@@ -21,14 +19,16 @@ from tokenmax.cli.options import (
     target_argument,
     tools_option,
 )
-from tokenmax.engine.draft import Draft
-from tokenmax.engine.plan import Plan
-from tokenmax.engine.request import Pull, Request
+from tokenmax.engine.plan.draft import Draft
+from tokenmax.engine.plan.request import Pull, Request
+from tokenmax.engine.state.changes import Plan
 from tokenmax.errors import UserError
-from tokenmax.host import Host
+from tokenmax.recipes import levers
+from tokenmax.recipes.roots import is_present
+from tokenmax.system.host import Host
 
 if TYPE_CHECKING:
-    from tokenmax.measure.audit.advice import Advice
+    from tokenmax.audit.advice import Advice
 
 Pulls = dict[str, dict[str, Pull]]
 
@@ -96,8 +96,8 @@ def _named(named: Sequence[str], unset: Sequence[str], agents: Sequence[str]) ->
 def _advice(
     host: Host, flags: Flags, agents: Sequence[str], since: str | None
 ) -> "dict[str, Advice]":
+    from tokenmax.audit.advice import advise
     from tokenmax.cli.window import moment
-    from tokenmax.measure.audit.advice import advise
 
     here = [agent for agent in agents if levers.levers_of(agent) and is_present(agent, host)]
     if len(agents) == 1 and not levers.levers_of(agents[0]):
@@ -166,7 +166,7 @@ def _show_changes(advice: "Mapping[str, Advice]", plan: Plan, host: Host) -> Non
 
 
 def _saving(advice: "Advice", name: str) -> str:
-    from tokenmax.measure.audit.wording import money
+    from tokenmax.audit.wording import money
 
     offer = advice.levers[name]
     if offer.beyond_default_usd is None:
@@ -179,7 +179,7 @@ def _saving(advice: "Advice", name: str) -> str:
 
 
 def _list(host: Host, flags: Flags, target: str) -> int:
-    from tokenmax.engine.levers import standings_here
+    from tokenmax.engine.plan.levers import standings_here
 
     draft, agents = Draft(host), {}
     for agent in agents_of(target):

@@ -9,7 +9,7 @@ import click
 from tokenmax.cli import output
 from tokenmax.cli.options import json_option
 from tokenmax.errors import UserError
-from tokenmax.host import Host
+from tokenmax.system.host import Host
 
 
 def _path(text: str) -> Path:
@@ -74,8 +74,8 @@ def turnlog(
     PATH is one of clawback's NDJSON logs, or a folder of them. Writes report.md, report.csv,
     summary.json and manifest.json.
     """
-    from tokenmax.measure.prices import PriceList
-    from tokenmax.measure.turnlog import analysis, estimates, files, log
+    from tokenmax.history.pricing.prices import PriceList
+    from tokenmax.turnlog import analysis, estimates, files, log
 
     if not paths and not labelled:
         raise click.UsageError("Name at least one turn log, or a folder of them.")
@@ -102,8 +102,8 @@ def turnlog(
 
 
 def _show(summary: dict[str, Any]) -> None:
-    from tokenmax.measure.report import plural
-    from tokenmax.measure.turnlog import wording
+    from tokenmax.report.formats import plural
+    from tokenmax.turnlog import wording
 
     output.say(f"{plural(summary['nTurns'], 'turn')} and {plural(summary['nPings'], 'ping')}")
     output.note(f"{summary['label']}: {summary['label'].meaning}\n")

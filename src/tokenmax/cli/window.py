@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from tokenmax.agents import AGENTS
-from tokenmax.agents.roots import config_root
 from tokenmax.cli.options import Callback, agents_of, target_argument
 from tokenmax.errors import UserError
-from tokenmax.host import Host
+from tokenmax.recipes import AGENTS
+from tokenmax.recipes.roots import config_root
+from tokenmax.system.host import Host
 
 if TYPE_CHECKING:
-    from tokenmax.measure.usage.times import Zone
-    from tokenmax.measure.usage.window import Window
+    from tokenmax.history.times import Zone
+    from tokenmax.history.window import Window
 
 FILE = click.Path(dir_okay=False, readable=False)
 
@@ -97,7 +97,7 @@ def parse_agents(_context: click.Context, _option: click.Parameter, text: str) -
 
 def moment(flag: str, text: str | None, zone: "Zone") -> float | None:
     """The time that a flag's WHEN names."""
-    from tokenmax.measure.usage import times
+    from tokenmax.history import times
 
     parse = times.parse_until if flag == "--until" else times.parse_since
     try:
@@ -132,7 +132,7 @@ def refuse_foreign_file(path: Path, host: Host) -> None:
 
 
 def _parse_zone(_context: click.Context, _option: click.Parameter, text: str) -> "Zone":
-    from tokenmax.measure.usage import times
+    from tokenmax.history import times
 
     try:
         return times.parse_zone(text)
@@ -145,8 +145,8 @@ def _parse_zone(_context: click.Context, _option: click.Parameter, text: str) ->
 def _window(
     default_since: str, since: str | None, until: str | None, folder: Path | None, zone: "Zone"
 ) -> "Window":
-    from tokenmax.measure.usage import times
-    from tokenmax.measure.usage.window import Window
+    from tokenmax.history import times
+    from tokenmax.history.window import Window
 
     start, end = moment("--since", since, zone), moment("--until", until, zone)
     if start is not None and end is not None and end <= start:

@@ -4,14 +4,14 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from tokenmax.agents import AGENTS
-from tokenmax.agents.tools import known_tools
 from tokenmax.config import reading
 from tokenmax.config.choices import MODES, Choices, Config
 from tokenmax.errors import UserError
+from tokenmax.recipes import AGENTS
+from tokenmax.recipes.tools import known_tools
 
 if TYPE_CHECKING:
-    from tokenmax.agents.levers import Lever
+    from tokenmax.recipes.levers import Lever
 
 PER_AGENT = ("mode", "hooks")
 INSTALL_KEYS = ("agents", "tools", *PER_AGENT, "rename-command", "overrides", "levers")
@@ -106,7 +106,7 @@ def _choices(values: Mapping[str, Value], choices: Choices) -> Choices:
 
 
 def _levers(agent: str, levers: Value) -> dict[str, Any]:
-    from tokenmax.agents.levers import levers_of
+    from tokenmax.recipes.levers import levers_of
 
     known, values = levers_of(agent), {}
     for name, found in levers.table(known).items():

@@ -32,7 +32,7 @@ def run(words: list[str]) -> int:
             case ["guard", "rtk", "hook", agent] if _part_with("rules", agent):
                 if b"git status" in (event := sys.stdin.buffer.read()):
                     from tokenmax.hook.rtk import guarded_answer
-                    from tokenmax.host import Host
+                    from tokenmax.system.host import Host
 
                     sys.stdout.write(guarded_answer(agent, event, Host.current()))
             case ["rescue", agent] if own := _part_with("cut_of", agent):

@@ -14,12 +14,13 @@ from functools import partial
 from pathlib import Path
 from typing import Protocol, cast
 
-from tokenmax import processes, registry
-from tokenmax.agents.hook_lines import USUAL_FOLDER
-from tokenmax.agents.recipes import recipe
-from tokenmax.agents.roots import config_root
+from tokenmax import registry
 from tokenmax.hook import ANY_COMMAND
-from tokenmax.host import Host
+from tokenmax.recipes.hook_lines import USUAL_FOLDER
+from tokenmax.recipes.recipe import recipe
+from tokenmax.recipes.roots import config_root
+from tokenmax.system import processes
+from tokenmax.system.host import Host
 
 TIMEOUT_SECONDS = 5
 # The only rewrite that passed. `hook.run` starts this module for no other.

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from tokenmax.agents.visibility import View
-from tokenmax.live.check.settings import lookup
-from tokenmax.live.script import Json
+from tokenmax.doctor.settings import lookup
+from tokenmax.headless.script import Json
+from tokenmax.recipes.visibility import View
 
 SHAPING = ("disableBundledSkills", "autoMemoryEnabled", "includeGitInstructions", "effortLevel")
 SKILLS = r"The following skills are available[^\n]*\n\n.*?(?=\n\nToday's date|\n</system-reminder>)"

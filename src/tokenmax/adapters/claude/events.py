@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 from msgspec import Raw
 
-from tokenmax.measure.audit.events import (
+from tokenmax.history.events import (
     IMAGE_CHARACTERS,
     Aside,
     Entry,
@@ -19,8 +19,8 @@ from tokenmax.measure.audit.events import (
     Thread,
     shell_entry,
 )
-from tokenmax.measure.usage.lines import HEAD_BYTES, Format, Source
-from tokenmax.measure.usage.records import Count, unix_time
+from tokenmax.history.lines import HEAD_BYTES, Format, Source
+from tokenmax.history.records import Count, unix_time
 
 # Each window, less the 33,000 tokens that the agent keeps free.
 SHORT_LIMIT, LONG_LIMIT = 167_000, 367_000

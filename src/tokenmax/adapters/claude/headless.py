@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from tokenmax.live.job import DUMMY_KEY, Answer, Invocation, Job
+from tokenmax.headless.job import DUMMY_KEY, Answer, Invocation, Job
 
 DEFAULT_MODEL = "claude-sonnet-4-6"
 SMALL_MODEL = "haiku"

@@ -20,7 +20,7 @@ def trim(event: bytes) -> None:
 
 def session(event: bytes) -> None:
     from tokenmax.adapters.claude.session import set_trap
-    from tokenmax.host import Host
+    from tokenmax.system.host import Host
 
     set_trap(event, Host.current())
 

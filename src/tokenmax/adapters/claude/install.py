@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from tokenmax.adapters.claude.levers import own_state, settings_above
-from tokenmax.agents.recipes import GUIDANCE, RTK_HOOK
-from tokenmax.agents.roots import config_root
-from tokenmax.agents.visibility import View
 from tokenmax.edits.base import Unsafe
 from tokenmax.edits.block import Block
+from tokenmax.recipes.recipe import GUIDANCE, RTK_HOOK
+from tokenmax.recipes.roots import config_root
+from tokenmax.recipes.visibility import View
 
 NO_INSTRUCTIONS = "CLAUDE_CODE_DISABLE_CLAUDE_MDS"
 NO_INSTRUCTIONS_OR_HOOKS = ("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE")

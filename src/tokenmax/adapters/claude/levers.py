@@ -3,10 +3,10 @@
 from functools import cache
 from pathlib import Path
 
-from tokenmax.agents.levers import PLAIN_NAME
-from tokenmax.agents.roots import config_root
-from tokenmax.agents.visibility import View
-from tokenmax.host import Host
+from tokenmax.recipes.levers import PLAIN_NAME
+from tokenmax.recipes.roots import config_root
+from tokenmax.recipes.visibility import View
+from tokenmax.system.host import Host
 
 MANAGED_FOLDERS = {
     "darwin": "/Library/Application Support/ClaudeCode",

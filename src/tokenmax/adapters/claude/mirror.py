@@ -4,13 +4,13 @@ import json
 import re
 from pathlib import Path
 
-from tokenmax.agents.roots import config_root
-from tokenmax.live.check import hooks
-from tokenmax.live.check.instructions import copy_instructions
-from tokenmax.live.check.mirror import Mirror
-from tokenmax.live.check.settings import names, picked, table
-from tokenmax.live.job import Job, layered
-from tokenmax.live.script import Json
+from tokenmax.doctor import hooks
+from tokenmax.doctor.instructions import copy_instructions
+from tokenmax.doctor.mirror import Mirror
+from tokenmax.doctor.settings import names, picked, table
+from tokenmax.headless.job import Job, layered
+from tokenmax.headless.script import Json
+from tokenmax.recipes.roots import config_root
 
 POLICY_FILES: tuple[str, ...] = (
     "etc/claude-code/managed-*.json",

@@ -15,7 +15,7 @@ import tempfile
 from pathlib import Path
 
 from tokenmax.adapters.claude.outputs import folder_for
-from tokenmax.host import Host
+from tokenmax.system.host import Host
 
 # For bash and zsh. It is bound to one process, because the file outlives an uninstall when the
 # session is resumed. It says nothing under `set -x`, keeps the exit code under `set -e`, and

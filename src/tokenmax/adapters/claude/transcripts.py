@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from tokenmax.edits.base import MAX_BYTES
-from tokenmax.measure.usage.locate import Search
+from tokenmax.history.locate import Search
 
 FOLDERS = ("projects",)
 KEEPS_ALL = False

@@ -2,8 +2,8 @@
 
 import msgspec
 
-from tokenmax.measure.prices import PriceList, Tokens
-from tokenmax.measure.trial.quirks import Counters, Quirks
+from tokenmax.history.pricing.prices import PriceList, Tokens
+from tokenmax.trial.quirks import Counters, Quirks
 
 
 class _Model(msgspec.Struct, rename="camel"):

@@ -3,9 +3,9 @@
 from typing import Any
 
 from tokenmax.adapters.codex.headless import DEFAULT_MODEL
-from tokenmax.agents.visibility import View
-from tokenmax.live.check.settings import lookup
-from tokenmax.live.script import Json
+from tokenmax.doctor.settings import lookup
+from tokenmax.headless.script import Json
+from tokenmax.recipes.visibility import View
 
 SHAPING = ("web_search",)
 SKILLS = r"<skills_instructions>.*?</skills_instructions>"

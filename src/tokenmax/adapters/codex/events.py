@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from msgspec import Raw
 
-from tokenmax.measure.audit.events import (
+from tokenmax.history.events import (
     COMMAND_CHARACTERS,
     IMAGE_CHARACTERS,
     Aside,
@@ -18,8 +18,8 @@ from tokenmax.measure.audit.events import (
     Thread,
     shell_entry,
 )
-from tokenmax.measure.usage.lines import HEAD_BYTES, Format, Source
-from tokenmax.measure.usage.records import Count, unix_time
+from tokenmax.history.lines import HEAD_BYTES, Format, Source
+from tokenmax.history.records import Count, unix_time
 
 # 90% of each model's window.
 LIMIT, LIMITS = 245_000, {"gpt-6.2-sol": 450_000, "gpt-6.1-sol": 405_000, "gpt-6.1-terra": 405_000}

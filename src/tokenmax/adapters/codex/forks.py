@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from tokenmax.measure.usage.records import Request, Thread
+from tokenmax.history.records import Request, Thread
 
 
 def settle(threads: Sequence[Thread]) -> Iterator[Request]:

@@ -8,7 +8,7 @@ from typing import Any
 
 import tomlkit
 
-from tokenmax.live.job import DUMMY_KEY, Answer, Invocation, Job, layered
+from tokenmax.headless.job import DUMMY_KEY, Answer, Invocation, Job, layered
 
 DEFAULT_MODEL = "gpt-6.3-astra"
 SMALL_MODEL = "gpt-6-luna"

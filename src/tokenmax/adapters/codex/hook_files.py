@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tokenmax.agents.hook_lines import plain_form
-from tokenmax.agents.recipes import CAP, RTK_HOOK, Part, recipe
-from tokenmax.agents.visibility import View
 from tokenmax.edits import toml_key
 from tokenmax.edits.base import Unsafe, decode
+from tokenmax.recipes.hook_lines import plain_form
+from tokenmax.recipes.recipe import CAP, RTK_HOOK, Part, recipe
+from tokenmax.recipes.visibility import View
 
 
 class Handler(NamedTuple):

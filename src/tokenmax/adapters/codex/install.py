@@ -8,10 +8,10 @@ from tokenmax.adapters.codex.hook_files import belongs_elsewhere as belongs_else
 from tokenmax.adapters.codex.trust import folders_from_root, trust_level, user_config
 from tokenmax.adapters.codex.trust import pending_steps as pending_steps
 from tokenmax.adapters.codex.trust import side_effects as side_effects
-from tokenmax.agents.recipes import CAP, GUIDANCE
-from tokenmax.agents.visibility import View, own_cap
 from tokenmax.edits import block
 from tokenmax.edits.base import Unsafe
+from tokenmax.recipes.recipe import CAP, GUIDANCE
+from tokenmax.recipes.visibility import View, own_cap
 
 OVERRIDE = "AGENTS.override.md"
 PROJECT_DOC_BYTES = 32 * 1024

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from tokenmax.adapters.codex.trust import folders_from_root, trust_level
-from tokenmax.agents.visibility import View
+from tokenmax.recipes.visibility import View
 
 
 def settings_above(view: View) -> list[Path]:

@@ -5,15 +5,15 @@ from pathlib import Path
 
 import tomlkit
 
-from tokenmax.agents.roots import config_root
+from tokenmax.doctor import hooks
+from tokenmax.doctor.instructions import copy_instructions
+from tokenmax.doctor.mirror import Mirror, refusal
+from tokenmax.doctor.settings import lookup, names, picked, table
 from tokenmax.edits import toml_key
 from tokenmax.edits.base import Unsafe, decode
-from tokenmax.live.check import hooks
-from tokenmax.live.check.instructions import copy_instructions
-from tokenmax.live.check.mirror import Mirror, refusal
-from tokenmax.live.check.settings import lookup, names, picked, table
-from tokenmax.live.job import Job
-from tokenmax.live.script import Json
+from tokenmax.headless.job import Job
+from tokenmax.headless.script import Json
+from tokenmax.recipes.roots import config_root
 
 POLICY_FILES: tuple[str, ...] = ("etc/codex/*.toml", "etc/codex/hooks.json")
 TRUST_STEP = "Start `codex` here, trust the folder if it asks, and trust the hook under /hooks."

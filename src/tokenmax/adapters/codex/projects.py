@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from tokenmax.agents.visibility import View
+from tokenmax.recipes.visibility import View
 
 
 def entry(projects: object, folders: list[Path], view: View) -> object:

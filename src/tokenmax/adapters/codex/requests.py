@@ -5,8 +5,8 @@ from datetime import datetime
 import msgspec
 from msgspec.structs import astuple
 
-from tokenmax.measure.usage.lines import HEAD_BYTES, Format, Source
-from tokenmax.measure.usage.records import UNKNOWN, Count, Reading, Request, Thread, unix_time
+from tokenmax.history.lines import HEAD_BYTES, Format, Source
+from tokenmax.history.records import UNKNOWN, Count, Reading, Request, Thread, unix_time
 
 
 class Usage(msgspec.Struct, gc=False, frozen=True):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from tokenmax.measure.usage.locate import Search
+from tokenmax.history.locate import Search
 
 FOLDERS = ("sessions", "archived_sessions")
 KEEPS_ALL = True

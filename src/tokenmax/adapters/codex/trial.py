@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tokenmax.errors import UserError
-from tokenmax.host import Host
-from tokenmax.live import headless
-from tokenmax.measure.trial.quirks import Quirks
+from tokenmax.headless import launch
+from tokenmax.system.host import Host
+from tokenmax.trial.quirks import Quirks
 
 NO_SANDBOX = "danger-full-access|--dangerously-bypass-approvals-and-sandbox|--yolo"
 
@@ -25,7 +25,7 @@ def check_machine(host: Host, arms: Sequence[str]) -> None:
     """Without its sandbox every command fails, and the model is paid to find that out."""
     if host.platform != "linux" or all(re.search(NO_SANDBOX, arm) for arm in arms):
         return
-    done = headless.call("codex", host, ["sandbox", "--", "true"])
+    done = launch.call("codex", host, ["sandbox", "--", "true"])
     if done.exit_code and (said := re.search("bwrap: .*", done.stderr.decode(errors="replace"))):
         raise UserError(
             f"Codex's sandbox cannot start here ({said[0]}), so every command would fail.",

@@ -11,10 +11,10 @@ from typing import Any
 
 from tokenmax.adapters.codex import projects
 from tokenmax.adapters.codex.hook_files import Handler, handlers
-from tokenmax.agents.notes import Background
-from tokenmax.agents.recipes import CAP, Part, recipe
-from tokenmax.agents.roots import config_root
-from tokenmax.agents.visibility import View, pending_hooks
+from tokenmax.recipes.notes import Background
+from tokenmax.recipes.recipe import CAP, Part, recipe
+from tokenmax.recipes.roots import config_root
+from tokenmax.recipes.visibility import View, pending_hooks
 
 
 def trust_level(view: View) -> str | None:

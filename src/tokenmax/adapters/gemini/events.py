@@ -6,16 +6,9 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec import Raw
 
-from tokenmax.measure.audit.events import (
-    IMAGE_CHARACTERS,
-    Entry,
-    Facts,
-    Recorder,
-    Thread,
-    shell_entry,
-)
-from tokenmax.measure.usage.lines import HEAD_BYTES, Format, Source
-from tokenmax.measure.usage.records import Count, unix_time
+from tokenmax.history.events import IMAGE_CHARACTERS, Entry, Facts, Recorder, Thread, shell_entry
+from tokenmax.history.lines import HEAD_BYTES, Format, Source
+from tokenmax.history.records import Count, unix_time
 
 SHELL = "run_shell_command"
 READERS = ("read_file", "read_many_files")

@@ -6,7 +6,7 @@ from typing import Any
 
 from tokenmax.edits import json_text
 from tokenmax.edits.base import BOM, Unsafe, decode
-from tokenmax.live.job import DUMMY_KEY, Answer, Invocation, Job, layered
+from tokenmax.headless.job import DUMMY_KEY, Answer, Invocation, Job, layered
 
 # With no model named, a router makes requests of its own.
 DEFAULT_MODEL = "gemini-3.8-flash"

@@ -45,9 +45,9 @@ def cut_of(event: dict[str, Any]) -> Cut | None:
 
 
 def _cap(cwd: str) -> int:
-    from tokenmax.agents.roots import config_root
-    from tokenmax.agents.visibility import View
-    from tokenmax.host import Host
+    from tokenmax.recipes.roots import config_root
+    from tokenmax.recipes.visibility import View
+    from tokenmax.system.host import Host
 
     view = View(Host.current(), "user")
     for root in (Path(cwd, ".gemini"), config_root("gemini", view.host)):

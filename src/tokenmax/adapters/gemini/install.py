@@ -5,9 +5,9 @@ from collections.abc import Collection
 from contextlib import suppress
 
 from tokenmax.adapters.gemini.trust import distrusting_variable, trust
-from tokenmax.agents.recipes import CAP, Part, recipe
-from tokenmax.agents.visibility import View, own_cap, pending_hooks
 from tokenmax.config import PROJECT_FILE
+from tokenmax.recipes.recipe import CAP, Part, recipe
+from tokenmax.recipes.visibility import View, own_cap, pending_hooks
 
 
 def hidden_reasons(view: View) -> list[str]:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from tokenmax.adapters.gemini.install import hidden_reasons
 from tokenmax.adapters.gemini.trust import trust
-from tokenmax.agents.visibility import View
+from tokenmax.recipes.visibility import View
 
 SYSTEM_FOLDERS = {
     "darwin": "/Library/Application Support/GeminiCli",

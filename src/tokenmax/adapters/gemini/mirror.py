@@ -4,16 +4,16 @@ from pathlib import Path
 
 from tokenmax.adapters.gemini.headless import parse_settings
 from tokenmax.adapters.gemini.trust import trust
-from tokenmax.agents.roots import config_root
-from tokenmax.agents.visibility import View
+from tokenmax.doctor import hooks
+from tokenmax.doctor.instructions import copy_instructions
+from tokenmax.doctor.mirror import Mirror, refusal
+from tokenmax.doctor.settings import lookup, names, picked
 from tokenmax.edits.base import Unsafe
 from tokenmax.errors import UserError
-from tokenmax.live.check import hooks
-from tokenmax.live.check.instructions import copy_instructions
-from tokenmax.live.check.mirror import Mirror, refusal
-from tokenmax.live.check.settings import lookup, names, picked
-from tokenmax.live.job import Job
-from tokenmax.live.script import Json
+from tokenmax.headless.job import Job
+from tokenmax.headless.script import Json
+from tokenmax.recipes.roots import config_root
+from tokenmax.recipes.visibility import View
 
 POLICY_FILES = tuple(
     f"{folder}/*.json"

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from tokenmax.measure.usage.locate import Search, hashed
+from tokenmax.history.locate import Search, hashed
 
 FOLDERS = ("tmp",)
 KEEPS_ALL = False

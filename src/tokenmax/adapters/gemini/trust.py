@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
-from tokenmax.agents.roots import config_root
-from tokenmax.agents.visibility import View
+from tokenmax.recipes.roots import config_root
+from tokenmax.recipes.visibility import View
 
 DISTRUSTING = {"GEMINI_RESTRICTED_MODE": "true", "GEMINI_CLI_TRUST_WORKSPACE": "false"}
 

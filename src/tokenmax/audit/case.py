@@ -1,0 +1,75 @@
+"""One agent's history and present settings: what the pricing of its levers goes by."""
+
+import math
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from tokenmax.audit.assumptions import Calibration
+from tokenmax.audit.prefix import Used
+from tokenmax.audit.tariffs import Tariffs
+from tokenmax.engine.plan import levers as installed
+from tokenmax.engine.plan.draft import Draft
+from tokenmax.errors import UserError
+from tokenmax.history.events import Facts, Thread
+from tokenmax.recipes.levers import Lever
+from tokenmax.system.host import Host
+
+
+class Settings(NamedTuple):
+    """Values are by the lever's name."""
+
+    in_force: list[installed.InForce]  # All that tokenmax has set, in any project too.
+    ours: dict[str, Any]  # Of those, the ones that hold for all that the report covers.
+    own: dict[str, Any]  # The user's; None where they deleted ours.
+    outranked: dict[str, str]  # Ours that have no effect, with what overrides each.
+    configured: set[str]  # The features that the user's settings show to be in use.
+    switched_off: set[str]  # Those that they drop, whoever wrote that.
+    warning: str = ""
+
+    @classmethod
+    def of(cls, host: Host, agent: str, folder: Path | None) -> "Settings":
+        try:
+            return cls._read(host, agent, folder)
+        except UserError as error:
+            warning = f"{error.message} The audit goes without your settings."
+            return cls([], {}, {}, {}, set(), set(), warning)
+
+    @classmethod
+    def _read(cls, host: Host, agent: str, folder: Path | None) -> "Settings":
+        in_force = installed.in_force(host, agent)
+        ours = {
+            lever.name: lever.value
+            for lever in sorted(in_force, key=lambda lever: lever.project is not None)
+            if lever.project is None or (folder and folder.is_relative_to(lever.project))
+        }
+        standings = installed.standings_here(Draft(host._replace(cwd=host.home)), agent, "user")
+        own = {name: it.value for name, it in standings.items() if it.state == "user"}
+        outranked = {name: it.outranked_by for name, it in standings.items() if it.outranked_by}
+        features = installed.configured_features(host, agent), installed.switched_off(host, agent)
+        return cls(in_force, ours, own, outranked, *features)
+
+    def now(self, name: str) -> Any:
+        return self.ours.get(name, self.own.get(name))
+
+    def since(self, name: str) -> float:
+        """When a lever was set for the user as a whole."""
+        times = (each.since for each in self.in_force if each.name == name and not each.project)
+        return min(times, default=math.inf)
+
+
+class Case(NamedTuple):
+    facts: Facts
+    levers: Mapping[str, Lever]
+    settings: Settings
+    threads: list[Thread]  # All that remain, whatever the window.
+    used: Used  # In any of them.
+    tariffs: Tariffs
+    calibration: Calibration
+
+    def unused_skills(self) -> set[str]:
+        """The user's own: neither a plugin's, whose names have a colon, nor those of `lean`."""
+        features = (each for lever in self.levers.values() for each in lever.features.values())
+        built_in = {name for feature in features for name in feature.skills}
+        offered = {name for thread in self.threads for name in thread.offered.get("skills", ())}
+        return {name for name in offered - built_in - self.used["skills"] if ":" not in name}

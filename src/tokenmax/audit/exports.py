@@ -1,0 +1,141 @@
+"""The audit for programs. Scripts are written against these keys."""
+
+from typing import Any
+
+from tokenmax.audit.findings import Findings
+from tokenmax.audit.in_force import Outcome
+from tokenmax.audit.replay import Saving
+from tokenmax.audit.report import Report
+from tokenmax.audit.spending import LONG_CONTEXT
+from tokenmax.history.times import iso
+from tokenmax.report.stats import Label
+
+Json = dict[str, Any]
+
+
+def as_json(report: Report, next_command: str | None) -> Json:
+    window = report.window
+    document: Json = _rounded(
+        {
+            "command": "audit",
+            "status": "ok",
+            "window_since": _time(window.since),
+            "window_until": _time(window.until),
+            "timezone": str(window.zone or "local"),
+            "total": {
+                "requests": sum(each.requests for each in report.active),
+                "cost_usd": report.cost,
+            },
+            "agents": {agent: _agent(audit) for agent, audit in report.agents.items()},
+            "prices": {"source": report.price_source},
+            "skipped": {
+                "lines": sum(report.history.broken_lines.values()),
+                "files": len(report.history.unreadable),
+            },
+            "next": next_command,
+            "warnings": report.warnings,
+        }
+    )
+    return document
+
+
+def _agent(audit: Findings) -> Json:
+    spending, prefix = audit.spending, audit.prefix
+    together = audit.together._asdict()
+    return {
+        "requests": audit.requests,
+        "conversations": spending.conversations,
+        "cost_usd": None if audit.is_unpriced else audit.cost,
+        "estimated_usd": audit.estimated,
+        "estimated_models": [model for model, other in audit.stand_ins.items() if other],
+        "unpriced_models": [model for model, other in audit.stand_ins.items() if not other],
+        "replayed_usd": audit.replayed,
+        "by_kind": audit.by_kind,
+        "by_cause": audit.by_cause,
+        "thinking_usd": audit.thinking,
+        "cache_misses": audit.misses,
+        "long_context": {
+            "above": LONG_CONTEXT,
+            "cost_usd": spending.on_long_contexts,
+            "share": spending.on_long_contexts / (audit.cost or 1),
+        },
+        "by_context": [
+            {"above": band.above, "requests": band.requests, "cost_usd": band.cost}
+            for band in spending.bands
+        ],
+        "dearest_conversations": [
+            {
+                "session": dear.session,
+                "project": dear.project,
+                "started_at": iso(dear.start),
+                "requests": dear.requests,
+                "peak_context": dear.peak,
+                "cost_usd": dear.cost,
+            }
+            for dear in spending.dearest
+        ],
+        "dearest_projects": [
+            {"project": name, "cost_usd": cost} for name, cost in spending.projects
+        ],
+        "prefix": {
+            "median_tokens": prefix.median_tokens,
+            "by_part": prefix.by_part,
+            "items": [
+                {
+                    "part": item.part,
+                    "name": item.name,
+                    "tokens": item.tokens,
+                    "conversations": item.conversations,
+                    "cost_usd": item.cost,
+                    "unused": item.is_unused,
+                }
+                for item in prefix.items
+            ],
+        },
+        "compactions": {"count": audit.compactions, "calibrated": audit.is_calibrated},
+        "compaction_curve": [
+            {"value": limit, **_sums(saving)} for limit, saving in audit.curve.items()
+        ],
+        "levers": {
+            name: {"recommended": offer.recommended, **offer._asdict()}
+            for name, offer in audit.levers.items()
+        },
+        "recommended": {
+            "levers": together["value"],
+            **{key: value for key, value in together.items() if key.endswith("_usd")},
+            "label": Label.INFERRED,
+        },
+        "in_force": {name: _outcome(outcome) for name, outcome in audit.in_force.items()},
+    }
+
+
+def _outcome(outcome: Outcome) -> Json:
+    return {
+        "value": outcome.value,
+        "since": iso(outcome.since),
+        "project": outcome.project,
+        "from": _time(outcome.first),
+        "until": _time(outcome.last),
+        "requests": outcome.requests,
+        **_sums(outcome.saving),
+        "reason": outcome.reason or None,
+        "label": Label.INFERRED,
+    }
+
+
+def _sums(saving: Saving | None) -> Json:
+    low, middle, high = saving or (None, None, None)
+    return {"saving_usd": middle, "low_usd": low, "high_usd": high}
+
+
+def _time(time: float | None) -> str | None:
+    return None if time is None else iso(time)
+
+
+def _rounded(value: Any) -> Any:
+    """Sums of many floats end in noise, such as a cause of -1e-15."""
+    if isinstance(value, dict):
+        return {key: _rounded(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_rounded, value))
+    return round(value, 8) + 0.0 if isinstance(value, float) else value

@@ -1,0 +1,86 @@
+"""The audit as one page. Positions in its charts are percentages, from the top left."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from tokenmax.audit import wording
+from tokenmax.audit.findings import Findings
+from tokenmax.audit.report import Report
+from tokenmax.audit.spending import BAND, LONG_CONTEXT, Dear
+from tokenmax.report.formats import compact, write_html
+
+CONVERSATIONS = 4
+MOST_POINTS = 600
+
+
+class Axis(NamedTuple):
+    ticks: list[float]
+
+    @classmethod
+    def over(cls, values: Sequence[float]) -> "Axis":
+        """Round steps that take in the values and zero."""
+        low, high = min(0, *values), max(0, *values)
+        rough = (high - low or 1) / 4
+        unit = 10 ** math.floor(math.log10(rough))
+        step = next(unit * size for size in (1, 2, 5, 10) if unit * size >= rough)
+        first = math.floor(low / step)
+        return cls([step * at for at in range(first, max(math.ceil(high / step), first + 1) + 1)])
+
+    def y(self, value: float) -> float:
+        return round(100 * (self.ticks[-1] - value) / (self.ticks[-1] - self.ticks[0]), 2)
+
+
+class Trace(NamedTuple):
+    """A conversation's context, request by request."""
+
+    dear: Dear
+    points: str
+    misses: list[tuple[float, float]]
+
+
+def write(path: Path, report: Report, next_command: str | None) -> None:
+    sections = [
+        {
+            "audit": audit,
+            "choices": wording.choices([audit]),
+            "bands": _bands(audit),
+            **_traces(audit),
+        }
+        for audit in report.active
+    ]
+    context = {
+        "report": report,
+        "absences": [] if report.active else wording.absences(report),
+        "sections": sections,
+        "next_command": next_command,
+        "wording": wording,
+        "Axis": Axis,
+        "LONG_CONTEXT": LONG_CONTEXT,
+    }
+    write_html(path, "audit.html", context)
+
+
+def _bands(audit: Findings) -> list[dict[str, object]]:
+    bands = audit.spending.bands
+    shown = max(LONG_CONTEXT // BAND, *(at for at, band in enumerate(bands) if band.requests)) + 1
+    return [
+        {"name": compact(band.above) + "+" * (band is bands[-1]), **band._asdict()}
+        for band in bands[:shown]
+    ]
+
+
+def _traces(audit: Findings) -> dict[str, object]:
+    dearest = audit.spending.dearest[:CONVERSATIONS]
+    axis = Axis.over([dear.peak for dear in dearest])
+    traces = []
+    for dear in dearest:
+        if (last := len(dear.contexts) - 1) < 1:
+            continue
+        spots = [(round(100 * at / last, 2), axis.y(size)) for at, size in enumerate(dear.contexts)]
+        misses = [spots[at] for at in dear.misses]
+        every = math.ceil(len(spots) / MOST_POINTS)
+        points = " ".join(f"{x},{y}" for x, y in [*spots[::every], spots[-1]])
+        traces.append(Trace(dear, points, misses[:: math.ceil(len(misses) / MOST_POINTS) or 1]))
+    return {"traces": traces, "context_axis": axis}

@@ -1,0 +1,71 @@
+"""What the start of every request is made of, and which of it was offered and never used."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple, get_args
+
+from tokenmax.audit.causes import Causes
+from tokenmax.history.events import Part, Thread
+
+PARTS: tuple[Part, ...] = get_args(Part)
+# The parts whose use a transcript shows.
+CALLABLE: tuple[Part, ...] = ("tools", "skills", "mcp_servers")
+Used = dict[Part, set[str]]
+
+
+class Item(NamedTuple):
+    part: Part
+    name: str
+    tokens: int  # At its largest.
+    conversations: int
+    cost: float
+    is_unused: bool
+
+
+class Prefix(NamedTuple):
+    median_tokens: int | None
+    by_part: dict[str, float]  # Dollars; `not_recorded` is what the transcripts do not show.
+    items: list[Item]  # The dearest first.
+
+    @property
+    def unused(self) -> list[Item]:
+        return [item for item in self.items if item.is_unused]
+
+
+def in_use(threads: Iterable[Thread]) -> Used:
+    used: Used = {part: set() for part in PARTS}
+    for thread in threads:
+        for part, names in thread.used.items():
+            used[part] |= names
+    return used
+
+
+def anatomy(causes: Causes, used: Used, bytes_per_token: float) -> Prefix:
+    # The largest size, the number of conversations and the cost.
+    sums: dict[tuple[Part, str], list[float]] = defaultdict(lambda: [0, 0, 0])
+    for conversation, cost in causes.prefixes:
+        offered = conversation.thread.offered
+        listed = sum(sum(sizes.values()) for sizes in offered.values())
+        per_byte = cost / max(conversation.prefix * bytes_per_token, listed, 1)
+        for part, sizes in offered.items():
+            for name, size in sizes.items():
+                figures = sums[part, name]
+                figures[:] = max(figures[0], size), figures[1] + 1, figures[2] + size * per_byte
+    items = [
+        Item(
+            part,
+            name,
+            round(size / bytes_per_token),
+            int(count),
+            cost,
+            part in CALLABLE and name not in used[part],
+        )
+        for (part, name), (size, count, cost) in sums.items()
+    ]
+    by_part: dict[str, float] = {
+        part: sum(item.cost for item in items if item.part == part) for part in PARTS
+    }
+    by_part["not_recorded"] = max(causes.dollars["prefix"] - sum(by_part.values()), 0)
+    sizes_in_order = sorted(conversation.prefix for conversation, _ in causes.prefixes)
+    median = round(sizes_in_order[len(sizes_in_order) // 2]) if sizes_in_order else None
+    return Prefix(median, by_part, sorted(items, key=lambda item: (-item.cost, item.name)))

@@ -1,0 +1,155 @@
+"""Plays a conversation's requests again under a change, and prices them.
+
+The work is taken to be the same: the same requests, results and outputs, with the same pauses.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import msgspec
+from msgspec.structs import replace
+
+from tokenmax.audit.assumptions import Assumptions, Range
+from tokenmax.audit.ledger import FIVE_MINUTES, HOUR, Conversation, Ledger, Turn
+from tokenmax.audit.reshape import Reshaping
+from tokenmax.audit.tariffs import Tariff
+
+# No lever takes more than this share off a prefix, whatever an older release sent.
+MOST_OF_PREFIX = 0.7
+
+
+class Change(msgspec.Struct, frozen=True, gc=False, cache_hash=True):
+    """How one conversation differs from what ran."""
+
+    limit: float = math.inf  # Compact past this context.
+    undo_from: float = math.inf  # Leave out the automatic compactions that came at this or more.
+    cut: float = 0  # Tokens off the prefix.
+    lifetime: int = 0  # Of the cache, in seconds.
+    cap: float = math.inf  # Characters of a tool's result.
+    tariffs: tuple[Callable[[Tariff], Tariff], ...] = ()
+    side_work: int = 0  # 1 on a cheaper model, which may need more tokens; -1 on a dearer one.
+
+
+# What a lever does to each conversation.
+Effect = Callable[[Conversation, Change], Change]
+UNCHANGED = Change()
+
+
+class Saving(NamedTuple):
+    low: float
+    middle: float
+    high: float
+
+
+class Replays:
+    """The cost of one ledger under any effects. Most leave most conversations as they were."""
+
+    def __init__(self, ledger: Ledger, assumptions: Range) -> None:
+        self.ledger, self.assumptions = ledger, assumptions
+        self._costs: dict[tuple[Conversation, Change], Sequence[float]] = {}
+        self._changes: dict[tuple[Effect, ...], list[Change]] = {}
+        self._retimed: dict[tuple[Conversation, int], list[Turn]] = {}
+
+    @property
+    def as_it_ran(self) -> float:
+        """With no lever, which must be the bill."""
+        sides = (self.ledger.costs[side.row] for side in self.ledger.sides)
+        played = (self._cost(each, UNCHANGED)[1] for each in self.ledger.conversations)
+        return math.fsum((*played, *sides))
+
+    def saving(self, effects: Sequence[Effect], against: Sequence[Effect] = ()) -> Saving:
+        sums = [0.0, 0.0, 0.0]
+        changes = self._changed(tuple(against)), self._changed(tuple(effects))
+        for conversation, base, change in zip(self.ledger.conversations, *changes, strict=True):
+            if base != change:
+                before, after = self._cost(conversation, base), self._cost(conversation, change)
+                for version in range(3):
+                    sums[version] += before[version] - after[version]
+        # By the luck of where compactions fall, the harsh version is not always the lowest.
+        return Saving(min(sums), sums[1], max(sums))
+
+    def _changed(self, effects: tuple[Effect, ...]) -> list[Change]:
+        if not effects:
+            return [UNCHANGED] * len(self.ledger.conversations)
+        if effects not in self._changes:
+            earlier = self._changed(effects[:-1])
+            self._changes[effects] = list(map(effects[-1], self.ledger.conversations, earlier))
+        return self._changes[effects]
+
+    def _cost(self, conversation: Conversation, change: Change) -> Sequence[float]:
+        """Under each version of the assumptions."""
+        if (costs := self._costs.get((conversation, change))) is None:
+            turns = self._repriced(conversation, change)
+            if change == UNCHANGED:
+                costs = [_play(conversation, turns, change, self.assumptions.middle)] * 3
+            else:
+                costs = [_play(conversation, turns, change, each) for each in self.assumptions]
+            self._costs[conversation, change] = costs
+        return costs
+
+    def _repriced(self, conversation: Conversation, change: Change) -> list[Turn]:
+        turns = conversation.turns
+        if lifetime := change.lifetime:
+            if (conversation, lifetime) not in self._retimed:
+                self._retimed[conversation, lifetime] = [
+                    _written_for(lifetime, turn) for turn in turns
+                ]
+            turns = self._retimed[conversation, lifetime]
+        for other in change.tariffs:
+            turns = [
+                turn.on(other(turn.tariff), turn.context) if turn.tariff else turn for turn in turns
+            ]
+        return turns
+
+
+def _play(
+    conversation: Conversation, turns: list[Turn], change: Change, assumed: Assumptions
+) -> float:
+    if change.lifetime:
+        turns = [
+            _after_pause(turn, change.lifetime, conversation, assumed)
+            if FIVE_MINUTES < turn.pause <= HOUR
+            else turn
+            for turn in turns
+        ]
+    cut = min(change.cut * assumed.prefix_scale, conversation.prefix * MOST_OF_PREFIX)
+    total = 0.0
+    if min(change.limit, change.undo_from, change.cap) < math.inf:
+        reshaping = Reshaping(conversation.prefix, cut, assumed)
+        sizes = reshaping.sizes(turns, change.limit, change.undo_from, change.cap)
+        total = reshaping.extra
+    else:
+        sizes = [(turn.context, turn.read) for turn in turns]
+    for turn, (context, read) in zip(turns, sizes, strict=True):
+        if cut:
+            context = context - cut if context > cut else 0
+            read = read - cut if read and read > cut else 0
+        if read > context:
+            read = context
+        if not turn.floor < context <= turn.ceiling:
+            turn = turn.at(context)
+        total += read * turn.read_price + (context - read) * turn.new_price + turn.output_cost
+    return total * math.pow(assumed.side_work, change.side_work)
+
+
+def _written_for(lifetime: int, turn: Turn) -> Turn:
+    if not turn.tariff:
+        return turn
+    changed = replace(turn, hour_share=1 - turn.fresh_share if lifetime == HOUR else 0)
+    changed.price(turn.tariff, turn.context)
+    return changed
+
+
+def _after_pause(
+    turn: Turn, lifetime: int, conversation: Conversation, assumed: Assumptions
+) -> Turn:
+    """A pause that only the longer of the two lifetimes outlasts."""
+    if lifetime == turn.lifetime or turn.is_switch:
+        return turn
+    if lifetime == FIVE_MINUTES:
+        # Other conversations may keep the shared start of the prefix alive.
+        shared = min(conversation.turns[0].read, conversation.prefix * assumed.prefix_cached)
+        return replace(turn, read=min(turn.read, shared), lifetime=lifetime)
+    missed = 0 if turn.step.compaction else max(min(turn.previous, turn.context) - turn.read, 0)
+    return replace(turn, read=turn.read + missed * assumed.cache_holds, lifetime=lifetime)

@@ -1,0 +1,116 @@
+"""The rates of each request. A model that has none gets its family's newest, as an estimate."""
+
+import math
+import re
+from bisect import bisect_right
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+
+import msgspec
+
+from tokenmax.history import cache
+from tokenmax.history.columns import Columns
+from tokenmax.history.pricing import prices
+from tokenmax.history.pricing.prices import PriceList
+from tokenmax.history.pricing.rates import Rates, Schedule
+
+FREE = Rates(0, 0, 0, 0, 0)
+# Words in a model's name that say nothing of its price.
+STAGES = {"preview", "latest", "exp", "customtools"}
+
+
+class Tariff(msgspec.Struct, eq=False):
+    """One model's rates on one service tier, while they did not change."""
+
+    model: str
+    tier: str
+    time: float
+    ladder: tuple[Rates, ...]  # For the largest contexts first; empty without a price.
+
+    def rates(self, context: float) -> tuple[Rates, float]:
+        """With the largest context for which they hold."""
+        ceiling = math.inf
+        for rates in self.ladder:
+            if context > rates.above or not rates.above:
+                return rates, ceiling
+            ceiling = rates.above
+        return FREE, ceiling
+
+
+class Tariffs:
+    def __init__(self, price_list: PriceList, cache_dir: Path) -> None:
+        self.prices = price_list
+        self.stand_ins: dict[str, str | None] = {}  # For each model without a price of its own.
+        self.consulted: dict[tuple[str, str], Schedule] = {}
+        self._cache_file = cache_dir / "audit-models.bin"
+        self._periods: dict[tuple[str, str], tuple[list[int], list[Tariff]]] = {}
+
+    def of(self, requests: Columns) -> list[Tariff]:
+        models = map(requests.names.__getitem__, requests.model)
+        return list(map(self.at, models, requests.tier, requests.time))
+
+    def at(self, model: str, tier: str, time: float) -> Tariff:
+        starts, tariffs = self._periods.get((model, tier)) or self._look_up(model, tier)
+        return tariffs[bisect_right(starts, time) - 1]
+
+    def is_surcharged(self, tariff: Tariff) -> bool:
+        standard = self.at(tariff.model, "", tariff.time)
+        return tariff.rates(0)[0].input > standard.rates(0)[0].input
+
+    def _look_up(self, model: str, tier: str) -> tuple[list[int], list[Tariff]]:
+        if not (schedule := self._listed(model, tier)):
+            self.stand_ins[model] = relative = newest_relative(model, self._priced_models)
+            latest = self._listed(relative, tier) if relative else ()
+            schedule = tuple(
+                msgspec.structs.replace(rates, since=0)
+                for rates in latest
+                if rates.since == latest[0].since
+            )
+        starts = sorted({0, *(rates.since for rates in schedule)})
+        tariffs = [
+            Tariff(model, tier, start, tuple(rates for rates in schedule if rates.since == start))
+            for start in starts
+        ]
+        self._periods[model, tier] = starts, tariffs
+        return starts, tariffs
+
+    def _listed(self, model: str, tier: str) -> Schedule:
+        return self.consulted.setdefault((model, tier), self.prices.schedule(model, tier))
+
+    @cached_property
+    def _priced_models(self) -> list[str]:
+        stamp = prices.sources_stamp()
+        known = cache.load(self._cache_file, dict[str, list[str]]) or {}
+        if stamp not in known:
+            known = {stamp: prices.model_names()}
+            cache.store(self._cache_file, known)
+        return known[stamp]
+
+
+def newest_relative(model: str, known: Iterable[str]) -> str | None:
+    """The known model with the same words in its name and the highest version.
+
+    Words come off the end until one fits. The maker's name alone fits only a recent model.
+    """
+    family, version = _family(model)
+    named = [(_family(name), name) for name in known if "/" not in name]
+    for length in range(min(len(family), 5), 0, -1):
+        if relatives := [
+            (number, -len(name), name)
+            for (words, number), name in named
+            if words == family[:length] and number
+        ]:
+            newest, _, name = max(relatives)
+            return name if length > 1 or (version and newest[0] >= version[0] - 2) else None
+    return None
+
+
+def _family(model: str) -> tuple[list[str], list[int]]:
+    """The words of a name and its version, without a gateway's prefix, a date or a suffix."""
+    name = re.sub(
+        r"^.*/|^([a-z]+\.)+|[-@]20\d\d-?\d\d-?\d\d.*|-v\d.*|\[.*", "", model[:200].lower()
+    )
+    pieces = re.split(r"[-._ ]", name)
+    words = [piece for piece in pieces if not piece.isdecimal() and piece not in STAGES]
+    return words, [int(piece) for piece in pieces if piece.isdecimal() and len(piece) < 3]

@@ -1,0 +1,339 @@
+"""The audit for people: the sentences and tables that the terminal and the page share."""
+
+import shlex
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from tokenmax.audit.causes import CAUSES
+from tokenmax.audit.findings import Findings
+from tokenmax.audit.in_force import Outcome
+from tokenmax.audit.offers import Offer
+from tokenmax.audit.prefix import CALLABLE
+from tokenmax.audit.report import Report
+from tokenmax.audit.spending import LONG_CONTEXT
+from tokenmax.history.times import iso_day
+from tokenmax.history.window import Window
+from tokenmax.recipes import AGENTS
+from tokenmax.recipes.levers import levers_of
+from tokenmax.report.formats import compact, count, percent, plural
+from tokenmax.report.tables import Table
+
+CAUSE_TITLES = {
+    "prefix": "Instructions and tools, resent",
+    "output": "Answers and thinking",
+    "carried_output": "Earlier answers, resent",
+    "file_reads": "Files read",
+    "shell": "Shell output",
+    "other_tools": "Other tools' results",
+    "user": "Prompts, skills and reminders",
+    "cache_misses": "Cache misses",
+    "compaction": "Compactions",
+    "subagents": "Subagents and side requests",
+    "unexplained": "Unexplained",
+}
+KIND_TITLES = {
+    "input": "Fresh input",
+    "cache_read": "Cache reads",
+    "cache_write": "Cache writes",
+    "output": "Output",
+}
+MISS_TITLES = {
+    "idle": "After a pause",
+    "model_switch": "After a change of model",
+    "other": "With no visible reason",
+}
+PART_TITLES = {
+    "system": "System prompt",
+    "instructions": "Instruction files",
+    "tools": "Tools",
+    "skills": "Skills",
+    "mcp_servers": "MCP servers",
+    "subagents": "Subagent list",
+    "not_recorded": "Not in the transcripts",
+}
+INFERRED = "Savings are inferred: the same work at another price, with quality unmeasured."
+SUBSCRIPTION = "On a subscription, read dollars as a measure of the allowance used."
+CENT = 0.005
+NAMED = 8
+
+
+class Choice(NamedTuple):
+    """A lever of one agent."""
+
+    audit: Findings
+    name: str
+    offer: Offer
+
+    @property
+    def setting(self) -> str:
+        return setting(self.name, self.offer.value)
+
+    @property
+    def gives_up(self) -> str:
+        return levers_of(self.audit.agent)[self.name].given_up(self.offer.value)
+
+    @property
+    def is_asked(self) -> bool:
+        return self.name in self.audit.asked
+
+
+def money(value: float | None) -> str:
+    """$1,234, or $12.30 below a hundred: an inferred figure is no more exact than that."""
+    if value is None:
+        return "n/a"
+    digits = 0 if abs(value) >= 99.995 else 2
+    return f"{'-' * (round(value, digits) < 0)}${abs(value):,.{digits}f}"
+
+
+def spread(low: float | None, high: float | None) -> str:
+    return " to ".join(dict.fromkeys(map(money, (low, high))))
+
+
+def setting(name: str, value: Any) -> str:
+    """For display: a list of names is left out."""
+    return f"{name}={value}" if isinstance(value, str | int) and value is not True else name
+
+
+def extent(audits: list[Findings], window: Window) -> str:
+    times = [time for audit in audits for time in audit.times]
+    days = " to ".join(dict.fromkeys(map(window.day, (min(times), max(times)))))
+    return f"{plural(sum(audit.requests for audit in audits), 'request')}, {days}"
+
+
+def long_contexts(audits: list[Findings]) -> str:
+    cost = sum(audit.spending.on_long_contexts for audit in audits)
+    share = percent(cost / (sum(audit.cost for audit in audits) or 1), 0)
+    size = f"{count(LONG_CONTEXT)} tokens"
+    return f"{share} went to contexts over {size}." if cost else f"No context passed {size}."
+
+
+def absences(report: Report) -> list[str]:
+    """Why there is nothing to show."""
+    lines = []
+    for agent, history in report.history.requests.items():
+        if history:
+            days = " to ".join(
+                dict.fromkeys(report.window.day(history.time[end]) for end in (0, -1))
+            )
+            recorded = plural(len(history), "request")
+            lines.append(f"{report.agents[agent].title} has {recorded}, {days}.")
+    if lines:
+        window = report.window if _starts_in_folder(report) else Window(folder=report.window.folder)
+        return [f"No requests {window.describe()}.", *lines]
+    return [
+        f"{audit.title}: no transcripts with usage in "
+        f"{' and '.join(map(str, report.history.searched[agent]))}."
+        for agent, audit in report.agents.items()
+    ]
+
+
+def _starts_in_folder(report: Report) -> list[float]:
+    """Each agent's first request in the window's folder, whatever the window's dates."""
+    undated = Window(folder=report.window.folder)
+    inside = (each.within(undated) for each in report.history.requests.values())
+    return [each.time[0] for each in inside if each]
+
+
+def unanswered(report: Report, chosen: Mapping[str, Mapping[str, Any]]) -> Iterator[str]:
+    """For each lever that was asked about, and that no agent with requests has."""
+    priced = {name for audit in report.active for name in audit.asked}
+    for name in dict.fromkeys(name for named in chosen.values() for name in named):
+        if report.active and name not in priced:
+            owners = (
+                audit.title for agent, audit in report.agents.items() if name in chosen[agent]
+            )
+            yield f"{name} has no figure: there are no requests of {' or '.join(owners)} to replay."
+
+
+def causes(audits: list[Findings]) -> list[tuple[str, float]]:
+    """Titles and dollars, the dearest first."""
+    sums = {CAUSE_TITLES[cause]: sum(audit.by_cause[cause] for audit in audits) for cause in CAUSES}
+    return sorted((pair for pair in sums.items() if pair[1] > 1e-9), key=lambda pair: -pair[1])
+
+
+def choices(audits: list[Findings]) -> list[Choice]:
+    """Those that the user asked about, then those that would add most."""
+    found = (Choice(audit, name, offer) for audit in audits for name, offer in audit.levers.items())
+    return sorted(
+        found, key=lambda each: (not each.is_asked, -(each.offer.beyond_default_usd or 0))
+    )
+
+
+def together(audits: list[Findings]) -> str:
+    def total(key: str) -> float:
+        return sum(getattr(audit.together, key) or 0 for audit in audits)
+
+    if not any(audit.together.recommended for audit in audits):
+        return "There is nothing for `tokenmax tune` to change."
+    middle, bill = total("beyond_default_usd"), sum(audit.cost for audit in audits) or 1
+    low, high = total("beyond_default_low_usd"), total("beyond_default_high_usd")
+    return (
+        f"The recommended levers together would save {money(middle)}, "
+        f"or {percent(middle / bill, 0)} ({spread(low, high)})."
+    )
+
+
+def already_saved(audits: list[Findings]) -> str:
+    """The part of the saving on the history that the agent now makes without us."""
+    sums = (audit.together for audit in audits if audit.together.recommended)
+    gap = sum((each.saving_usd or 0) - (each.beyond_default_usd or 0) for each in sums)
+    is_notable = gap > 0.01 * sum(audit.cost for audit in audits)
+    return (
+        f"That leaves out {money(gap)}, which today's settings and defaults save already."
+        * is_notable
+    )
+
+
+def troubles(audits: list[Findings]) -> Iterator[tuple[str, str]]:
+    """For each lever that is not obeyed, or has cost money, a sentence and the command to run."""
+    for audit in audits:
+        for name, outcome in audit.in_force.items():
+            if outcome.is_ignored:
+                yield (
+                    f"{setting(name, outcome.value)} has no effect on {audit.title}. "
+                    f"{outcome.reason}",
+                    "tokenmax doctor --live",
+                )
+            if outcome.saving and outcome.is_loss:
+                scope = " --scope project" * bool(outcome.project)
+                yield (
+                    f"{setting(name, outcome.value)} has cost {money(-outcome.saving.middle)} more "
+                    f"than it saved on {audit.title}.",
+                    f"tokenmax tune {audit.agent} --unset {name}{scope}",
+                )
+
+
+def in_force_summary(audit: Findings, window: Window) -> str:
+    outcomes = audit.in_force
+    since = window.day(min(outcome.since for outcome in outcomes.values()))
+    if not any(outcome.requests for outcome in outcomes.values()):
+        return f"Set on {audit.title} since {since}, and not yet used: {', '.join(outcomes)}."
+    nets = (
+        f"{name} {money(outcome.saving.middle) if outcome.saving else '(no figure)'}"
+        for name, outcome in outcomes.items()
+    )
+    return f"Saved on {audit.title} since {since}, net: {', '.join(nets)}."
+
+
+def next_command(report: Report, since: str | None, *, has_own_prices: bool) -> str | None:
+    """`since` is the flag as it was typed, if it was."""
+    audits = report.active
+    is_all = len(report.agents) == len(AGENTS)
+    if not audits:
+        named = ["--cli"] * (len(report.agents) > 1) + [",".join(report.agents)]
+        return _wider_audit(report, [] if is_all else named)
+    if trouble := next(troubles(audits), None):
+        return trouble[1]
+    ranked = choices(audits)
+    asked = [each for each in ranked if each.is_asked and (each.offer.beyond_default_usd or 0) > 0]
+    due: dict[str, list[str]] = {}
+    for each in (each for each in ranked if each in asked or each.offer.recommended):
+        spelled = levers_of(each.audit.agent)[each.name].spelled(each.offer.value)
+        due.setdefault(each.audit.agent, []).extend(("--set", spelled))
+    dates = ["--since", since] if since else []
+    # `tune` cannot be given the other flags, and without them might choose otherwise.
+    if asked or report.window.until or report.window.folder or has_own_prices:
+        calls = [[agent, *flags] for agent, flags in due.items()]
+    else:
+        calls = [dates] if due and is_all else [[agent, *dates] for agent in due]
+    return " && ".join(shlex.join(["tokenmax", "tune", *words]) for words in calls) or None
+
+
+def _wider_audit(report: Report, target: list[str]) -> str | None:
+    """Without the dates, or, if the folder is why the window is empty, without the folder."""
+    folder, inside = report.window.folder, _starts_in_folder(report)
+    starts = inside or [each.time[0] for each in report.history.requests.values() if each]
+    if not starts:
+        return None
+    kept = ["--cwd", str(folder)] if folder and inside else []
+    return shlex.join(["tokenmax", "audit", *target, "--since", iso_day(min(starts)), *kept])
+
+
+def shares(
+    heading: str, titles: Mapping[str, str], sums: Mapping[str, float], bill: float
+) -> Table:
+    rows = [
+        [titles.get(key, key), money(cost), percent(cost / (bill or 1))]
+        for key, cost in sums.items()
+        if cost > 1e-9
+    ]
+    return Table([heading, "Cost", "Of the bill"], rows, (1, 2))
+
+
+def by_cause(audit: Findings) -> Table:
+    return shares("Cause", {}, dict(causes([audit])), audit.cost)
+
+
+def curve(audit: Findings) -> Table:
+    rows = [
+        [count(limit), money(each.middle), spread(each.low, each.high)]
+        for limit, each in audit.curve.items()
+    ]
+    return Table(["Compacting at", "Saves on the history", "Range"], rows, (1, 2))
+
+
+def kinds(audit: Findings) -> Table:
+    return shares("Kind of token", KIND_TITLES, audit.by_kind, audit.cost)
+
+
+def misses(audit: Findings) -> Table:
+    return shares("Cache misses", MISS_TITLES, audit.misses, audit.cost)
+
+
+def prefix_parts(audit: Findings) -> Table:
+    heading = f"Resent each time ({compact(audit.prefix.median_tokens)} tokens)"
+    return shares(heading, PART_TITLES, audit.prefix.by_part, audit.cost)
+
+
+def projects(audit: Findings) -> Table:
+    return shares("Dearest projects", {}, dict(audit.spending.projects), audit.cost)
+
+
+def conversations(audit: Findings, window: Window) -> Table:
+    rows = [
+        [
+            short_id(dear.session),
+            window.day(dear.start),
+            folder_name(dear.project),
+            count(dear.requests),
+            compact(dear.peak),
+            money(dear.cost),
+        ]
+        for dear in audit.spending.dearest
+    ]
+    return Table(["Conversation", "Began", "Project", "Requests", "Peak", "Cost"], rows, (3, 4, 5))
+
+
+def short_id(session: str) -> str:
+    """With its end, for ids that begin with the time are alike within a minute."""
+    return f"{session[:8]}..{session[-4:]}" if len(session) > 14 else session
+
+
+def folder_name(path: str) -> str:
+    return path.replace("\\", "/").rstrip("/").rpartition("/")[2][:24] or path
+
+
+def unused(audit: Findings) -> Iterator[str]:
+    for part in CALLABLE:
+        if items := [item for item in audit.prefix.unused if item.part == part]:
+            names = ", ".join(item.name for item in items[:NAMED])
+            more = f" and {len(items) - NAMED:,} more" if len(items) > NAMED else ""
+            cost = money(sum(item.cost for item in items))
+            yield f"{PART_TITLES[part]} offered and never used, {cost}: {names}{more}."
+
+
+def in_force(audit: Findings, window: Window) -> Table:
+    def figures(outcome: Outcome) -> list[str]:
+        if not (outcome.saving and outcome.first and outcome.last):
+            return [outcome.reason, "", ""]
+        days = " to ".join(map(window.day, (outcome.first, outcome.last)))
+        return [days, money(outcome.saving.middle), spread(outcome.saving.low, outcome.saving.high)]
+
+    rows = [[setting(name, each.value), *figures(each)] for name, each in audit.in_force.items()]
+    return Table(["In force", "Dates", "Saved, net", "Range"], rows, (2, 3))
+
+
+def calibration(audit: Findings) -> str:
+    if audit.is_calibrated:
+        return f"What a compaction keeps is taken from your own {count(audit.compactions)}."
+    return "What a compaction costs is taken from public transcripts, for yours have too few."

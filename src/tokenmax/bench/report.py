@@ -1,0 +1,129 @@
+"""Puts the report together."""
+
+import math
+from collections.abc import Callable, Sequence
+from datetime import UTC
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from tokenmax.bench import install_date
+from tokenmax.bench.analysis import AgentUsage, compare
+from tokenmax.bench.turns import Naming, Turns
+from tokenmax.history import bill
+from tokenmax.history.columns import Columns
+from tokenmax.history.gather import History, gather
+from tokenmax.history.pricing.prices import PriceList, Tokens
+from tokenmax.history.projects import repositories
+from tokenmax.history.times import Zone
+from tokenmax.history.window import Window
+from tokenmax.recipes.recipe import recipe
+from tokenmax.report.formats import percent
+from tokenmax.system.host import Host
+
+
+class Query(NamedTuple):
+    agents: Sequence[str]
+    since: float | None
+    folder: Path | None
+    by: str | None
+    until: float | None = None
+    zone: Zone = UTC
+    split: float | None = None  # In place of the install.
+
+    @property
+    def window(self) -> Window:
+        return Window(self.since, self.until, self.folder, self.zone)
+
+    def select(self, requests: Columns) -> Columns:
+        return requests.within(self.window)
+
+
+class Total:
+    """The sums of `Turns`, over several agents."""
+
+    def __init__(self, parts: Sequence[Turns]) -> None:
+        self.parts = [part for part in parts if part]
+        self.sessions = sum(part.sessions for part in parts)
+        self.unpriced = sum(part.unpriced for part in parts)
+        is_unpriced = 0 < len(self) == self.unpriced
+        self.cost = None if is_unpriced else math.fsum(part.cost or 0 for part in parts)
+
+    @property
+    def tokens(self) -> Tokens:
+        return Tokens.sum(part.tokens for part in self.parts)
+
+    def __len__(self) -> int:
+        return sum(map(len, self.parts))
+
+    def joined(self) -> Turns:
+        """Slower than the sums, so only for a breakdown."""
+        naming = self.parts[0].naming if self.parts else None
+        return Turns(Columns.joined([part.requests for part in self.parts]), naming)
+
+
+class Report(NamedTuple):
+    query: Query
+    install: install_date.InstallDate
+    history: History
+    agents: dict[str, AgentUsage]
+    prices: PriceList
+
+    @property
+    def total(self) -> Total:
+        return Total([usage.turns for usage in self.agents.values()])
+
+    @property
+    def unpriced_models(self) -> list[str]:
+        partly_priced = (usage.turns for usage in self.agents.values() if usage.turns.unpriced)
+        used = {model for turns in partly_priced for model in turns.requests.tally("model")}
+        return [model for model in self.prices.unpriced if model in used]
+
+    @property
+    def warnings(self) -> list[str]:
+        mixes = [warning for agent in self.agents for warning in self.mix_warnings(agent)]
+        return mixes + self.data_warnings
+
+    def mix_warnings(self, agent: str) -> list[str]:
+        step = self.agents[agent].step_change
+        return [
+            f"{recipe(agent).title}: the mix of {dimension}s changed, which alone can move the "
+            f"median: {shift.name} went from {percent(shift.before, 0)} to "
+            f"{percent(shift.after, 0)} of the requests. See --by {dimension}."
+            for dimension, shift in (step.mix_shifts.items() if step else ())
+        ]
+
+    @property
+    def data_warnings(self) -> list[str]:
+        warnings = []
+        if unpriced := self.unpriced_models:
+            warnings.append(
+                f"Unpriced, and so left out of the cost: {', '.join(unpriced)}. "
+                "Add rates with --prices FILE; bench --help shows how."
+            )
+        warnings += self.prices.file_warnings
+        requests = {agent: usage.turns.requests for agent, usage in self.agents.items()}
+        warnings += bill.warnings(requests, self.prices)
+        return [*warnings, *self.install.warnings, *self.history.warnings]
+
+
+def build(
+    host: Host, query: Query, prices: PriceList, on_progress: Callable[[int, int], None]
+) -> Report:
+    install = install_date.find(host)
+    history = gather(host, query.agents, prices, on_progress)
+
+    @cache
+    def projects() -> dict[str, str]:
+        folders = (each.names[at] for each in history.requests.values() for at in set(each.project))
+        return repositories(folders, host.home)
+
+    naming = Naming(query.zone, projects)
+    asked = [] if query.split is None else [install_date.Stint(query.split)]
+    agents = {
+        agent: compare(
+            Turns(query.select(requests), naming), asked or install.stints.get(agent, ())
+        )
+        for agent, requests in history.requests.items()
+    }
+    return Report(query, install, history, agents, prices)

@@ -1,0 +1,184 @@
+"""The figures of a set of requests, and the ways to divide it."""
+
+import math
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from datetime import UTC, date, datetime, timedelta
+from functools import cached_property
+from operator import itemgetter
+from typing import NamedTuple
+
+from tokenmax.bench import step
+from tokenmax.bench.install_date import Stint
+from tokenmax.history.columns import Columns
+from tokenmax.history.pricing.prices import PriceList, Tokens
+from tokenmax.history.times import EPOCH, Zone, midnight
+from tokenmax.history.window import Window
+from tokenmax.report.stats import percentile
+
+ROLLING_DAYS = 7
+# The name of the period that holds a day. A week goes by its Monday.
+CALENDAR: dict[str, Callable[[date], str]] = {
+    "day": str,
+    "week": lambda day: str(day - timedelta(day.weekday())),
+    "month": lambda day: str(day)[:7],
+}
+
+
+class Naming(NamedTuple):
+    """What turns a request's time into a day, and its folder into a project."""
+
+    zone: Zone = UTC
+    projects: Callable[[], Mapping[str, str]] = dict  # Asked for late, as it looks at the disk.
+
+
+class Turns:
+    """Each figure is worked out when it is first asked for."""
+
+    def __init__(self, requests: Columns, naming: Naming | None = None) -> None:
+        self.requests = requests
+        self.naming = naming or Naming()
+
+    def __len__(self) -> int:
+        return len(self.requests)
+
+    @cached_property
+    def tokens(self) -> Tokens:
+        return Tokens(*(sum(getattr(self.requests, name)) for name in Tokens._fields))
+
+    @cached_property
+    def sessions(self) -> int:
+        return len(set(self.requests.session))
+
+    @cached_property
+    def sample(self) -> step.Sample:
+        return step.Sample.of(self.requests.session, self.requests.context)
+
+    @property
+    def median_input(self) -> int | None:
+        return _median(self.sample.ordered) if self else None
+
+    @cached_property
+    def median_output(self) -> int | None:
+        return _median(sorted(self.requests.output)) if self else None
+
+    @property
+    def cache_read_ratio(self) -> float:
+        return self.tokens.cache_read / max(self.tokens.context, 1)
+
+    @cached_property
+    def unpriced(self) -> int:
+        return self.requests.cost.count(None)
+
+    @cached_property
+    def cost(self) -> float | None:
+        """Of the turns that have a price; None if there are turns and none has."""
+        return (
+            None if 0 < len(self) == self.unpriced else math.fsum(filter(None, self.requests.cost))
+        )
+
+    def cost_by_kind(self, prices: PriceList) -> dict[str, float]:
+        rates = list(self.requests.rates(prices))
+        fresh, read, write_5m, write_1h, output = (
+            math.fsum(
+                tokens * getattr(rate, bucket) / 1e6
+                for tokens, rate in zip(getattr(self.requests, bucket), rates, strict=True)
+                if rate
+            )
+            for bucket in Tokens._fields
+        )
+        writes = write_5m + write_1h
+        return {"input": fresh, "cache_read": read, "cache_write": writes, "output": output}
+
+    def tally(self, dimension: str) -> Counter[str]:
+        """The number of requests of each model, or project."""
+        found: Counter[str] = Counter()
+        for name, number in self.requests.tally(dimension).items():
+            found[self._name(dimension, name)] += number
+        return found
+
+    @property
+    def main_project(self) -> str:
+        return self.tally("project").most_common(1)[0][0]
+
+    def split(self, time: float) -> tuple["Turns", "Turns"]:
+        before, after = self.requests.between(0, time), self.requests.between(time, math.inf)
+        return Turns(before, self.naming), Turns(after, self.naming)
+
+    def sides(self, stints: Sequence[Stint]) -> tuple["Turns", "Turns"]:
+        """Those before the first stint, and those within one, in the folders that ever had one."""
+        before, after = self.split(stints[0].start)
+        if stints[0] == Stint(stints[0].start):
+            return before, after
+        folders, positions = self.requests.tally("project"), set(self.requests.project)
+        by_folder = defaultdict(list)
+        for stint in stints:
+            for folder in Window(folder=stint.project).covered(folders):
+                by_folder[folder].append(stint)
+        own = {position: by_folder[self.requests.names[position]] for position in positions}
+        alike = [bool(own[position]) for position in before.requests.project]
+        within = [
+            any(stint.start <= time < stint.end for stint in own[position])
+            for time, position in zip(after.requests.time, after.requests.project, strict=True)
+        ]
+        return (
+            Turns(before.requests.where(alike), self.naming),
+            Turns(after.requests.where(within), self.naming),
+        )
+
+    def grouped(self, *dimensions: str) -> list[tuple[tuple[str, ...], "Turns"]]:
+        """Days, weeks and months in order; all else with the most dollars first."""
+        rows = defaultdict(list)
+        for row, key in enumerate(zip(*map(self._names, dimensions), strict=True)):
+            rows[key].append(row)
+        groups = [(key, self._rows(rows[key])) for key in sorted(rows)]
+        if dimensions[0] not in CALENDAR:
+            groups.sort(key=lambda group: (-(group[1].cost or 0), -group[1].tokens.total))
+        return groups
+
+    def rolling_medians(self) -> dict[int, int]:
+        """For each day with a turn, counted from 1970: the median input of its last seven days."""
+        medians = {}
+        for day, rows in self._days():
+            since = midnight(day - timedelta(ROLLING_DAYS - 1), self.naming.zone)
+            inputs = self.requests.context[bisect_left(self.requests.time, since) : rows.stop]
+            medians[(day - EPOCH).days] = _median(sorted(inputs))
+        return medians
+
+    def _days(self) -> Iterator[tuple[date, range]]:
+        times, zone, start = self.requests.time, self.naming.zone, 0
+        while start < len(times):
+            day = datetime.fromtimestamp(times[start], zone).date()
+            end = bisect_left(times, midnight(day + timedelta(1), zone), start + 1)
+            yield day, range(start, end)
+            start = end
+
+    def _names(self, dimension: str) -> Iterable[str]:
+        if dimension in CALENDAR:
+            periods: list[str] = []
+            for day, rows in self._days():
+                periods += [CALENDAR[dimension](day)] * len(rows)
+            return periods
+        column = getattr(self.requests, dimension)
+        names = {at: self._name(dimension, self.requests.names[at]) for at in set(column)}
+        return map(names.__getitem__, column)
+
+    def _name(self, dimension: str, recorded: str) -> str:
+        return (
+            self.naming.projects().get(recorded, recorded) if dimension == "project" else recorded
+        )
+
+    def _rows(self, rows: list[int]) -> "Turns":
+        is_run = rows[-1] - rows[0] == len(rows) - 1
+        pick = itemgetter(slice(rows[0], rows[-1] + 1)) if is_run else itemgetter(*rows)
+        return Turns(self.requests.picked(pick), self.naming)
+
+
+def whole(value: float) -> int:
+    """Halves round up, as in the JavaScript that scripts first got these figures from."""
+    return math.floor(value + 0.5)
+
+
+def _median(ordered: Sequence[int]) -> int:
+    return whole(percentile(ordered, 0.5))

@@ -1,0 +1,213 @@
+"""The report for people: the sentences and tables that the terminal and the page share."""
+
+import math
+import re
+from collections.abc import Callable, Sequence
+
+from tokenmax.bench.analysis import AgentUsage, StepChange
+from tokenmax.bench.drift import MIN_WEEKS
+from tokenmax.bench.report import Report, Total
+from tokenmax.bench.step import MIN_SESSIONS, Verdict
+from tokenmax.bench.turns import CALENDAR, Turns
+from tokenmax.history.times import iso_day
+from tokenmax.report.formats import change, compact, count, dollars, percent, plural
+from tokenmax.report.stats import Label
+from tokenmax.report.tables import Table
+
+BUCKETS = {
+    "input": "Fresh input",
+    "cache_read": "Cache reads",
+    "cache_write": "Cache writes",
+    "output": "Output",
+}
+QUIET_WEEKS = "A week counts by its share of the requests, so a quiet one adds little."
+TONES = {Verdict.DECREASE: "green", Verdict.INCREASE: "red"}
+
+
+def headline(report: Report) -> str:
+    total = report.total
+    return f"All agents: {cost(total)} at list prices for {_size(total)}"
+
+
+def scope(report: Report) -> list[str]:
+    """Which requests were asked for, and why none are compared, if so."""
+    window = report.query.window.describe()
+    lines = [f"Only requests {window}."] if window else []
+    if report.install.time is None and report.query.split is None:
+        lines.append("No before and after until `tokenmax install`, or with --split WHEN.")
+    return lines
+
+
+def split_name(report: Report) -> str:
+    return "install" if report.query.split is None else "split"
+
+
+def division(report: Report, agent: str) -> list[str]:
+    """Where this agent's before ends and its after begins, and what is in neither."""
+    usage, minute = report.agents[agent], report.query.window.minute
+    if usage.split is None:
+        never = "It never had tokenmax, so it has no before and after."
+        return [] if report.install.time is None else [never]
+    if report.query.split is not None:
+        return [f"Before and after {minute(usage.split)}."]
+    if report.install.source == "hook":
+        return [f"Before and after {minute(usage.split)}, when the rtk hook was saved."]
+    lines = [f"Before and after the install on {minute(usage.split)}."]
+    if usage.left_out:
+        ends = [stint.end for stint in usage.stints if stint.end < math.inf]
+        causes = [f"after the uninstall on {minute(min(ends))}"] if ends else []
+        causes += ["in other projects"] * any(stint.project for stint in usage.stints)
+        requests = plural(usage.left_out, "request")
+        lines.append(f"Left out: {requests} without tokenmax, {' or '.join(causes)}.")
+    return lines
+
+
+def extent(turns: Turns) -> str:
+    return f"{cost(turns)} for {_size(turns)}"
+
+
+def dates(turns: Turns) -> str:
+    days = dict.fromkeys(iso_day(turns.requests.time[end], turns.naming.zone) for end in (0, -1))
+    return " to ".join(days) + "."
+
+
+def _size(turns: Turns | Total) -> str:
+    return f"{plural(len(turns), 'request')} in {plural(turns.sessions, 'conversation')}"
+
+
+def absence(report: Report, agent: str) -> str:
+    if not report.history.searched[agent]:
+        return f"Reading transcripts is not supported for {agent}."
+    if recorded := report.history.requests[agent]:
+        return (
+            f"{plural(len(recorded), 'request')} recorded, none within {report.query.window.flags}."
+        )
+    folders = " and ".join(map(str, report.history.searched[agent]))
+    return f"No transcripts with usage in {folders}."
+
+
+def periods(usage: AgentUsage) -> dict[str, Turns]:
+    named = {"before": usage.before, "after": usage.after}
+    sides = {name: period.turns for name, period in named.items() if period}
+    return sides if sides and not usage.left_out else sides | {"all": usage.turns}
+
+
+def cost(turns: Turns | Total) -> str:
+    """A plus marks a sum that lacks its unpriced turns."""
+    return dollars(turns.cost) + "+" * (0 < turns.unpriced < len(turns))
+
+
+def cost_per_turn(turns: Turns) -> str:
+    return dollars(turns.cost and turns.cost / (len(turns) - turns.unpriced))
+
+
+def comparison(usage: AgentUsage) -> Table:
+    columns = periods(usage)
+
+    def row(title: str, figure: Callable[[Turns], str]) -> list[str]:
+        return [title, *map(figure, columns.values())]
+
+    tokens = [
+        [title, *(count(getattr(turns.tokens, bucket)) for turns in columns.values())]
+        for bucket, title in BUCKETS.items()
+    ]
+    days = [count(period.days) for period in (usage.before, usage.after) if period]
+    rows = [
+        *([["Days", *days, *[""] * (len(columns) - len(days))]] if days else []),
+        row("Conversations", lambda turns: count(turns.sessions)),
+        row("Requests", lambda turns: count(len(turns))),
+        row("Median input per request", lambda turns: count(turns.median_input)),
+        row("Median output per request", lambda turns: count(turns.median_output)),
+        row("Cache-read ratio", lambda turns: percent(turns.cache_read_ratio)),
+        *tokens,
+        row("Cost at list prices", cost),
+        row("Cost per priced request", cost_per_turn),
+    ]
+    return Table(["", *columns], rows, range(1, len(columns) + 1))
+
+
+def finding(usage: AgentUsage, split: str = "install") -> tuple[str, str]:
+    """The step change in words, and its colour. Empty without a date to split at."""
+    step = usage.step_change
+    if step is None:
+        if not usage.stints:
+            return "", ""
+        wait = f"\nA verdict needs {MIN_WEEKS} weeks of use after it." if usage.before else ""
+        missing = "before" if usage.after else "after"
+        return f"Step change: too little data, with no requests {missing} the {split}.{wait}", ""
+    detail = f"Median input per request {change(step.input)}"
+    if step.interval is None:
+        detail += f", which may be chance.\n{_shortage(step, split)}"
+    else:
+        detail += f", 95% interval {' to '.join(map(change, step.interval))}."
+    return f"Step change ({Label.OBSERVED}): {step.verdict}.\n{detail}", TONES.get(step.verdict, "")
+
+
+def _shortage(step: StepChange, split: str) -> str:
+    sides = zip(step.weeks_needed, ("before", "after"), strict=True)
+    if weeks := [
+        f"{plural(number, 'more week')} of use {side}" for number, side in sides if number
+    ]:
+        return f"A verdict needs {' and '.join(weeks)} the {split}.\n{QUIET_WEEKS}"
+    return f"Each side needs {MIN_SESSIONS} conversations, or more if a few hold most requests."
+
+
+def breakdown(report: Report, usage: AgentUsage, dimension: str) -> Table:
+    groups = [(name, turns) for (name,), turns in usage.turns.grouped(dimension)]
+    if dimension == "session":
+        return _conversations(report, groups)
+    is_split = usage.step_change and dimension not in CALENDAR
+    rows = [
+        [
+            name,
+            cost(turns),
+            count(len(turns)),
+            *(
+                compact(side.median_input)
+                for side in (turns.sides(usage.stints) if is_split else [turns])
+            ),
+            compact(turns.tokens.total),
+            percent(turns.cache_read_ratio, 0),
+        ]
+        for name, turns in groups
+    ]
+    medians = ["Median before", "After"] if is_split else ["Median input"]
+    title = "Week of" if dimension == "week" else dimension.title()
+    headers = [title, "Cost", "Requests", *medians, "Tokens", "Cached"]
+    return Table(headers, rows, range(1, len(headers)))
+
+
+def _conversations(report: Report, groups: Sequence[tuple[str, Turns]]) -> Table:
+    rows = [
+        [
+            name,
+            cost(turns),
+            count(len(turns)),
+            report.query.window.day(turns.requests.time[0]),
+            re.split(r"[/\\]", turns.main_project)[-1] or turns.main_project,
+        ]
+        for name, turns in groups
+    ]
+    return Table(["Conversation", "Cost", "Requests", "Began", "Project"], rows, (1, 2))
+
+
+def all_agents(report: Report) -> Table | None:
+    """The breakdown over all agents, for what several can share."""
+    total, by = report.total, report.query.by
+    if len(total.parts) < 2 or by is None or by not in (*CALENDAR, "project"):
+        return None
+    return breakdown(report, AgentUsage(total.joined()), by)
+
+
+def footnotes(report: Report) -> list[str]:
+    notes = [
+        f"Counts are the provider's own ({Label.PROVIDER_REPORTED}).",
+        f"Prices: {report.prices.source}.",
+        "A subscription is billed otherwise.",
+    ]
+    if any(usage.step_change for usage in report.agents.values()):
+        notes += [
+            f"An {Label.OBSERVED} change has no control: your work may have changed too.",
+            "`tokenmax trial` runs a paired comparison.",
+        ]
+    return notes

@@ -1,0 +1,145 @@
+"""Did the agent obey? Compares its first request with and without each of our levers."""
+
+import json
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from functools import partial
+from itertools import takewhile
+from typing import Any
+
+from tokenmax.doctor.anatomy import Anatomy, parts
+from tokenmax.doctor.mirror import Mirror
+from tokenmax.doctor.session import Session, run_session
+from tokenmax.doctor.verdict import Result
+from tokenmax.edits.base import Unsafe
+from tokenmax.engine.plan import sites
+from tokenmax.engine.plan.advice import command_line
+from tokenmax.engine.plan.draft import Draft
+from tokenmax.engine.plan.levers import Standing, standings_here
+from tokenmax.engine.state.manifest import NOTHING, SCOPES
+from tokenmax.engine.state.stored import digest
+from tokenmax.headless.job import Job
+from tokenmax.recipes.levers import Lever, levers_of
+from tokenmax.recipes.recipe import Part, recipe
+from tokenmax.recipes.visibility import View, lever_obstacles
+from tokenmax.system.host import Host
+from tokenmax.system.interrupts import side_by_side
+from tokenmax.system.processes import scratch_folder
+
+# Longer than any cap, and no log, so that no hook shortens it.
+LONG_OUTPUT = "seq 100000"
+# A cap is kept loosely, and the agent adds words of its own.
+CAP_SLACK, CAP_FRAME = 1.25, 1500
+# Two requests of one set-up differ by less, in their ids.
+NOISE_BYTES = 10
+
+
+def check(result: Result, host: Host, agent: str, own: Anatomy, timeout: float) -> None:
+    """Adds to `result` the request's parts, and a verdict on each lever."""
+    ours = {
+        name: (scope, found)
+        for scope in SCOPES
+        for name, found in standings_here(Draft(host), agent, scope).items()
+        if found.state in ("set", "overridden")
+    }
+    levers = {name: levers_of(agent)[name] for name in ours}
+    shrinking = [name for name, lever in levers.items() if lever.shown_by == "size"]
+    capped = any(lever.shown_by == "output" for lever in levers.values())
+
+    def session(without: frozenset[str]) -> Session:
+        commands = {"long": LONG_OUTPUT} if capped and not without else {}
+        adjust = partial(_copy_settings, own, without)
+        with scratch_folder() as root:
+            return run_session(host, agent, "as_it_is", root, timeout, adjust, commands)
+
+    left_out = list({frozenset(names): 0 for names in ([], ours, *([n] for n in shrinking))})
+    sessions = dict(
+        zip(left_out, side_by_side([partial(session, s) for s in left_out]), strict=True)
+    )
+    actual, plain = sessions[frozenset()], sessions[frozenset(ours)]
+    result.model = actual.request.model if actual.request else None
+    result.request = parts(own, actual)
+    result.request_without_levers = parts(own, plain) if ours else None
+    for name, (scope, found) in ours.items():
+        without = sessions.get(frozenset([name]), plain)
+        status = _status(own, levers[name], found, actual, without)
+        # A project's settings wait for the user's trust.
+        waits = scope == "project" and lever_obstacles(agent, View(host, scope))
+        if waits and status in ("ignored", "no_effect"):
+            status = "pending"
+            result.notes.append(f"{name} is not in force yet. {waits[0]}")
+        change = actual.size - without.size if name in shrinking else None
+        result.levers[name] = {"status": status, "bytes": change}
+        unset = command_line("tune", f"{agent} --unset {name}", scope)
+        if status == "larger":
+            result.problems.append(
+                f"{name} makes each request {change:,} bytes larger. Run {unset}."
+            )
+        elif status == "ignored":
+            result.problems.append(
+                f"{recipe(agent).title} ignored {name}. It may not read that file here, or no "
+                f"longer know the setting; {unset} removes it."
+            )
+        elif status == "no_effect":
+            result.notes.append(f"{name} does nothing with {result.model}. {unset} removes it.")
+
+
+def _status(own: Anatomy, lever: Lever, found: Standing, actual: Session, without: Session) -> str:
+    assert actual.request and without.request
+    if found.state == "overridden":
+        return "overridden"
+    if lever.shown_by == "size":
+        if abs(actual.size - without.size) <= NOISE_BYTES:
+            return "no_effect"
+        return "obeyed" if actual.size < without.size else "larger"
+    if lever.shown_by == "output":
+        length, most = len(actual.outputs["long"]), found.value * CAP_SLACK + CAP_FRAME
+        if most >= lever.usual:  # the agent's own cap would pass for ours
+            return "not_shown"
+        return "obeyed" if 0 < length <= most else "ignored"
+    shown = [own.lever_values(it.body) for it in (actual.request, without.request)]
+    now, before = (values.get(lever.name) for values in shown)
+    if now is None and before is None:
+        return "no_effect" if lever.name in shown[0] else "not_shown"
+    if now == found.value or (now is None and found.value is True):
+        return "obeyed"
+    # A ceiling changes nothing where the agent stays below it anyway.
+    below = takewhile(
+        found.value.__ne__,
+        lever.choices if lever.sets[0].adds_up and not lever.sets[0].is_item else (),
+    )
+    return "no_effect" if now in list(below) else "ignored"
+
+
+def _copy_settings(own: Anatomy, without: Collection[str], mirror: Mirror, job: Job) -> Job:
+    """Adds to the mirror the settings that shape a request, as they are without those levers."""
+    draft, view = Draft(mirror.host), View(mirror.host, "user")
+    for scope in SCOPES:
+        path, site = view.settings_path(job.agent, scope), sites.locate(draft, job.agent, scope)
+        records = draft.installations.get(site, NOTHING).records
+        data, copy = view.read(path), view.read(mirror.place(path))
+        for part in _parts(own, job.agent, scope, records):
+            with suppress(Unsafe):
+                found, record = part.edit.read(data), records.get(part.id)
+                is_ours = record is not None and record.hash in map(digest, found)
+                if record and data and is_ours and part.lever in without:
+                    found, is_ours = (
+                        part.edit.read(part.edit.remove(data, found[-1], record.facts)[0]),
+                        False,
+                    )
+                # An object of the user's could hold a key, or another address.
+                if found and (is_ours or not isinstance(json.loads(found[-1]), dict | list)):
+                    copy = copy if part.edit.read(copy) else part.edit.put(copy, found[-1], {})[0]
+        if copy is not None:
+            mirror.write(path, copy)
+    return job._replace(model=own.model(view))
+
+
+def _parts(own: Anatomy, agent: str, scope: str, records: Mapping[str, Any]) -> list[Part]:
+    known = [setting.id for lever in levers_of(agent).values() for setting in lever.settings()]
+    found = (recipe(agent).part(scope, name) for name in dict.fromkeys((*known, *records)))
+    of_levers = [part for part in found if part and part.lever]
+    value = next(part for part in of_levers if part.kind != "json_item")
+    shaping = (value._replace(id=name, key=name.split("."), lever="") for name in own.SHAPING)
+    keys = {tuple(part.key) for part in of_levers}
+    return [*of_levers, *(part for part in shaping if tuple(part.key) not in keys)]

@@ -1,0 +1,46 @@
+"""Checks several agents side by side."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from tokenmax.doctor import levers
+from tokenmax.doctor.anatomy import anatomy
+from tokenmax.doctor.session import Session, Variant, run_session, setup
+from tokenmax.doctor.verdict import Result, concluded, judge, silent_hooks
+from tokenmax.errors import UserError
+from tokenmax.system.host import Host
+from tokenmax.system.interrupts import side_by_side
+from tokenmax.system.processes import scratch_folder
+
+
+def check_all(
+    host: Host, agents: Sequence[str], timeout: float, on_done: Callable[[], None]
+) -> dict[str, Result]:
+    # Agents name folders by their real paths.
+    host = host._replace(home=host.home.resolve(), cwd=host.cwd.resolve())
+
+    def check(agent: str) -> tuple[str, Result]:
+        result = check_one(host, agent, timeout)
+        on_done()
+        return agent, result
+
+    return dict(side_by_side([partial(check, agent) for agent in agents]))
+
+
+def check_one(host: Host, agent: str, timeout: float) -> Result:
+    def session(variant: Variant) -> Session:
+        # The names are of equal length, so they cannot change the size of a request.
+        with scratch_folder() as root:
+            return run_session(host, agent, variant, root, timeout)
+
+    try:
+        actual, bare = side_by_side([lambda: session("as_it_is"), lambda: session("without_ours")])
+        needs_trust = setup(agent).TRUST_STEP and silent_hooks(actual)
+        result = judge(agent, actual, bare, session("all_trusted") if needs_trust else None)
+        if own := anatomy(agent):
+            levers.check(result, host, agent, own, timeout)
+        return concluded(agent, result)
+    except UserError as error:
+        return Result("not_checked", error.message)
+    except OSError as error:
+        return Result("not_checked", f"It could not be started: {error}.")

@@ -1,0 +1,1 @@
+"""What there is to warn of, and what has drifted."""

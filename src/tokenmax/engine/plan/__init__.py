@@ -1,0 +1,1 @@
+"""Decides what to change. It reads, and never writes."""

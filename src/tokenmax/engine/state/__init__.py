@@ -1,0 +1,1 @@
+"""What is recorded in ~/.tokenmax, and how earlier formats are read."""

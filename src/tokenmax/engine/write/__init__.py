@@ -1,0 +1,1 @@
+"""Carries a plan out, or takes it back."""

@@ -1,0 +1,1 @@
+"""Where transcripts lie, their requests and events, and what they cost."""

@@ -1,0 +1,182 @@
+"""List prices: the user's own file, else genai-prices, offline, else tokenmax's supplement."""
+
+import importlib
+import importlib.util
+import os
+import re
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from tokenmax.config import user_file
+from tokenmax.history.pricing.rates import (
+    Factors,
+    Price,
+    Rates,
+    Schedule,
+    Tokens,
+    rates_for,
+    scaled,
+)
+from tokenmax.system import disk
+from tokenmax.system.host import Host
+
+__all__ = ["PriceList", "Rates", "Schedule", "Tokens"]
+
+SUPPLEMENT = Path(__file__).with_name("supplement.toml")
+# claude-sonnet-4-5-20250929, gpt-5-2025-08-07
+_RELEASE_DATE = r"[-@]20\d\d-?\d\d-?\d\d$"
+
+
+class _Cache(msgspec.Struct):
+    stamp: str
+    models: dict[str, Price] = {}
+
+
+class PriceList:
+    def __init__(self, host: Host, price_file: Path | None = None) -> None:
+        self._own: dict[str, Price] = {}
+        if price_file:
+            from tokenmax.history.pricing.price_file import read
+
+            self._own = read(price_file)
+        self._standing: dict[str, Price] = {}
+        if os.path.exists(config := user_file(host.home)):
+            from tokenmax.history.pricing.price_file import read_config
+
+            self._standing = read_config(config)
+        self._used: dict[str, Price] = {}
+        self._schedules: dict[tuple[str, str], Schedule] = {}
+        self._cache_file = host.cache_dir / "prices-2.json"
+        self._cache = _Cache(sources_stamp())
+        with suppress(OSError, msgspec.DecodeError):
+            saved = msgspec.json.decode(self._cache_file.read_bytes(), type=_Cache)
+            if saved.stamp == self._cache.stamp:
+                self._cache = saved
+
+    def cost(
+        self,
+        model: str,
+        tokens: Tokens,
+        at: float | None = None,
+        *,
+        requests: int = 1,
+        tier: str = "",
+    ) -> float | None:
+        """Dollars at the list price of the Unix time `at` (default: now); None when unpriced.
+
+        Long-context rates depend on each request's size, so price requests one by one. Where only
+        a sum is known, give the number of `requests` in it, and their mean size decides.
+        """
+        context = sum(tokens[:4]) / (requests or 1)
+        rates = rates_for(self.schedule(model, tier), context, time.time() if at is None else at)
+        return rates.cost(*tokens) if rates else None
+
+    def schedule(self, model: str, tier: str = "") -> Schedule:
+        """A service tier whose factor is not known gets the standard rates."""
+        if (known := self._schedules.get((model, tier))) is None:
+            known = self._price(model).schedule
+            if tier and (factors := self.factors(model, tier)):
+                known = scaled(known, factors)
+            self._schedules[model, tier] = known
+        return known
+
+    def factors(self, model: str, tier: str) -> Factors | None:
+        return self._price(model).tiers.get(tier) or self._listed(model).tiers.get(tier)
+
+    def warm_up(self) -> None:
+        """Pay now for the slow import that an empty cache will need, say while workers scan."""
+        if not self._cache.models:
+            importlib.import_module("genai_prices.data")
+
+    @property
+    def unpriced(self) -> list[str]:
+        """The models asked for so far that have no price."""
+        return sorted(model for model, price in self._used.items() if not price.schedule)
+
+    @property
+    def table(self) -> dict[str, list[dict[str, float]]]:
+        """The standard rates of the models asked for so far."""
+        return {
+            model: [msgspec.structs.asdict(rates) for rates in price.schedule]
+            for model, price in sorted(self._used.items())
+            if price.schedule
+        }
+
+    @property
+    def hash(self) -> str:
+        """Equal for two reports that priced the same models at the same rates."""
+        import hashlib
+
+        return hashlib.sha256(msgspec.json.encode(self.table)).hexdigest()[:16]
+
+    @property
+    def source(self) -> str:
+        """Where the rates asked for so far came from."""
+        return " and ".join(sorted({price.source for price in self._used.values()})) or "none"
+
+    @property
+    def file_warnings(self) -> list[str]:
+        """A misspelt name would leave the list price in force unnoticed."""
+        if not self._own or not self._used or any(_named(self._own, name) for name in self._used):
+            return []
+        return [
+            f"The price file changed nothing: it names {', '.join(self._own)}, and the models "
+            f"in use are {', '.join(sorted(self._used))}."
+        ]
+
+    def _price(self, model: str) -> Price:
+        if model not in self._used:
+            own = _named(self._own, model) or _named(self._standing, model)
+            self._used[model] = own or self._listed(model)
+        return self._used[model]
+
+    def _listed(self, model: str) -> Price:
+        if model not in self._cache.models:
+            from tokenmax.history.pricing import list_prices
+
+            source = f"genai-prices {list_prices.VERSION}"
+            price = Price(source, list_prices.look_up(model), list_prices.tier_factors(model))
+            if not price.schedule:
+                price = _named(_supplement(), model.rpartition("/")[2]) or price
+            self._cache.models[model] = price
+            # The cache only saves time, so a read-only home is no failure.
+            with suppress(OSError):
+                for folder in disk.missing_folders(self._cache_file):
+                    disk.make_folder(folder)
+                draft = self._cache_file.with_suffix(f".{os.getpid()}.tmp")
+                draft.write_bytes(msgspec.json.encode(self._cache))
+                disk.adopt_parents_owner(draft)
+                draft.replace(self._cache_file)
+        return self._cache.models[model]
+
+
+def model_names() -> list[str]:
+    """Every model that has a list price. Slow, for it imports the library."""
+    from tokenmax.history.pricing import list_prices
+
+    return sorted({*list_prices.model_names(), *_supplement()})
+
+
+def _supplement() -> dict[str, Price]:
+    from tokenmax.history.pricing.price_file import read_supplement
+
+    return read_supplement(SUPPLEMENT)
+
+
+def _named(prices: Mapping[str, Price], model: str) -> Price | None:
+    if not prices:
+        return None
+    name = model.lower()
+    return prices.get(name) or prices.get(re.sub(_RELEASE_DATE, "", name))
+
+
+def sources_stamp() -> str:
+    """Changes when genai-prices or tokenmax is upgraded, and is known without importing them."""
+    spec = importlib.util.find_spec("genai_prices")
+    assert spec and spec.origin
+    files = {path: os.stat(path) for path in (spec.origin, SUPPLEMENT)}
+    return " ".join(f"{path} {info.st_mtime_ns} {info.st_ctime_ns}" for path, info in files.items())

@@ -1,0 +1,76 @@
+"""What is kept of a transcript: counters and names, never a prompt or a file's content.
+
+The baseline stores these structs, so a new field goes last and has a default.
+"""
+
+from datetime import UTC, datetime
+from typing import Annotated
+
+import msgspec
+
+from tokenmax.history.pricing.prices import Tokens
+
+UNKNOWN = "unknown"
+YEAR_2000, YEAR_2200 = 946_684_800, 7_258_118_400
+
+Count = Annotated[int, msgspec.Meta(ge=0, le=10**12)]
+Time = Annotated[float, msgspec.Meta(ge=YEAR_2000, le=YEAR_2200)]
+
+
+class Request(msgspec.Struct, array_like=True, gc=False):
+    """One model request. The five counters do not overlap; `output` includes reasoning."""
+
+    key: str  # The same in every copy of the request.
+    time: Time
+    session: str  # The parent's, for a subagent.
+    project: str
+    model: str
+    input: Count
+    cache_read: Count
+    cache_write_5m: Count
+    cache_write_1h: Count
+    output: Count
+    tier: str = ""  # The service tier, such as priority; empty for the standard one.
+    placeholder: bool = False  # `output` was recorded before the reply was written.
+
+    @property
+    def tokens(self) -> Tokens:
+        return Tokens(
+            self.input, self.cache_read, self.cache_write_5m, self.cache_write_1h, self.output
+        )
+
+    @property
+    def context(self) -> int:
+        return self.input + self.cache_read + self.cache_write_5m + self.cache_write_1h
+
+
+class Thread(msgspec.Struct):
+    """What a Codex rollout can only settle by a look at the thread that it was forked from."""
+
+    id: str = ""
+    parent: str = ""
+    # The running counts that it reported, which a fork may repeat.
+    counts: list[str] = []
+    # Requests known from such a count alone, with that count as their key.
+    counted: list[Request] = []
+    # When it turned to which model.
+    models: list[tuple[float, str]] = []
+    # Those before its first turn, which went to the parent's model.
+    opening_compactions: list[Request] = []
+
+
+class Reading(msgspec.Struct, omit_defaults=True):
+    """One transcript file."""
+
+    requests: list[Request] = []
+    thread: Thread | None = None
+    broken_lines: int = 0
+    failure: str = ""  # Why the file, or the rest of it, could not be read.
+
+
+def unix_time(moment: datetime | None) -> float | None:
+    """None for a time that no request can have. A time without a zone is UTC."""
+    if moment is None:
+        return None
+    seconds = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+    return seconds if YEAR_2000 <= seconds <= YEAR_2200 else None

@@ -1,1 +1,0 @@
-"""Usage reports, trials and tool benchmarks."""

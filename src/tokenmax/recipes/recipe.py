@@ -1,0 +1,133 @@
+"""Reads installers/AGENT.toml: which parts an agent gets, and where."""
+
+import tomllib
+from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from tokenmax.edits.base import Edit
+from tokenmax.edits.block import Block
+from tokenmax.edits.json_entry import JsonHook, JsonItem, JsonValue, canonical
+from tokenmax.edits.toml_hook import TomlHook
+from tokenmax.edits.toml_key import TomlKey
+from tokenmax.edits.whole_file import WholeFile
+from tokenmax.recipes import recipe_text
+
+if TYPE_CHECKING:
+    from tokenmax.recipes.levers import Lever, Setting
+
+GUIDANCE = "guidance"  # the id of the part that every request carries
+CAP = "output cap"
+RTK_HOOK = "rtk hook"
+SETTINGS = ("json_value", "json_item", "toml_key")  # the kinds that are a value in the user's place
+
+
+class Root(NamedTuple):
+    default: str
+    variable: str = ""
+    below_variable: str = ""
+
+
+class Part(NamedTuple):
+    """One thing that we own. Manifests refer to it by `id`, so an id or path never changes."""
+
+    id: str
+    kind: str  # block, file, line, hook, or one of SETTINGS
+    user: str = ""  # its path below the agent's root; empty if it has none at that scope
+    project: str = ""  # its path below the project
+    modes: Sequence[str] = ("stable", "aggressive")  # none: retired, and only ever removed
+    template: str = ""  # the text of a block or file
+    value: Any = None  # what the other kinds write at `key`
+    key: Sequence[str] = ()
+    pattern: str = ""  # tells a hook that does this job by its command, ours or the user's
+    comments: bool = False  # the agent allows comments in this JSON file
+    needs: str = ""  # a tool that must answer as a hook
+    outlasts_tool: bool = False  # in a project a team shares it, harmless where `needs` is gone
+    posix_only: bool = False
+    always_ours: bool = False  # nobody else writes this, so no record is needed to remove it
+    notice: str = ""  # shown when the part is first written
+    harm: str = ""  # shown while the part is in place
+    lever: str = ""  # the lever that sets it
+    identity: Sequence[str] = ()  # the members by which an item of a list is known
+    personal: bool = False  # its file in a project is not committed, so it may name a path here
+    formerly: Mapping[str, Any] = {}  # what earlier releases had in `value` instead
+    # For a project on a machine that has the user's own install too; see engine/plan/scopes.py.
+    instead_of: str = ""  # the part whose name would collide with the user's
+    when: str = ""  # the adapter's function that says whether it is needed
+    ignores: str = ""  # the personal file that this line keeps out of git
+
+    @property
+    def edit(self) -> Edit:
+        match self.kind:
+            case "block":
+                return Block()
+            case "file":
+                return WholeFile()
+            case "line":
+                from tokenmax.edits.line import Line
+
+                return Line(self.value)
+            case "hook" if self.user.endswith(".toml"):
+                return TomlHook(tuple(self.key), self.pattern)
+            case "hook":
+                return JsonHook(tuple(self.key), self.pattern, self.comments)
+            case "json_value":
+                return JsonValue(tuple(self.key), self.comments)
+            case "json_item":
+                item = canonical(self.value)
+                return JsonItem(tuple(self.key), item, self.comments, tuple(self.identity))
+        return TomlKey(tuple(self.key))
+
+    def path(self, scope: str) -> str:
+        return self.user if scope == "user" else self.project
+
+
+class Recipe(NamedTuple):
+    name: str
+    title: str
+    root: Root
+    all_parts: tuple[Part, ...]
+    tested_version: str = ""
+    get: str = ""
+    settings: Mapping[str, Any] = {}  # where levers go: `user`, `project` and `comments` of a Part
+
+    @property
+    def levers(self) -> "dict[str, Lever]":
+        from tokenmax.recipes.levers import levers_of
+
+        return levers_of(self.name)
+
+    def parts(self, scope: str) -> dict[str, Part]:
+        """Those that `install` deals with."""
+        return {part.id: part for part in self.all_parts if part.path(scope)}
+
+    def part(self, scope: str, part_id: str) -> Part | None:
+        """One of `parts`, or a lever's."""
+        if found := self.parts(scope).get(part_id):
+            return found
+        lever = self.levers.get(part_id.partition(" ")[0])
+        setting = lever and lever.setting(part_id)
+        return self._part_of(lever, setting) if lever and setting else None
+
+    def _part_of(self, lever: "Lever", setting: "Setting") -> Part:
+        kind = "json_item" if setting.is_item else "json_value"
+        return Part(
+            setting.id,
+            "toml_key" if self.settings["user"].endswith(".toml") else kind,
+            modes=(),
+            value=setting.value,
+            key=setting.key,
+            lever=lever.name,
+            identity=setting.identity,
+            **self.settings,
+        )
+
+
+@cache
+def recipe(agent: str) -> Recipe:
+    data = tomllib.loads(recipe_text(agent)[0])
+    root, tables = Root(**data.pop("root")), data.pop("part")
+    by_id = {table["id"]: table for table in tables}
+    # `like` names a part whose other fields this one shares.
+    parts = tuple(Part(**by_id.get(table.pop("like", None), {}) | table) for table in tables)
+    return Recipe(name=agent, root=root, all_parts=parts, **data)

@@ -1,0 +1,142 @@
+"""Will the agent see what we write? Each adapter's install.py answers for that agent."""
+
+import os
+from collections.abc import Callable, Collection, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from tokenmax import registry
+from tokenmax.edits import json_text, toml_key
+from tokenmax.edits.base import MAX_BYTES, Unsafe, decode
+from tokenmax.recipes.notes import Note
+from tokenmax.recipes.recipe import CAP, recipe
+from tokenmax.recipes.roots import below, scope_root
+from tokenmax.system.host import Host
+
+
+class View(NamedTuple):
+    """The files as they will be once `planned`, keyed by real path, is written."""
+
+    host: Host
+    scope: str
+    planned: Mapping[Path, bytes | None] = {}
+
+    def read(self, path: Path) -> bytes | None:
+        """None also for a file that cannot be read: these checks only advise."""
+        if self.planned and (target := Path(os.path.realpath(path))) in self.planned:
+            return self.planned[target]
+        try:
+            readable = path.is_file() and path.stat().st_size <= MAX_BYTES
+            return path.read_bytes() if readable else None
+        except OSError:
+            return None
+
+    def json(self, path: Path, *keys: str) -> Any:
+        return self._setting(path, keys, lambda text: json_text.parse(text, True).value)
+
+    def toml(self, path: Path, *keys: str) -> Any:
+        return self._setting(path, keys, toml_key.parse)
+
+    def setting(self, path: Path, *keys: str) -> Any:
+        return (self.toml if path.suffix == ".toml" else self.json)(path, *keys)
+
+    def settings_path(self, agent: str, scope: str) -> Path:
+        """The file that levers go into."""
+        return below(scope_root(agent, scope, self.host), recipe(agent).settings[scope])
+
+    def part_path(self, agent: str, scope: str, part_id: str) -> Path:
+        part = recipe(agent).parts(scope)[part_id]
+        return below(scope_root(agent, scope, self.host), part.path(scope))
+
+    def distinct_files(self, *paths: Path) -> list[Path]:
+        """Those that exist, once for each real file."""
+        found = {os.path.realpath(path): path for path in paths if self.read(path) is not None}
+        return list(found.values())
+
+    def _setting(self, path: Path, keys: tuple[str, ...], parse: Callable[[str], Any]) -> Any:
+        try:
+            value = parse(decode(data)) if (data := self.read(path)) else None
+        except Unsafe:
+            return None
+        for key in keys:
+            value = value.get(key) if isinstance(value, dict) else None
+        return value
+
+
+def own_cap(agent: str, view: View) -> str | None:
+    """The objection to a project's output cap that would override one of the user's."""
+    part, path = recipe(agent).parts("user")[CAP], view.part_path(agent, "user", CAP)
+    value = view.setting(path, *part.key)
+    if view.scope == "user" or value in (None, part.value):
+        return None
+    return Note(f"{path} sets your own {'.'.join(part.key)}, so the project got no output cap.")
+
+
+def hidden_reasons(agent: str, scope: str, host: Host) -> list[str]:
+    return hidden_from(agent, View(host, scope))
+
+
+def hidden_from(agent: str, view: View) -> list[str]:
+    """Why the agent will not load something that we wrote, each with the way out."""
+    return _ask(agent, "hidden_reasons", view) or []
+
+
+def objection(agent: str, part_id: str, view: View) -> str | None:
+    """Why this part, which is not there yet, must not be added."""
+    return _ask(agent, "objection", part_id, view) or None
+
+
+def pending_steps(agent: str, part_ids: Collection[str], view: View) -> dict[str, str]:
+    """For each installed part that is not in force yet, the step that only the user may take."""
+    return _ask(agent, "pending_steps", part_ids, view) or {}
+
+
+def pending_hooks(title: str, steps: Mapping[str, str]) -> dict[str, str]:
+    """Words the step that each hook waits for. Hooks that wait for the same share a sentence."""
+
+    def sentence(step: str) -> str:
+        names = [part_id for part_id in steps if steps[part_id] == step]
+        return f"{title}'s {' and '.join(names)} {'are' if names[1:] else 'is'} pending: {step}"
+
+    return {part_id: sentence(step) for part_id, step in steps.items()}
+
+
+def belongs_elsewhere(agent: str, part_id: str, view: View) -> bool:
+    """Whether this hook's job is done, or is to be done, in another of the agent's files."""
+    return bool(_ask(agent, "belongs_elsewhere", part_id, view))
+
+
+def is_needed(agent: str, question: str, view: View) -> bool:
+    """The adapter's answer to a part's `when`."""
+    return bool(_ask(agent, question, view))
+
+
+def side_effects(agent: str, now: View, then: View) -> list[str]:
+    """What a change to our hooks does to the user's own, each with the way out."""
+    return _ask(agent, "side_effects", now, then) or []
+
+
+def settings_above(agent: str, view: View) -> list[Path]:
+    """The settings files that outrank this scope's, the deciding one first."""
+    return _ask(agent, "settings_above", view, part="levers") or []
+
+
+def switch_for(agent: str, lever: str, view: View) -> tuple[str, str] | None:
+    """A switch of the user's that decides in that lever's place, and the value it amounts to."""
+    return _ask(agent, "switch_for", lever, view) or None
+
+
+def lever_obstacles(agent: str, view: View) -> list[str]:
+    """Why the agent will not read this scope's settings, each with the way out."""
+    return _ask(agent, "obstacles", view, part="levers") or []
+
+
+def unused_skills(agent: str, view: View) -> list[str]:
+    """The user's own skills at this scope that the agent has never counted a use of."""
+    return _ask(agent, "unused_skills", view, part="levers") or []
+
+
+def _ask(agent: str, question: str, *arguments: object, part: str = "install") -> Any:
+    """An adapter answers only the questions that apply to its agent."""
+    answer = getattr(registry.find(agent, part), question, None)
+    return answer and answer(*arguments)

@@ -1,0 +1,1 @@
+"""What every report shares: tables, formats and statistics."""

@@ -1,0 +1,1 @@
+"""The machine: its folders, files, environment and processes."""

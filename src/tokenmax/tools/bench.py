@@ -1,0 +1,238 @@
+"""Layer 1: the size of each tool's output, beside the raw input and the best stock command."""
+
+import re
+import shutil
+import sysconfig
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from tokenmax import __version__
+from tokenmax.errors import UserError
+from tokenmax.headless import validity, wrappers
+from tokenmax.recipes.tools import known_tools
+from tokenmax.system import interrupts, processes
+from tokenmax.system.host import Host
+from tokenmax.tools import programs, results, workspace
+from tokenmax.tools.checks import Files, InvalidTask, Reference, split_lines, to_bytes
+from tokenmax.tools.results import Baseline, Bench, Question, Run, TaskResult, Validation
+from tokenmax.tools.suite import Suite, Task
+from tokenmax.tools.tokens import Sizer
+
+# The shell's codes for a command that it could not start.
+NOT_STARTED = (126, 127)
+
+
+class Source(NamedTuple):
+    """The folder that inputs are copied from."""
+
+    folder: Path
+    description: str
+    warnings: Sequence[str] = ()
+
+
+def find_source(host: Host, suite: Suite, repo: Path | None) -> Source:
+    if repo is None and suite.source == "python":
+        version = sysconfig.get_config_var("py_version")
+        return Source(Path(sysconfig.get_path("stdlib")), f"the library of Python {version}")
+    if repo is None and suite.commit:
+        hint = f"Give --repo the path of a checkout at commit {suite.commit}."
+        raise UserError("This suite runs on a repository of its own.", hint)
+    folder = (host.cwd / (repo or "")).resolve()
+    if not folder.is_dir():
+        raise UserError(f"{folder} is not a folder.", "Give --repo the path of a checkout.")
+    commit = _head_commit(host, folder)
+    description = f"{folder.name} at {commit[:10]}" if commit else folder.name
+    if commit.startswith(suite.commit):
+        return Source(folder, description)
+    warning = f"{folder.name} is not at commit {suite.commit[:10]}, which the tasks were made for."
+    return Source(folder, description, [warning])
+
+
+def _head_commit(host: Host, folder: Path) -> str:
+    if not (git := host.which("git")):
+        return ""
+    done = processes.run([git, "rev-parse", "HEAD"], cwd=folder, env=host.env, timeout=30)
+    return "" if done.exit_code else done.stdout.decode().strip()
+
+
+def check_out_folder(out: Path, *, force: bool) -> None:
+    """Sizes are cheap to measure again. Answers cost money, and other files are not ours."""
+    if (out / results.BENCH_FILE).exists():
+        try:
+            results.read_bench(out)
+        except UserError as error:
+            raise UserError(error.message, "Choose another --out.", code=error.code) from None
+        if (out / results.JUDGE_FILE).exists() and not force:
+            hint = "Choose another --out, or add --force to replace them."
+            raise UserError(f"{out} holds results that have been judged.", hint)
+    elif taken := [path for path in _our_paths(out) if path.exists()]:
+        raise UserError(f"{taken[0]} is in the way of the results.", "Choose another --out.")
+
+
+def _our_paths(out: Path) -> list[Path]:
+    folders = (results.RUNS_FOLDER, results.ANSWERS_FOLDER)
+    return [out / name for name in (*folders, results.JUDGE_FILE, *results.REPORT_FILES)]
+
+
+def run(
+    host: Host,
+    name: str,
+    tasks: Sequence[Task],
+    source: Source,
+    out: Path,
+    *,
+    repetitions: int,
+    on_task: Callable[[Task], None],
+) -> Bench:
+    """Earlier results in `out` are replaced only once every task has run."""
+    started_at = datetime.now(UTC).isoformat(timespec="seconds")
+    found, sizer = programs.find(host, (task.tool for task in tasks)), Sizer()
+    out.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".unfinished-", dir=out) as scratch:
+        staging = Path(scratch)
+        (staging / results.RUNS_FOLDER).mkdir()
+        measurer = _Measurer(host, source.folder, staging, found, sizer, repetitions)
+        measured = []
+        for task in tasks:
+            on_task(task)
+            measured.append(measurer.result(task))
+        bench = Bench(
+            suite=name,
+            source=source.description,
+            started_at=started_at,
+            tokenmax_version=__version__,
+            platform=host.platform,
+            tokenizer=sizer.tokenizer,
+            tool_versions={task.tool: found[task.tool].version for task in tasks},
+            tasks=measured,
+            warnings=[*source.warnings, *filter(None, [sizer.why_not])],
+        )
+        results.write(staging / results.BENCH_FILE, bench)
+        with interrupts.deferred():
+            for path in filter(Path.exists, _our_paths(out)):
+                path.rename(staging / f"old-{path.name}")
+            for finished in (results.BENCH_FILE, results.RUNS_FOLDER):
+                shutil.move(staging / finished, out / finished)
+    return bench
+
+
+class _Stock(NamedTuple):
+    baseline: Baseline
+    output: str
+
+
+class _Measurer(NamedTuple):
+    host: Host
+    source: Path
+    staging: Path
+    found: Mapping[str, programs.Program]
+    sizer: Sizer
+    repetitions: int
+
+    def result(self, task: Task) -> TaskResult:
+        blank = TaskResult(task.name, task.tool, task.title, task.unverified, "not_installed")
+        program = self.found[task.tool]
+        if not program.path:
+            return msgspec.structs.replace(blank, reason=program.problem)
+        if missing := [name for name in task.needs if not self.host.which(name)]:
+            return msgspec.structs.replace(blank, reason=f"needs {missing[0]}")
+        try:
+            question, runs = self._measure(task, program.path)
+        except InvalidTask as error:
+            return msgspec.structs.replace(blank, status="invalid", reason=str(error))
+        if reasons := next((run.invalid_reasons for run in runs if not run.valid), None):
+            return msgspec.structs.replace(blank, status="invalid", reason=reasons[0], runs=runs)
+        return msgspec.structs.replace(blank, status="measured", question=question, runs=runs)
+
+    def _measure(self, task: Task, program: Path) -> tuple[Question | None, list[Run]]:
+        out = self.staging.parent
+        skip = out / results.RUNS_FOLDER if self.source.is_relative_to(out) else out
+        files = workspace.read_inputs(task, self.source, skip)
+        raw = self._stock(task, files, task.raw).output if task.raw else workspace.whole_text(files)
+        reference = task.check.reference(files, raw)
+        if not reference.items:
+            raise InvalidTask("the check matches nothing in the inputs")
+        stock = [self._baseline(task, files, line, reference) for line in task.baselines]
+        best = min(stock, key=lambda one: (bool(one.baseline.faults), one.baseline.size.bytes))
+        raw_size = self.sizer.size(raw)
+        variables, runs, outputs = reference.variables, [], set()
+        for repetition in range(1, self.repetitions + 1):
+            done = workspace.run(
+                self.host, task, files, task.run, variables=variables, tool=program
+            )
+            faults = reference.faults(done.output, done.files)
+            reasons = validity.why_invalid(
+                done.calls, required=[task.tool], counted=True, verified=True
+            )
+            if done.exit_code != task.exit_code:
+                said = workspace.last_line(done.output)
+                reasons.append(f"{task.tool} ended with exit code {done.exit_code}: {said}")
+            outputs.add(_comparable(task, done.output))
+            if len(outputs) > 1:
+                reasons.append("the output differs from run to run")
+            run = Run(
+                task=task.name,
+                tool=task.tool,
+                repetition=repetition,
+                command=task.run,
+                exit_code=done.exit_code,
+                seconds=round(done.seconds, 3),
+                raw=raw_size,
+                baseline=best.baseline,
+                reduced=self.sizer.size(done.output),
+                passed=not faults,
+                valid=not reasons,
+                invalid_reasons=reasons,
+            )
+            kind, tried = type(task.check).__name__.lower(), [one.baseline for one in stock]
+            validation = Validation(kind, reference.items, run.passed, faults, tried)
+            self._save(run, validation, done, raw=raw, baseline=best.output)
+            runs.append(run)
+        return _question(task, reference), runs
+
+    def _baseline(self, task: Task, files: Files, command: str, reference: Reference) -> _Stock:
+        done = self._stock(task, files, command, reference)
+        faults = reference.faults(done.output, done.files)
+        return _Stock(Baseline(command, self.sizer.size(done.output), faults), done.output)
+
+    def _stock(
+        self, task: Task, files: Files, command: str, reference: Reference | None = None
+    ) -> workspace.Outcome:
+        variables = reference.variables if reference else {}
+        blocked = {task.tool, *known_tools()}
+        done = workspace.run(self.host, task, files, command, variables=variables, blocked=blocked)
+        reasons = validity.why_invalid(done.calls, required=(), counted=True, verified=True)
+        if reasons or done.exit_code in NOT_STARTED:
+            cause = reasons[0] if reasons else workspace.last_line(done.output)
+            raise InvalidTask(f"`{command}` is no stock command: {cause}")
+        return done
+
+    def _save(
+        self, run: Run, validation: Validation, done: workspace.Outcome, *, raw: str, baseline: str
+    ) -> None:
+        folder = results.run_folder(self.staging, run.task, run.repetition)
+        results.write(folder / "run.json", run)
+        results.write(folder / "validation.json", validation)
+        (folder / results.RAW_FILE).write_bytes(to_bytes(raw))
+        (folder / "baseline_output.txt").write_bytes(to_bytes(baseline))
+        (folder / results.REDUCED_FILE).write_bytes(to_bytes(done.output))
+        (folder / wrappers.LOG_NAME).write_bytes(msgspec.json.Encoder().encode_lines(done.calls))
+
+
+def _comparable(task: Task, output: str) -> tuple[str, ...]:
+    """The lines in any order, since tools that work in parallel finish files in any order."""
+    for pattern in task.varies:
+        output = re.sub(pattern, "", output, flags=re.M)
+    return tuple(sorted(split_lines(output)))
+
+
+def _question(task: Task, reference: Reference) -> Question | None:
+    key, decoys = (task.answer, ()) if task.answer else (reference.key, reference.decoys)
+    if not (task.question and key):
+        return None
+    return Question(task.question, list(key), list(decoys), task.escalate)

@@ -1,0 +1,155 @@
+"""Layer 2: does a model still find the answer once a tool has reduced the text?"""
+
+import shutil
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from tokenmax.errors import UserError
+from tokenmax.report import formats
+from tokenmax.tools import results
+from tokenmax.tools.checks import mentions
+from tokenmax.tools.models import CUT_OFF, REFUSED, Agent, Endpoint, TooLong, Unanswered
+from tokenmax.tools.results import Answer, Bench, Judged, Judgement, Question
+
+Side = Literal["raw", "reduced"]
+# Room for a sentence around the key. Without a limit, repeating the whole text would score.
+SPARE_CHARACTERS = 300
+CHARACTERS_PER_ITEM = 120
+PROMPT = """\
+Read the text between the tags, then answer the question below it.
+
+<text>
+{text}
+</text>
+
+Question: {question}
+Use only the text. Reply with the answer alone, as briefly as you can.
+"""
+
+
+class Case(NamedTuple):
+    task: str
+    question: Question
+    prompts: dict[Side, str]
+
+
+class Panel(NamedTuple):
+    """Who answers. No prompt over `max_bytes` is sent."""
+
+    through: Agent | Endpoint
+    model: str
+    larger_model: str | None
+    max_bytes: int
+
+
+def cases(folder: Path, bench: Bench) -> list[Case]:
+    found = []
+    for task in bench.tasks:
+        if task.status == "measured" and task.question:
+            run = results.run_folder(folder, task.name, 1)
+            texts: dict[Side, Path] = {
+                "raw": run / results.RAW_FILE,
+                "reduced": run / results.REDUCED_FILE,
+            }
+            prompts = {
+                side: PROMPT.format(
+                    text=path.read_bytes().decode(errors="replace"), question=task.question.text
+                )
+                for side, path in texts.items()
+            }
+            found.append(Case(task.name, task.question, prompts))
+    if not found:
+        raise UserError(
+            f"{folder} holds no measured task with a question.",
+            "Install a tool or give a task a `question`, then run `tokenmax tools bench` again.",
+        )
+    return found
+
+
+def planned(cases: Sequence[Case], max_bytes: int) -> dict[str, int]:
+    """What would be sent. A larger model may be asked up to `escalation_calls` more."""
+
+    def sizes(case: Case) -> list[int]:
+        lengths = [len(prompt.encode()) for prompt in case.prompts.values()]
+        return [length for length in lengths if length <= max_bytes]
+
+    return {
+        "calls": sum(len(sizes(case)) for case in cases),
+        "bytes": sum(sum(sizes(case)) for case in cases),
+        "too_long": sum(len(case.prompts) - len(sizes(case)) for case in cases),
+        "escalation_calls": sum(len(sizes(case)) for case in cases if case.question.escalate),
+    }
+
+
+def score(question: Question, answer: str) -> int:
+    room = SPARE_CHARACTERS + sum(len(item) + CHARACTERS_PER_ITEM for item in question.key)
+    said = answer.lower()
+    complete = all(mentions(said, item.lower()) for item in question.key)
+    misled = any(mentions(said, item.lower()) for item in question.decoys)
+    return int(complete and not misled and len(answer) <= room)
+
+
+def run(
+    folder: Path, cases: Sequence[Case], panel: Panel, on_case: Callable[[Case], None]
+) -> Judgement:
+    """Saves after each task, so that an interruption keeps the answers that were paid for."""
+    started_at = datetime.now(UTC).isoformat(timespec="seconds")
+    judgement = Judgement(panel.through.name, panel.model, panel.larger_model, started_at, [])
+    for case in cases:
+        on_case(case)
+        texts: dict[str, str] = {f"{side}_prompt": text for side, text in case.prompts.items()}
+        answers = _ask_both(panel, panel.model, case, texts)
+        if not judgement.tasks:
+            _stop_if_unreachable(panel, answers)
+            for name in results.REPORT_FILES:
+                (folder / name).unlink(missing_ok=True)
+            shutil.rmtree(folder / results.ANSWERS_FOLDER, ignore_errors=True)
+        escalation = None
+        if panel.larger_model and case.question.escalate and (escalation := _cannot(answers[0])):
+            # Both again, since a delta between two models would say nothing about the tool.
+            answers += _ask_both(panel, panel.larger_model, case, texts, "_larger")
+        for name, text in texts.items():
+            formats.write_text(folder / results.ANSWERS_FOLDER / case.task / f"{name}.txt", text)
+        judgement.tasks.append(Judged(case.task, answers, escalation))
+        results.write(folder / results.JUDGE_FILE, judgement)
+    return judgement
+
+
+def _ask_both(
+    panel: Panel, model: str, case: Case, texts: dict[str, str], suffix: str = ""
+) -> list[Answer]:
+    """Adds what the model said to `texts`."""
+    answers = []
+    for side, prompt in case.prompts.items():
+        if (size := len(prompt.encode())) > panel.max_bytes:
+            detail = f"{size:,} bytes, and --max-bytes is {panel.max_bytes:,}"
+            answers.append(Answer(model, side, "too_long", detail=detail, called=False))
+            continue
+        try:
+            said = texts[f"{side}_answer{suffix}"] = panel.through.ask(model, prompt)
+        except TooLong as error:
+            answers.append(Answer(model, side, "too_long", detail=str(error)))
+        except Unanswered as error:
+            answers.append(Answer(model, side, "error", detail=str(error)))
+        else:
+            answers.append(Answer(model, side, "answered", score(case.question, said)))
+    return answers
+
+
+def _cannot(raw: Answer) -> str | None:
+    """Only the raw text tells: a wrong answer from the reduced one alone is the tool's doing."""
+    if raw.status == "too_long" and raw.called:
+        return "the raw text is too long for the small model"
+    return "the small model answered wrongly from the raw text" if raw.score == 0 else None
+
+
+def _stop_if_unreachable(panel: Panel, answers: Sequence[Answer]) -> None:
+    called = [answer for answer in answers if answer.called]
+    if called and all(a.status == "error" and a.detail not in (REFUSED, CUT_OFF) for a in called):
+        raise UserError(
+            f"{panel.through.name} gave no answer: {called[0].detail}",
+            "Check the address, the model's name and the key, then retry.",
+            code="model_failed",
+        )

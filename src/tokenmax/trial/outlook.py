@@ -1,0 +1,108 @@
+"""What a trial can cost before it starts, and where it stands afterwards."""
+
+from typing import NamedTuple
+
+from tokenmax.errors import UserError
+from tokenmax.headless.launch import launcher
+from tokenmax.history.pricing.prices import PriceList
+from tokenmax.recipes.recipe import recipe
+from tokenmax.report.formats import dollars, plural
+from tokenmax.system.host import Host
+from tokenmax.trial import pitfalls
+from tokenmax.trial.plan import Plan, spent
+from tokenmax.trial.quirks import quirks
+
+
+class Outlook(NamedTuple):
+    """`runs` are those still to make. `max_cost_usd` is None where nothing caps a run's cost."""
+
+    runs: int
+    max_cost_usd: float | None
+    agent: str
+    shape: str
+    caps: str
+    cost: str
+    warnings: list[str]
+
+
+class Summary(NamedTuple):
+    """`runs` counts each planned run once, by its last attempt; the cost covers all attempts."""
+
+    planned: int
+    remaining: int
+    runs: int
+    valid: int
+    passed: int
+    cost_usd: float | None
+
+
+def look_ahead(host: Host, plan: Plan, *, budget: float | None, jobs: int) -> Outlook:
+    trial, saved = plan.trial, plan.saved_runs()
+    plan.check_comparable(saved)
+    runs = len(plan.remaining(saved))
+    models = list(dict.fromkeys(order.model for order in plan.orders)) or [trial.model]
+    supports = launcher(trial.agent).SUPPORTS
+    most = None
+    if plan.choices.rehearse or not runs or (budget is not None and spent(saved) >= budget):
+        most, cost = 0.0, "nothing"
+    elif "max_usd" in supports:
+        most = runs * trial.max_usd
+        if budget is not None:
+            most = min(most, budget - spent(saved) + jobs * trial.max_usd)
+        cost = f"at most {dollars(most)}, plus the request that takes a run over its cap"
+    else:
+        cost = "no cap" + ("; --budget limits the total" if budget is None else " on a run")
+    caps = [
+        plural(trial.max_turns, "turn") if "max_turns" in supports else "no cap on turns",
+        dollars(trial.max_usd) if "max_usd" in supports else "no cap on money",
+        f"{trial.max_minutes:g} min",
+    ]
+    warnings = _price_warnings(host, plan, models, has_budget=budget is not None)
+    return Outlook(
+        runs,
+        most,
+        agent=f"{recipe(trial.agent).title} {plan.agent_version}, {', '.join(models)}",
+        shape=_shape(plan, runs),
+        caps=f"for each run: {', '.join(caps)}",
+        cost=cost,
+        warnings=warnings + (pitfalls.find(host, plan) if runs else []),
+    )
+
+
+def summarise(plan: Plan) -> Summary:
+    saved, slots = plan.saved_runs(), {order.slot for order in plan.orders}
+    latest = {(run.arm, run.task, run.rep): run for run in saved}
+    runs = [run for slot, run in latest.items() if slot in slots and run.stop != "interrupted"]
+    is_priced = all(run.cost_usd is not None for run in saved if run.turns)
+    return Summary(
+        planned=len(slots),
+        remaining=len(plan.remaining(saved)),
+        runs=len(runs),
+        valid=sum(run.valid for run in runs),
+        passed=sum(run.valid and bool(run.passed) for run in runs),
+        cost_usd=spent(saved) if is_priced else None,
+    )
+
+
+def _shape(plan: Plan, remaining: int) -> str:
+    total, (part, parts) = len(plan.orders), plan.choices.shard
+    tasks = len(set(plan.choices.tasks)) or len(plan.trial.tasks)
+    arms = len(set(plan.choices.arms)) or len(plan.trial.arms)
+    reps = plan.choices.reps or plan.trial.reps
+    product = " × ".join([plural(tasks, "task"), plural(arms, "arm"), plural(reps, "repetition")])
+    shard = f"shard {part}/{parts} of " if parts > 1 else ""
+    return f"{f'{remaining:,} left of ' if remaining < total else ''}{total:,} ({shard}{product})"
+
+
+def _price_warnings(host: Host, plan: Plan, models: list[str], *, has_budget: bool) -> list[str]:
+    prices = PriceList(host, plan.choices.price_file)
+    unpriced = [] if quirks(plan.trial.agent).prices_itself else models
+    unpriced = [name for name in unpriced if not prices.schedule(name)]
+    if unpriced and has_budget:
+        raise UserError(
+            f"{unpriced[0]} has no known price, so a budget cannot be kept.",
+            "Name its price with --prices FILE.",
+            code="unpriced",
+        )
+    warnings = [f"{name} has no known price; name one with --prices FILE." for name in unpriced]
+    return warnings + prices.file_warnings

@@ -1,0 +1,50 @@
+"""Puts each turn on its timeline: the gap before it, and the pings in that gap."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable
+from typing import TypeVar
+
+from tokenmax.turnlog.log import PING, Request
+
+Key = TypeVar("Key", bound=Hashable)
+
+# The edges bracket the two lifetimes of a cache entry, five minutes and an hour.
+BUCKETS = ("first", "[0,30s)", "[30s,5m)", "[5m,30m)", "[30m,60m)", "[60m,inf)")
+_STARTS_MS = (0, 30_000, 300_000, 1_800_000, 3_600_000)
+
+
+def grouped(requests: Iterable[Request], key: Callable[[Request], Key]) -> dict[Key, list[Request]]:
+    groups = defaultdict(list)
+    for request in requests:
+        groups[key(request)].append(request)
+    return dict(groups)
+
+
+def place(requests: Iterable[Request], warmup: int) -> list[Request]:
+    """The turns in time order, without the first `warmup` of each timeline."""
+    # A ping at the very time of a turn belongs to the gap before it.
+    ordered = sorted(requests, key=lambda request: (request.ms, request.arm != PING))
+    kept = []
+    for timeline in grouped(ordered, _timeline).values():
+        turns: list[Request] = []
+        pings: list[Request] = []
+        for request in timeline:
+            if request.arm == PING:
+                pings.append(request)
+                continue
+            if turns:
+                request.gap_ms = request.ms - turns[-1].ms
+                request.bucket = BUCKETS[bisect_right(_STARTS_MS, request.gap_ms)]
+            if pings:
+                request.pings, request.ms_since_ping = len(pings), request.ms - pings[-1].ms
+                request.pings_usd = sum(ping.usd or 0 for ping in pings)
+                pings = []
+            turns.append(request)
+        kept += turns[warmup:]
+    return sorted(kept, key=lambda turn: turn.ms)
+
+
+def _timeline(request: Request) -> tuple[str, str | None]:
+    # The session key changes with every turn when a prefix is fragmented; the stable key does not.
+    return request.profile, request.line.system_stable_key or request.line.session_key
