@@ -2,11 +2,11 @@
 
 import difflib
 import re
-import tomllib
 from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
+import tomli
 from msgspec import inspect
 
 from tokenmax.errors import UserError
@@ -52,7 +52,7 @@ def _parse(path: Path) -> dict[str, Any]:
             f"{path} is larger than {MAX_BYTES // 1_000_000} MB.", "Move long texts into files."
         )
     try:
-        return tomllib.loads(raw.decode("utf-8-sig"))
+        return tomli.loads(raw.decode("utf-8-sig"))
     except UnicodeDecodeError:
         raise UserError(f"{path} is not UTF-8 text.", "Save it as UTF-8, then retry.") from None
     except ValueError as error:

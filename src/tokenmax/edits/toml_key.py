@@ -2,9 +2,10 @@
 
 import json
 import re
-import tomllib
 from functools import lru_cache
 from typing import Any, NamedTuple
+
+import tomli
 
 from tokenmax.edits.base import (
     BOM,
@@ -97,7 +98,7 @@ class TomlKey(NamedTuple):
 @lru_cache(maxsize=2)
 def parse(text: str) -> dict[str, Any]:
     try:
-        settings = tomllib.loads(text.removeprefix(BOM))
+        settings = tomli.loads(text.removeprefix(BOM))
     except RecursionError:
         raise too_deep() from None
     except ValueError as error:

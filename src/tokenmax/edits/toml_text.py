@@ -5,9 +5,10 @@ tomlkit would regroup the tables of a whole file, and takes longer to import tha
 
 import json
 import re
-import tomllib
 from functools import lru_cache
 from typing import Any, NamedTuple
+
+import tomli
 
 from tokenmax.edits.base import BOM
 
@@ -103,7 +104,7 @@ def _key(text: str, position: int) -> tuple[Key, re.Match[str]]:
 
 def _unquoted(name: str) -> str:
     if "\\" in name:
-        return str(tomllib.loads(f"name = {name}")["name"])
+        return str(tomli.loads(f"name = {name}")["name"])
     return name[1:-1] if name[0] in "\"'" else name
 
 

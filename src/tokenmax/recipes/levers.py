@@ -5,10 +5,11 @@ A lever's value is True, a number, a word, a list of names, or {"keep": [FEATURE
 
 import json
 import re
-import tomllib
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple
+
+import tomli
 
 from tokenmax.errors import UserError
 from tokenmax.recipes import AGENTS, recipe_text
@@ -202,7 +203,7 @@ def kept(value: Any) -> list[str]:
 
 @cache
 def levers_of(agent: str) -> dict[str, Lever]:
-    tables = tomllib.loads(recipe_text(agent)[1]) or {"lever": {}}
+    tables = tomli.loads(recipe_text(agent)[1]) or {"lever": {}}
     assert list(tables) == ["lever"], "a recipe's levers stand last"
     return {name: _lever(name, table) for name, table in tables["lever"].items()}
 

@@ -1,9 +1,10 @@
 """Reads installers/tools.toml."""
 
-import tomllib
 from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
+
+import tomli
 
 from tokenmax.resources import resource
 
@@ -22,5 +23,5 @@ class Tool(NamedTuple):
 
 @cache
 def known_tools() -> dict[str, Tool]:
-    data = tomllib.loads(resource("installers/tools.toml").read_text("utf-8"))
+    data = tomli.loads(resource("installers/tools.toml").read_text("utf-8"))
     return {name: Tool(**fields) for name, fields in data.items()}

@@ -1,11 +1,11 @@
 """`codex exec`."""
 
 import json
-import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import tomli
 import tomlkit
 
 from tokenmax.headless.job import DUMMY_KEY, Answer, Invocation, Job, layered
@@ -59,7 +59,7 @@ def invocation(job: Job, root: Path, model_url: str | None) -> Invocation:
 def _project_servers(project: Path) -> dict[str, Any]:
     """Codex has no strict MCP flag, so the project's servers are switched off one by one."""
     try:
-        config = tomllib.loads((project / ".codex/config.toml").read_text("utf-8-sig"))
+        config = tomli.loads((project / ".codex/config.toml").read_text("utf-8-sig"))
     except (OSError, ValueError):
         return {}
     return {name: {"enabled": False} for name in config.get("mcp_servers", {})}
