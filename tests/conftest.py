@@ -1,6 +1,7 @@
 import signal
 
 import pytest
+import support.machine
 from hypothesis import settings
 from support.machine import Machine
 
@@ -10,6 +11,15 @@ settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 if hasattr(signal, "SIGHUP"):
     signal.signal(signal.SIGHUP, signal.SIG_DFL)
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "real: needs a real agent, tool or package index")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    support.machine.is_marked_real = item.get_closest_marker("real") is not None
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ from support.agents import run_agent
 from support.long_conversation import MODELS, CachingMeter, Reader
 
 
+@pytest.mark.real
 @pytest.mark.parametrize(
     ("agent", "files", "limit"), [("claude", 44, 100_000), ("codex", 24, 60_000)]
 )

@@ -27,6 +27,7 @@ def sent(machine, agent, prompt="Hello."):
     return text.count(GUIDANCE), text.count(GUIDE)
 
 
+@pytest.mark.real
 @pytest.mark.parametrize(
     ("agent", "commands"),
     [
@@ -44,6 +45,7 @@ def test_each_command_loads_and_only_a_shared_file_repeats_the_guidance(machine,
         assert sent(machine, agent, f"{command} go") == (2, 1)
 
 
+@pytest.mark.real
 @pytest.mark.parametrize(
     ("scopes", "files"),
     [
@@ -63,6 +65,7 @@ def test_claude_gets_the_guidance_once(machine, scopes, files):
     assert sent(machine, "claude") == (1, 0)
 
 
+@pytest.mark.real
 @pytest.mark.parametrize("agent", ["claude", "codex", "gemini"])
 def test_a_hook_at_both_scopes_acts_once(machine, agent):
     machine.add_script("make", FAILING)
@@ -167,6 +170,7 @@ def test_rolling_back_the_users_install_gives_the_project_its_rule_back(machine)
     assert "claudeMdExcludes" not in json.loads(machine.read(machine.project / LOCAL))
 
 
+@pytest.mark.real
 def test_the_live_check_knows_that_the_rule_is_left_out_on_purpose(machine):
     machine.add_real("claude", "rtk")
     for scope in ("user", "project"):

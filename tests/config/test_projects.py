@@ -202,6 +202,7 @@ def test_committed_judges_no_personal_file(lead, tmp_path):
     assert mate.run(*CHECK, "--committed").stderr == ""
 
 
+@pytest.mark.real
 def test_the_real_pre_commit_runs_the_check(ci):
     """With this tokenmax in place of the one that pre-commit would download and build."""
     (hooks := ci.folder / "hooks").mkdir()

@@ -11,6 +11,7 @@ from tokenmax.adapters.claude import levers
 from tokenmax.recipes.visibility import hidden_reasons
 
 
+@pytest.mark.real
 @pytest.mark.parametrize(
     ("variables", "guidance", "hooks"),
     [

@@ -6,6 +6,8 @@ import pytest
 from support.agents import AGENTS, git_init, run_agent, trust_codex_hooks
 from support.machine import find_real
 
+pytestmark = pytest.mark.real
+
 BLOCK = "<!-- tokenmax:start -->\nSearch before you read.\n<!-- tokenmax:end -->\n"
 
 

@@ -8,6 +8,8 @@ from support.agents import AGENTS, git_init, run_agent
 from tokenmax.headless.script import Shell
 from tokenmax.resources import resource
 
+pytestmark = pytest.mark.real
+
 GUIDANCE = resource("templates/guidance/block.md").read_text("utf-8").splitlines()[0]
 GUIDE = resource("templates/guidance/guide.md").read_text("utf-8").splitlines()[0]
 # How each agent would list a command or skill that the model may pick by itself.

@@ -14,6 +14,7 @@ from tokenmax.recipes.visibility import View, hidden_reasons
 PROJECT = ("--scope", "project")
 
 
+@pytest.mark.real
 def test_a_git_worktree_has_the_trust_and_the_hooks_of_its_repository_in_codex(machine):
     def pending():
         return machine.json("status", *PROJECT)["agents"]["codex"]["pending"]
@@ -56,6 +57,7 @@ def test_gemini_lower_cases_paths_on_macos_and_windows(machine, platform, truste
     assert ("untrusted" not in str(hidden_reasons("gemini", "project", host))) == trusted
 
 
+@pytest.mark.real
 @pytest.mark.parametrize(
     ("file", "variables", "named"),
     [

@@ -15,6 +15,7 @@ def defaults(agent):
     return launcher(agent).DEFAULT_MODEL, launcher(agent).SMALL_MODEL
 
 
+@pytest.mark.real
 def test_codex_lists_them_and_proposes_no_successor(machine):
     machine.add_real("codex")
     argv = [machine.bin / "codex", "debug", "models", "--bundled"]
@@ -25,6 +26,7 @@ def test_codex_lists_them_and_proposes_no_successor(machine):
     assert set(defaults("codex")) <= {model["slug"] for model in models if not model.get("upgrade")}
 
 
+@pytest.mark.real
 @pytest.mark.parametrize(
     ("alias", "ours"), [*zip(("flash", "flash-lite"), defaults("gemini"), strict=True)]
 )

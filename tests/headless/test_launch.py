@@ -27,6 +27,7 @@ def counted_by(agent, stdout):
     return tuple(model["tokens"][name] for name in ("prompt", "cached", "candidates"))
 
 
+@pytest.mark.real
 @pytest.mark.parametrize("agent", AGENTS)
 def test_the_agent_plays_the_script_in_a_minimal_environment(machine, agent):
     machine.env["PRIVATE_NOTE"] = "keep-out"
@@ -45,6 +46,7 @@ def test_the_agent_plays_the_script_in_a_minimal_environment(machine, agent):
     assert counted_by(agent, outcome.stdout) == (3 * 321, 3 * 20, 3 * 4)
 
 
+@pytest.mark.real
 def test_codex_reaches_the_shell_through_javascript_with_a_newer_model(machine):
     model, _ = run_agent(machine, "codex", [Shell("echo $((6*7))")], model="gpt-6.3-astra")
 
@@ -52,6 +54,7 @@ def test_codex_reaches_the_shell_through_javascript_with_a_newer_model(machine):
     assert "42" in model.tool_results[0]
 
 
+@pytest.mark.real
 @pytest.mark.parametrize("agent", AGENTS)
 def test_a_question_gets_no_shell_and_a_provider_error_is_reported(machine, agent):
     model, outcome = run_agent(machine, agent, lambda _: Fail(400, "No credit."), tools="none")
@@ -60,6 +63,7 @@ def test_a_question_gets_no_shell_and_a_provider_error_is_reported(machine, agen
     assert "No credit." in outcome.error
 
 
+@pytest.mark.real
 @pytest.mark.parametrize(
     ("agent", "name", "key"),
     [("claude", "claude-opus-4-6", "output_config"), ("codex", "gpt-5.5", "reasoning")],
@@ -70,6 +74,7 @@ def test_model_and_effort_are_pinned(machine, agent, name, key):
     assert (model.requests[0].model, model.requests[0].body[key]["effort"]) == (name, "low")
 
 
+@pytest.mark.real
 @pytest.mark.parametrize(
     ("agent", "cap"),
     [("claude", {"max_turns": 2}), ("claude", {"max_usd": 0.5}), ("gemini", {"max_turns": 2})],
@@ -83,6 +88,7 @@ def test_a_cap_ends_the_run(machine, agent, cap):
     assert outcome.error
 
 
+@pytest.mark.real
 @pytest.mark.parametrize("agent", AGENTS)
 def test_the_projects_mcp_servers_do_not_start(machine, agent):
     started = machine.folder / "started"
@@ -97,6 +103,7 @@ def test_the_projects_mcp_servers_do_not_start(machine, agent):
     assert (outcome.error, started.exists()) == ("", False)
 
 
+@pytest.mark.real
 def test_gemini_gets_its_settings_back(machine):
     text = b'{\r\n  // mine\r\n  "context": {"fileName": "NOTES.md"}\r\n}'
     machine.write(".gemini/settings.json", text)

@@ -42,6 +42,7 @@ def test_appended_rewritten_new_and_deleted_files_are_noticed(machine):
     assert fresh_input(machine) == 0
 
 
+@pytest.mark.real
 def test_a_repeat_run_opens_only_the_changed_transcript(machine):
     paths = [make.claude_session(machine.home, [Turn(INSTALLED)]) for _ in range(3)]
     log = machine.tmp / "opened"

@@ -11,6 +11,8 @@ from support.transcripts import counted, summed
 from tokenmax.headless.apis import responses
 from tokenmax.headless.script import Call, Fail, Say, Shell, Usage
 
+pytestmark = pytest.mark.real
+
 
 class Driver:
     """Runs one agent many times in one home. No two replies report the same usage."""

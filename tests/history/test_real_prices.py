@@ -8,6 +8,8 @@ from support.agents import run_agent
 from tokenmax.headless.apis import anthropic
 from tokenmax.headless.script import Shell, Usage
 
+pytestmark = pytest.mark.real
+
 ONE_HOUR = {
     "cache_creation": {"ephemeral_5m_input_tokens": 2000, "ephemeral_1h_input_tokens": 5000}
 }

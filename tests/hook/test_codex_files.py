@@ -47,6 +47,7 @@ def commands(machine, name):
 OURS = ["hook guard rtk hook codex", "hook rescue codex"]
 
 
+@pytest.mark.real
 def test_ours_join_the_users_in_config_toml_and_leave_no_trace(machine):
     machine.write(CONFIG, f'model = "x"\n{table("mine")}\n[tui]\ntheme = "dark"')
     before = machine.snapshot()
@@ -61,6 +62,7 @@ def test_ours_join_the_users_in_config_toml_and_leave_no_trace(machine):
     assert machine.snapshot() == before
 
 
+@pytest.mark.real
 @pytest.mark.parametrize("has_records", [True, False])
 def test_repair_moves_ours_to_where_the_user_has_since_put_theirs(machine, has_records):
     install(machine)
@@ -73,6 +75,7 @@ def test_repair_moves_ours_to_where_the_user_has_since_put_theirs(machine, has_r
     assert (commands(machine, CONFIG), commands(machine, HOOKS)) == ([*OURS, "mine"], [])
 
 
+@pytest.mark.real
 @pytest.mark.parametrize("has_both_files", [True, False])
 def test_the_users_own_rtk_hook_in_config_toml_gets_no_twin(machine, has_both_files):
     machine.write(CONFIG, table("rtk hook codex"))
@@ -86,6 +89,7 @@ def test_the_users_own_rtk_hook_in_config_toml_gets_no_twin(machine, has_both_fi
     assert found.count(OURS[1]) == 1
 
 
+@pytest.mark.real
 def test_hooks_written_as_inline_tables_are_left_alone(machine):
     text = 'hooks = { Stop = [{ hooks = [{ type = "command", command = "mine" }] }] }\n'
     machine.write(CONFIG, text)
@@ -102,6 +106,7 @@ def trust_record(machine, place):
     machine.write(CONFIG, machine.read(CONFIG).decode() + record)
 
 
+@pytest.mark.real
 @pytest.mark.parametrize("is_trusted", [True, False])
 @pytest.mark.parametrize(
     "command",
@@ -120,6 +125,7 @@ def test_a_trusted_hook_that_moves_when_ours_goes_is_named(machine, command, is_
     assert any("Your own PreToolUse hook" in text for text in warnings) == is_trusted
 
 
+@pytest.mark.real
 def test_a_hook_whose_text_has_changed_must_be_trusted_again(machine):
     install(machine)
     trust_record(machine, "0:0")

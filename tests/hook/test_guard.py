@@ -25,6 +25,7 @@ def rewrite(machine, agent, command, **arguments):
     return output["tool_input" if agent == "gemini" else "updatedInput"]
 
 
+@pytest.mark.real
 def test_codex_gets_rtks_full_path(machine):
     machine.add_real("rtk")
     rtk = shlex.quote(str(machine.bin / "rtk"))
@@ -34,6 +35,7 @@ def test_codex_gets_rtks_full_path(machine):
     }
 
 
+@pytest.mark.real
 def test_gemini_keeps_its_other_arguments(machine):
     machine.add_real("rtk")
 
@@ -43,6 +45,7 @@ def test_gemini_keeps_its_other_arguments(machine):
     }
 
 
+@pytest.mark.real
 @pytest.mark.parametrize(
     ("agent", "path", "rule"),
     [
@@ -61,6 +64,7 @@ def test_a_program_that_a_rule_names_is_not_rewritten(machine, agent, path, rule
     assert rewrite(machine, agent, "git status") is None
 
 
+@pytest.mark.real
 def test_nothing_is_rewritten_when_geminis_rules_are_kept_elsewhere(machine):
     machine.add_real("rtk")
     machine.write(".gemini/settings.json", '{"policyPaths": ["/team/rules"]}')
@@ -77,6 +81,7 @@ def test_a_missing_or_broken_rtk_lets_the_command_run(machine, agent, rtk):
     assert rewrite(machine, agent, "git status") is None
 
 
+@pytest.mark.real
 @pytest.mark.parametrize("agent", TOOLS)
 def test_what_rtk_would_lose_text_of_is_not_rewritten(machine, agent):
     machine.add_real("rtk")
@@ -92,6 +97,7 @@ def test_a_rewrite_into_some_other_command_is_refused(machine):
     assert rewrite(machine, "claude", "git status") is None
 
 
+@pytest.mark.real
 def test_an_rtk_that_only_our_line_finds_is_named_by_its_path(machine):
     machine.add_real("rtk")
     machine.env["PATH"] = f"{machine.home / '.local/bin'}{os.pathsep}{machine.bin}"
@@ -102,6 +108,7 @@ def test_an_rtk_that_only_our_line_finds_is_named_by_its_path(machine):
     assert rewrite(machine, "claude", "git status") == {"command": f"{rtk} git status"}
 
 
+@pytest.mark.real
 def test_rtks_git_status_names_every_file_and_the_merge_in_progress(machine):
     machine.add_real("rtk")
     script = """

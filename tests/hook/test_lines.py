@@ -10,6 +10,8 @@ from support.machine import Machine, find_real
 from tokenmax.recipes import hook_lines
 from tokenmax.system.host import Host
 
+pytestmark = pytest.mark.real
+
 FILES = (".claude/settings.json", ".codex/hooks.json", ".gemini/settings.json")
 LAPTOP = "'/Users/a b/.local/bin/tokenmax'"
 LONG = json.dumps(

@@ -40,6 +40,7 @@ def run(request, machine, env_file):
     return run
 
 
+@pytest.mark.real
 @pytest.mark.parametrize(
     ("command", "code"),
     [
@@ -60,19 +61,23 @@ def test_a_failing_command_is_trimmed_once_and_keeps_its_exit_code(run, command,
     assert len(output) < 2200
 
 
+@pytest.mark.real
 def test_success_is_left_to_the_other_hook(run):
     assert run(LONG)[1].count("\n") == 4001
 
 
+@pytest.mark.real
 def test_a_failing_read_is_left_whole(run):
     assert run(f"({LONG}) > log; cat log missing")[1].count("\n") == 4002
 
 
+@pytest.mark.real
 @pytest.mark.parametrize("ending", ["exit 3", "false"])
 def test_the_trap_does_not_show_in_a_trace(run, ending):
     assert "tokenmax" not in run(f"set -x; {ending}")[1]
 
 
+@pytest.mark.real
 @pytest.mark.parametrize("command", [f"exec > log; {LONG}; exit 1", f"{{ {LONG}; exit 1; }} > log"])
 def test_a_file_that_the_command_redirects_to_is_never_trimmed(machine, run, command):
     run(command)
@@ -80,11 +85,13 @@ def test_a_file_that_the_command_redirects_to_is_never_trimmed(machine, run, com
     assert (machine.project / "log").read_text().count("\n") == 4001
 
 
+@pytest.mark.real
 def test_the_users_own_exit_trap_still_runs(machine, run):
     assert run("exit 3", before="trap 'touch cleaned' EXIT") == (3, "")
     assert (machine.project / "cleaned").exists()
 
 
+@pytest.mark.real
 def test_a_later_process_of_the_same_session_does_not_inherit_the_trap(machine, run):
     machine.env["CLAUDE_PID"] = "8"
 
@@ -110,6 +117,7 @@ def test_a_full_disk_leaves_no_half_line(machine, env_file):
     assert env_file.read_text() == before
 
 
+@pytest.mark.real
 def test_a_resume_replaces_the_earlier_trap_and_keeps_the_users_lines(machine, env_file, run):
     size = env_file.stat().st_size
     with env_file.open("a") as file:
@@ -123,12 +131,14 @@ def test_a_resume_replaces_the_earlier_trap_and_keeps_the_users_lines(machine, e
     assert "[tokenmax:" in run(f"{LONG}; false")[1]
 
 
+@pytest.mark.real
 def test_bash_before_4_gets_no_trap(run):
     shell_has_trap = "[ -z $ZSH_VERSION ] || exit 0; trap -p EXIT"
 
     assert run(shell_has_trap, before="BASH_VERSION=3.2.57") == (0, "")
 
 
+@pytest.mark.real
 def test_two_traps_trim_once(env_file, run):
     failures = "seq -f 'not ok %g - adds the tax to the order' 900; exit 1"
 

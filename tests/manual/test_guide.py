@@ -36,6 +36,7 @@ def own_files(machine):
     return {name: it for name, it in found.items() if re.match(r"home/\.claude/(?!projects)", name)}
 
 
+@pytest.mark.real
 def test_the_guide(machine):
     machine.add_real("claude")
     before = own_files(machine)

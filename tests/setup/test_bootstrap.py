@@ -7,7 +7,10 @@ import sys
 import pytest
 from support.bootstrap import PYTHON, Bootstrap, run
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX shell")
+pytestmark = [
+    pytest.mark.real,
+    pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX shell"),
+]
 
 
 @pytest.fixture(scope="module")

@@ -36,6 +36,7 @@ def read_until(terminal, wanted):
         screen += os.read(terminal, 4096).decode(errors="replace")
 
 
+@pytest.mark.real
 @pytest.mark.filterwarnings("ignore:.*multi-threaded:DeprecationWarning")
 @pytest.mark.parametrize("shell", LOAD)
 def test_the_tab_key_completes_commands_agents_flags_and_values(machine, shell):
@@ -58,6 +59,7 @@ def test_the_tab_key_completes_commands_agents_flags_and_values(machine, shell):
         os.waitpid(child, 0)
 
 
+@pytest.mark.real
 def test_fish_offers_the_same_words(machine):
     machine.add_real("fish")
     for typed, word in CASES:

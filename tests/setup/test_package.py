@@ -11,7 +11,10 @@ from support.machine import Machine
 
 from tokenmax import __version__
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX shell")
+pytestmark = [
+    pytest.mark.real,
+    pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX shell"),
+]
 
 GUIDANCE = [".claude/CLAUDE.md", ".codex/AGENTS.md", ".gemini/GEMINI.md"]
 

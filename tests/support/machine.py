@@ -20,10 +20,14 @@ STOCK_PROGRAMS = """
     mkfifo mktemp mv printf ps readlink rm sed seq sh sleep sort tail tee touch tr true uname wc
     xargs
 """
+# conftest.py sets this for each test.
+is_marked_real = True
 
 
 def find_real(program):
     """The real program, or a skip. CI installs them all, so there a skip is a failure."""
+    if not is_marked_real and program not in (*STOCK_PROGRAMS.split(), "test", "tokenmax"):
+        pytest.fail(f"This test needs the real {program}: mark it with @pytest.mark.real.")
     path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")])
     if found := shutil.which(program, path=path):
         return Path(found)

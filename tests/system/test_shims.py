@@ -21,6 +21,7 @@ def shimmed(machine):
     return machine
 
 
+@pytest.mark.real
 def test_doctor_finds_the_agent_and_starts_it(shimmed):
     shimmed.run("install", "claude")
     found = shimmed.json("doctor", "claude", "--live")["agents"]["claude"]
@@ -28,6 +29,7 @@ def test_doctor_finds_the_agent_and_starts_it(shimmed):
     assert found["live"]["status"] == "ok"
 
 
+@pytest.mark.real
 def test_a_trial_starts_the_agent_and_the_tasks_programs(machine):
     lab = Lab(machine)
     install_behind_shim(machine, "claude", find_real("claude"))

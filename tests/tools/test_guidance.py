@@ -88,6 +88,7 @@ def test_no_command_line_goes_unchecked(machine):
     assert command_lines(*install(machine, *TOOLS)) == PRINTS.keys() | NEVER_RUN
 
 
+@pytest.mark.real
 @pytest.mark.parametrize("tool", TOOLS[:4])
 def test_the_command_lines_do_what_the_text_says(machine, tool):
     machine.add_real(tool)

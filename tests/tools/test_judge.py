@@ -273,6 +273,7 @@ def test_an_agent_needs_its_key_to_send_but_not_for_a_dry_run(machine):
     assert machine.json(*words, "--yes", code=1)["errorCode"] == "no_credentials"
 
 
+@pytest.mark.real
 def test_the_real_claude_judges_from_the_command_line(machine):
     machine.add_real("claude")
     bench(machine)
@@ -287,6 +288,7 @@ def test_the_real_claude_judges_from_the_command_line(machine):
     assert machine.snapshot(state=True) == before
 
 
+@pytest.mark.real
 @pytest.mark.parametrize("agent", AGENTS)
 def test_a_real_agent_sends_the_whole_text_and_no_file_that_it_names(machine, agent):
     machine.add_real(agent)

@@ -54,6 +54,7 @@ def test_real_artefacts_fit_their_schemas(machine):
         validate(stored(machine, file), name)
 
 
+@pytest.mark.real
 def test_a_real_trial_run_fits_its_schema(machine):
     machine.add_real("claude")
     machine.write(machine.project / "start/notes.txt", "")

@@ -65,6 +65,7 @@ def test_a_prompt_stays_text(machine):
     assert (task["prompt"], task["check"]) == (prompt, check)
 
 
+@pytest.mark.real
 def test_an_own_task_starts_from_the_commit_alone_in_the_same_subfolder(machine):
     lab = Lab(machine)
     commit(machine, {"app/old.txt": ""})
@@ -85,6 +86,7 @@ def test_an_own_task_starts_from_the_commit_alone_in_the_same_subfolder(machine)
     assert before.items() <= machine.snapshot().items()
 
 
+@pytest.mark.real
 def test_a_committed_key_is_refused(machine):
     lab = Lab(machine)
     commit(machine, {"answers/a.txt": "42"})
@@ -93,6 +95,7 @@ def test_a_committed_key_is_refused(machine):
     assert "would see the key" in lab.rehearse(code=1)["error"]
 
 
+@pytest.mark.real
 def test_a_control_that_has_the_guidance_or_the_users_venv_is_named(machine):
     lab = Lab(machine)
     machine.run("install", "claude", "--scope", "project")

@@ -17,7 +17,10 @@ from tokenmax.headless.model import ScriptedModel
 from tokenmax.headless.script import Call, Fail, Say, Shell, Usage
 from tokenmax.history.readers import read_requests
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="uses a POSIX shell")
+pytestmark = [
+    pytest.mark.real,
+    pytest.mark.skipif(sys.platform == "win32", reason="uses a POSIX shell"),
+]
 
 USAGE = Usage(input=1000, cache_read=20_000, cache_write=300, output=40)
 DELEGATIONS = {

@@ -39,6 +39,7 @@ def test_each_arm_takes_each_place_on_each_task():
     assert "".join(arm for arm, task, _ in runs if task == "y") == "bca" + "cab" + "abc"
 
 
+@pytest.mark.real
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
@@ -73,6 +74,7 @@ def test_a_mistake_in_the_file_is_named(lab, changes, message):
     assert message in caught.value.message
 
 
+@pytest.mark.real
 def test_a_digest_follows_the_contents_and_not_the_place(lab, machine):
     def digest(**changes):
         lab.write(tasks=[changes])
@@ -86,6 +88,7 @@ def test_a_digest_follows_the_contents_and_not_the_place(lab, machine):
     assert digest(fixture="moved") != first
 
 
+@pytest.mark.real
 def test_nothing_starts_without_a_key_or_a_confirmation(lab, machine):
     lab.write(arms=[CONTROL, OTHER], reps=3, max_usd=1.5)
 
@@ -101,6 +104,7 @@ def test_nothing_starts_without_a_key_or_a_confirmation(lab, machine):
     assert not lab.out.exists()
 
 
+@pytest.mark.real
 def test_missing_caps_and_prices_are_stated(machine):
     lab = Lab(machine, "codex")
     lab.write(model="house-model")
@@ -113,11 +117,13 @@ def test_missing_caps_and_prices_are_stated(machine):
     assert lab.run("--dry-run", "--budget", "5", code=1)["errorCode"] == "unpriced"
 
 
+@pytest.mark.real
 @pytest.mark.parametrize("flags", [["--shard", "0/2"], ["--shard", "3/2"], ["--budget", "nan"]])
 def test_a_wrong_flag_is_a_usage_error(lab, flags):
     assert lab.run(*flags, code=2)["errorCode"] == "usage"
 
 
+@pytest.mark.real
 def test_too_few_tasks_and_missing_variables_are_named_before_paying(lab, machine):
     machine.env |= {"RIVAL_KEY": KEY, "PASSED": "1"}
     rival = OTHER | {"env": {"A": "$RIVAL_KEY", "B": "$HOME:$PATH:$PASSED:$no_variable"}}
@@ -132,6 +138,7 @@ def test_too_few_tasks_and_missing_variables_are_named_before_paying(lab, machin
     assert lab.run("--dry-run")["warnings"] == []
 
 
+@pytest.mark.real
 @pytest.mark.skipif(sys.platform != "linux", reason="bubblewrap is Linux only")
 def test_a_codex_whose_sandbox_cannot_start_is_not_paid(machine):
     lab = Lab(machine, "codex")

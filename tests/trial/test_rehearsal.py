@@ -7,7 +7,10 @@ import pytest
 from support.agents import AGENTS
 from support.trials import CONTROL, Lab
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="uses a POSIX shell")
+pytestmark = [
+    pytest.mark.real,
+    pytest.mark.skipif(sys.platform == "win32", reason="uses a POSIX shell"),
+]
 
 
 @pytest.mark.parametrize("agent", AGENTS)

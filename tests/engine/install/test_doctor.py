@@ -17,6 +17,7 @@ def test_doctor_reports_agents_tools_and_how_to_get_the_rest(machine):
     assert "npm install -g @tobilu/qmd, with Node 22" in machine.run("doctor").stdout
 
 
+@pytest.mark.real
 def test_the_real_tools_are_recognised(machine):
     real = ("rg", "rtk", "ast-grep", "qmd")
     machine.add_real(*real)

@@ -74,6 +74,7 @@ def prepare(machine, scenario):
     return ("uninstall", "all") if "uninstall" in scenario else ("rollback",)
 
 
+@pytest.mark.real
 @pytest.mark.parametrize("fault", FAULTS)
 @pytest.mark.parametrize(
     "scenario",
@@ -114,6 +115,7 @@ def test_every_file_stays_whole_and_the_next_run_recovers(
         assert machine.snapshot() == original, rule
 
 
+@pytest.mark.real
 def test_a_cut_off_run_is_reported_and_a_file_changed_since_is_left(machine):
     furnish(machine)
     traced(machine, ("install", "all"), "inject=/^rename:signal=KILL:when=6")
@@ -127,6 +129,7 @@ def test_a_cut_off_run_is_reported_and_a_file_changed_since_is_left(machine):
     assert (machine.read(CLAUDE), machine.read(CODEX)) == (b"Rewritten after the crash.\n", NOTES)
 
 
+@pytest.mark.real
 @pytest.mark.parametrize(
     ("rule", "status", "code"),
     [
@@ -150,6 +153,7 @@ def test_each_failure_has_its_code_even_with_force_and_no_backup(machine, rule, 
     assert machine.snapshot() == before
 
 
+@pytest.mark.real
 @pytest.mark.parametrize(("call", "code"), [("flock", 0), ("/^rename", 1)])
 def test_a_file_that_the_agent_rewrites_after_the_plan_is_not_overwritten(machine, call, code):
     """Before the lock, the plan is made again; after it, the run is rolled back."""

@@ -9,6 +9,8 @@ import pytest
 from support.homes import CLAUDE, CODEX, SETTINGS, add_agents, add_tools, furnish
 from support.machine import Machine, find_real
 
+pytestmark = pytest.mark.real
+
 NOBODY = 65534
 IS_ROOT = os.geteuid() == 0
 needs_root = pytest.mark.skipif(not IS_ROOT, reason="only root can give a file to another user")

@@ -11,6 +11,8 @@ from support.tuned import USUAL_MODELS, add_source_files, first_request, use_cha
 
 from tokenmax.headless.script import Call, Say, Shell, Usage
 
+pytestmark = pytest.mark.real
+
 LEAN_CUTS = {"claude": 0.40, "codex": 0.15, "gemini": 0.20}
 PATCH = "*** Begin Patch\n*** Update File: notes.txt\n@@\n-old words\n+new words\n*** End Patch"
 

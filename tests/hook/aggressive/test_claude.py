@@ -9,6 +9,8 @@ from support.agents import git_init, run_agent
 
 from tokenmax.headless.script import Call, Say, Shell
 
+pytestmark = pytest.mark.real
+
 FAILURE = "test_total FAILED"
 SETTINGS = ".claude/settings.json"
 

@@ -9,6 +9,8 @@ from support.agents import run_agent, trust_codex_hooks
 
 from tokenmax.headless.script import Say, Shell
 
+pytestmark = pytest.mark.real
+
 CONFIG = ".codex/config.toml"
 
 

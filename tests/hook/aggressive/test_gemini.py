@@ -8,6 +8,8 @@ from support.agents import run_agent
 
 from tokenmax.headless.script import Call, Say, Shell
 
+pytestmark = pytest.mark.real
+
 DENY_GIT_STATUS = """
 [[rule]]
 toolName = "run_shell_command"

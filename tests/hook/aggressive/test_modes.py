@@ -5,6 +5,8 @@ import tomllib
 
 import pytest
 
+pytestmark = pytest.mark.real
+
 SCOPES = ["user", "project"]
 USERS_FILES = {
     ".claude/settings.json": '{\r\n\t"hooks": {"SessionStart": []},\r\n\t"model": "opus"\r\n}',
