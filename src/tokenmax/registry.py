@@ -3,13 +3,16 @@
 Each part's protocol stands beside the code that uses it; docs/architecture.md lists them.
 """
 
+import os
 from importlib import import_module
 from types import ModuleType
 
 from tokenmax.errors import UserError
 
-# Users' files hold these hook names without an agent's.
-HOOK_OWNERS = {"trim": "claude", "session": "claude", "failed": "claude"}
+
+def adapters() -> list[str]:
+    names = os.listdir(os.path.join(os.path.dirname(__file__), "adapters"))
+    return sorted(name for name in names if name.isidentifier() and not name.startswith("_"))
 
 
 def find(agent: str, part: str) -> ModuleType | None:

@@ -153,8 +153,10 @@ def test_short_output_is_answered_without_the_slow_imports(machine):
 
     imports = machine.run("hook", "trim", stdin=event(machine, stdout="ok")).stderr
 
-    assert imports.rstrip().endswith("| tokenmax.hook")
-    assert "click" not in imports
+    names = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
+    ours = {name.removeprefix("tokenmax.") for name in names if name.startswith("tokenmax.")}
+    assert ours - {"__main__", "adapters", "adapters.claude"} == {"hook", "registry", "errors"}
+    assert not names & {"click", "json", "typing"}
 
 
 def test_an_unknown_hook_does_not_exit_2_which_would_block_the_call(machine):

@@ -2,7 +2,7 @@
 
 import click
 
-from tokenmax.hook import run
+from tokenmax.hook import table
 
 
 @click.group()
@@ -14,30 +14,7 @@ def hook() -> None:
     """
 
 
-@hook.command()
-def trim() -> int:
-    """Shorten long logs in Claude Code (PostToolUse).
-
-    Keeps each failure and the two ends, and names a file with the rest.
-    """
-    return run(["trim"])
-
-
-@hook.command()
-def session() -> int:
-    """Have failing commands trimmed too (SessionStart)."""
-    return run(["session"])
-
-
-@hook.command()
-@click.argument("agent")
-def rescue(agent: str) -> int:
-    """Tell Codex or Gemini CLI where to find the failures that its cap cut."""
-    return run(["rescue", agent])
-
-
-@hook.command()
-@click.argument("words", nargs=-1, metavar="rtk hook AGENT")
-def guard(words: tuple[str, ...]) -> int:
-    """Run rtk's hook where it is known to lose nothing."""
-    return run(["guard", *words])
+for _row in table():
+    if _help := _row.handler.__doc__:
+        _usage = " ".join(_row.usage[1:])
+        hook.add_command(click.Command(_row.usage[0], help=_help, options_metavar=_usage))

@@ -9,6 +9,7 @@ from tokenmax.doctor.mirror import Hook, Mirror, refusal
 from tokenmax.edits import json_text
 from tokenmax.edits.base import Unsafe, decode
 from tokenmax.headless.script import Json
+from tokenmax.hook import table
 from tokenmax.recipes.hook_lines import SEARCH, USUAL_FOLDER
 
 _PROGRAM = r"""\s*(?:(["'])(?P<quoted>(?:(?!\$\()[^"'`\n])+)\1|(?P<bare>[^\s"'`;&|<>()=]+))"""
@@ -17,14 +18,7 @@ _PLAIN_CALL = re.compile(
     _PROGRAM + r"(?P<words>(?: +[\w-]+)*)(?: 2>/dev/null)?(?: \|\| true|; exit 0)?\s*"
 )
 _HOME = re.compile(r"(?:~|\$HOME|\$\{HOME\})/")
-_KINDS = {
-    "rtk": re.compile(
-        r"rtk hook( \w+)?|tokenmax hook guard rtk hook \w+|rtk-(rewrite|hook-\w+)\.sh"
-    ),
-    "trim": re.compile(r"tokenmax hook trim"),
-    "trim_failures": re.compile(r"tokenmax hook session"),
-    "rescue": re.compile(r"tokenmax hook rescue \w+"),
-}
+_RTKS_OWN = re.compile(r"rtk hook( \w+)?|rtk-(rewrite|hook-\w+)\.sh")
 _SAFE_KEYS = ("type", "command", "name", "timeout", "async", "statusMessage", "if")
 # In the place of each other hook, because Codex files trust by position.
 _PLACEHOLDER = {"type": "command", "command": "exit 0"}
@@ -77,7 +71,9 @@ def _kind(mirror: Mirror, handler: Json, from_project: bool) -> str | None:
     name = re.split(r"[/\\]", program)[-1]
     call = " ".join([name.removesuffix(".exe"), *found["words"].split()])
     call = re.sub(r"^python[\d.]* (-P )?-m ", "", call)
-    kind = next((kind for kind, pattern in _KINDS.items() if pattern.fullmatch(call)), None)
+    words = call.split()[2:] if call.startswith("tokenmax hook ") else []
+    ours = (hook.title for hook in table() if hook.sample and hook.arguments(words) is not None)
+    kind = "rtk" if _RTKS_OWN.fullmatch(call) else next(ours, None)
     if kind and command.startswith(SEARCH):
         usual = (mirror.host.home / USUAL_FOLDER / name for name in ("tokenmax", "rtk"))
         for path in filter(Path.is_file, usual):

@@ -14,6 +14,7 @@ from tokenmax.errors import UserError
 from tokenmax.headless import launch
 from tokenmax.headless.model import ScriptedModel
 from tokenmax.headless.script import Request, Shell, strings_in
+from tokenmax.hook import table
 from tokenmax.recipes.recipe import recipe
 from tokenmax.system.host import Host
 
@@ -36,16 +37,8 @@ def setup(agent: str) -> Setup:
 Variant = Literal["as_it_is", "without_ours", "all_trusted"]
 
 SAMPLE_NAME, SAMPLE_TEXT = "tokenmax-sample.txt", "The shell works."
-SAMPLE_FAILURE = "not ok - rounds"
 # Each but the first shows the work of the hook of that name.
-COMMANDS = {
-    "plain": f"cat {SAMPLE_NAME}",
-    "rtk": "git status",
-    "trim": "seq -f 'ok %g' 3000",
-    "trim_failures": "seq -f 'ok %g' 3000; exit 1",
-    # More than the agents' default caps, and less than any of them keeps.
-    "rescue": f"seq -f 'ok %g - adds' 1800; echo '{SAMPLE_FAILURE}'; seq -f 'ok %g - adds' 1800",
-}
+COMMANDS = {"plain": f"cat {SAMPLE_NAME}"} | {it.title: it.sample for it in table() if it.sample}
 
 
 class Session(NamedTuple):

@@ -6,14 +6,8 @@ from pathlib import Path, PurePath
 from typing import Literal
 
 from tokenmax.doctor.mirror import Guidance
-from tokenmax.doctor.session import (
-    COMMANDS,
-    SAMPLE_FAILURE,
-    SAMPLE_NAME,
-    SAMPLE_TEXT,
-    Session,
-    setup,
-)
+from tokenmax.doctor.session import COMMANDS, SAMPLE_NAME, SAMPLE_TEXT, Session, setup
+from tokenmax.hook import SAMPLE_FAILURE
 from tokenmax.recipes.recipe import recipe
 from tokenmax.recipes.visibility import View, hidden_reasons, is_needed
 from tokenmax.system.host import Host

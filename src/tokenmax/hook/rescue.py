@@ -6,7 +6,9 @@ figures and a path, and never any text of the command or of its output.
 
 import json
 from collections.abc import Iterator
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, cast
+
+from tokenmax import registry
 
 MAX_PLACES = 12
 
@@ -29,8 +31,9 @@ class Rescued(Protocol):
         """None if the model gets all of the output."""
 
 
-def answer(own: Rescued, raw_event: bytes) -> str:
+def answer(agent: str, raw_event: bytes) -> str:
     """The JSON that adds the note, or nothing."""
+    own = cast(Rescued, registry.need(agent, "hook", "The rescue hook"))
     cut = own.cut_of(json.loads(raw_event))
     if not cut:
         return ""

@@ -38,9 +38,9 @@ class Guarded(Protocol):
         """The text of every rule about commands in this config folder."""
 
 
-def guarded_answer(agent: str, raw_event: bytes, host: Host) -> str:
+def guarded_answer(agent: str, raw_event: bytes) -> str:
     """The JSON that rewrites the call, or nothing to let it run as it is."""
-    event = json.loads(raw_event)
+    event, host = json.loads(raw_event), Host.current()
     command = event["tool_input"]["command"]
     proven, rtk = _PROVEN.fullmatch(command), host.which("rtk")
     if not proven or not rtk:

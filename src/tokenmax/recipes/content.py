@@ -2,13 +2,13 @@
 
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from tokenmax.edits.json_entry import canonical
-from tokenmax.recipes.hook_lines import PORTABLE, Form, plain_form
+from tokenmax.recipes.hook_lines import PORTABLE, Form, parse_line, plain_form
 from tokenmax.recipes.recipe import Part
 from tokenmax.recipes.tools import known_tools
 from tokenmax.resources import resource
@@ -17,6 +17,7 @@ PLACEHOLDER = re.compile(r"<%(\w+)%>")
 BLOCK = "guidance/block.md"
 # A project's block names its tools, so that every teammate's machine writes the same text.
 TOOL_LIST = re.compile(r"^<!-- tools: ([\w,-]+) -->$", re.MULTILINE)
+_STRING = re.compile(r'"(?:[^"\\]|\\.)*"')
 
 
 class Context(NamedTuple):
@@ -32,15 +33,16 @@ def render(part: Part, context: Context) -> str:
         return text if part.kind == "block" else text + "\n"
     if part.kind == "line":
         return str(part.value)
-    if part.kind != "hook" or not part.value:
+    if not part.runs:
         return canonical(part.value)
     is_shared = context.scope == "project" and not part.personal
-    return canonical(_with_command(part.value, (PORTABLE if is_shared else context.form).line))
+    line = (PORTABLE if is_shared else context.form).line(part.runs)
+    return canonical(part.value).replace(canonical(part.runs), canonical(line))
 
 
-def _with_command(group: dict[str, Any], rewrite: Callable[[str], str | None]) -> dict[str, Any]:
-    (handler,) = group["hooks"]
-    return group | {"hooks": [handler | {"command": rewrite(handler["command"])}]}
+def line_in(content: str) -> str | None:
+    """The command line of ours in a part's content, however it starts the program."""
+    return next(filter(parse_line, map(json.loads, _STRING.findall(content))), None)
 
 
 def is_our_text(part: Part, content: str, context: Context) -> bool:
@@ -48,9 +50,9 @@ def is_our_text(part: Part, content: str, context: Context) -> bool:
 
     A cap or rtk's own hook is never known by its text: the user may have typed the same.
     """
-    if part.kind == "hook" and part.value:
-        plain = _with_command(json.loads(content), plain_form)
-        return plain in (part.value, {**part.value, **part.formerly})
+    if part.runs and (line := line_in(content)):
+        plain = json.loads(content.replace(canonical(line), canonical(plain_form(line))))
+        return plain in (part.value, part.formerly and {**part.value, **part.formerly})
     if not part.template:
         return False
     names, found = tuple(known_tools()), words_of(content)

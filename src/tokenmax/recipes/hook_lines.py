@@ -55,13 +55,13 @@ def form_for(host: Host) -> Form:
 
 def plain_form(line: str) -> str | None:
     """`tokenmax hook NAME`, for a line that any release has written on any machine."""
-    found = _parse(line)
+    found = parse_line(line)
     return f"tokenmax {found['words']}" if found and found["end"] else None
 
 
 def cannot_start(line: str, host: Host) -> str | None:
     """The program that a line of ours names and this machine lacks."""
-    if not (found := _parse(line)):
+    if not (found := parse_line(line)):
         return None
     name = re.sub(r"""'([^']*)'|"([^"]*)\"""", r"\1\2", found["program"])
     name = re.sub(r"^(?:~|\$HOME|\$\{HOME\})(?=/)", lambda _: host.home.as_posix(), name)
@@ -74,10 +74,10 @@ def cannot_start(line: str, host: Host) -> str | None:
     return None if path and _is_runnable(path) else name
 
 
-def _parse(line: str) -> re.Match[str] | None:
+def parse_line(line: str) -> re.Match[str] | None:
     found = _LINE.fullmatch(line)
-    is_ours = found and (found["module"] or re.search(r"\btokenmax[^/\\]*$", found["program"]))
-    return found if is_ours else None
+    names_us = found and (found["module"] or re.search(r"\btokenmax[^/\\]*$", found["program"]))
+    return found if names_us else None
 
 
 def _search(host: Host) -> Path | None:

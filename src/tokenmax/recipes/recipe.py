@@ -1,5 +1,6 @@
 """Reads installers/AGENT.toml: which parts an agent gets, and where."""
 
+import re
 import tomllib
 from collections.abc import Mapping, Sequence
 from functools import cache
@@ -32,7 +33,7 @@ class Part(NamedTuple):
     """One thing that we own. Manifests refer to it by `id`, so an id or path never changes."""
 
     id: str
-    kind: str  # block, file, line, hook, or one of SETTINGS
+    kind: str  # its format: block, file, line, hook (an entry in a list of hooks), or of SETTINGS
     user: str = ""  # its path below the agent's root; empty if it has none at that scope
     project: str = ""  # its path below the project
     modes: Sequence[str] = ("stable", "aggressive")  # none: retired, and only ever removed
@@ -77,6 +78,12 @@ class Part(NamedTuple):
                 item = canonical(self.value)
                 return JsonItem(tuple(self.key), item, self.comments, tuple(self.identity))
         return TomlKey(tuple(self.key))
+
+    @property
+    def runs(self) -> str:
+        """The `tokenmax hook WORDS` that stands in `value`, whatever its kind; else empty."""
+        found = re.search(r'"(tokenmax hook [\w -]+)"', canonical(self.value))
+        return found[1] if found else ""
 
     def path(self, scope: str) -> str:
         return self.user if scope == "user" else self.project

@@ -1,6 +1,9 @@
 """Claude Code's hooks. Each imports only its own code."""
 
+import os
 import sys
+
+from tokenmax.hook import THRESHOLD, Hook
 
 INPUT_KEY = "updatedInput"
 SYSTEM_ROOTS: list[str] = []
@@ -12,20 +15,37 @@ def rules(root: object) -> list[str]:
     return []
 
 
-def trim(event: bytes) -> None:
+def _trim() -> str:
+    """Shorten long logs in Claude Code (PostToolUse).
+
+    Keeps each failure and the two ends, and names a file with the rest.
+    """
+    event = sys.stdin.buffer.read()
+    if len(event) <= THRESHOLD and b'"persistedOutputPath"' not in event:
+        return ""
     from tokenmax.adapters.claude.success import answer
 
-    sys.stdout.write(answer(event))
+    return answer(event)
 
 
-def session(event: bytes) -> None:
+def _session() -> str:
+    """Have failing commands trimmed too (SessionStart)."""
     from tokenmax.adapters.claude.session import set_trap
-    from tokenmax.system.host import Host
 
-    set_trap(event, Host.current())
+    set_trap(sys.stdin.buffer.read())
+    return ""
 
 
-def failed(folder: str, shell_line: str) -> None:
-    from tokenmax.adapters.claude.failure import trim_in_place
+def _failed(folder: str, shell_line: str) -> str:
+    if os.fstat(sys.stdout.fileno()).st_size > THRESHOLD:
+        from tokenmax.adapters.claude.failure import trim_in_place
 
-    trim_in_place(sys.stdout.fileno(), folder, shell_line)
+        trim_in_place(sys.stdout.fileno(), folder, shell_line)
+    return ""
+
+
+HOOKS = [
+    Hook("trim", _trim, "seq -f 'ok %g' 3000"),
+    Hook("session", _session, "seq -f 'ok %g' 3000; exit 1", title="trim_failures"),
+    Hook("failed FOLDER LINE", _failed),
+]

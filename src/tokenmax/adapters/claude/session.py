@@ -41,7 +41,8 @@ _EARLIER_TRAP = re.compile(
 )
 
 
-def set_trap(raw_event: bytes, host: Host) -> None:
+def set_trap(raw_event: bytes) -> None:
+    host = Host.current()
     env_file = host.env.get("CLAUDE_ENV_FILE")
     if not env_file or host.is_windows:
         return

@@ -1,6 +1,5 @@
 """The warnings that go with a plan: what is missing, and what the agent will not see."""
 
-import json
 import os
 from collections.abc import Collection, Mapping
 from contextlib import suppress
@@ -11,6 +10,7 @@ from tokenmax import config
 from tokenmax.edits.base import Unsafe
 from tokenmax.engine.state.changes import Action, Plan, State
 from tokenmax.engine.state.manifest import NOTHING, Site
+from tokenmax.recipes.content import line_in
 from tokenmax.recipes.hook_lines import USUAL_FOLDER, cannot_start
 from tokenmax.recipes.notes import Background, Note
 from tokenmax.recipes.probes import NOT_FOUND, Probe
@@ -133,7 +133,7 @@ def tracked_personal_files(plan: Plan) -> list[str]:
 def untrimmed(plan: Plan) -> list[str]:
     def is_all_hooks(site: Site, mode: str) -> bool:
         parts = recipe(site.agent).parts(site.scope).values()
-        return {part.kind for part in parts if list(part.modes) == [mode]} == {"hook"}
+        return {bool(part.runs) for part in parts if list(part.modes) == [mode]} == {True}
 
     found = {site: it for site in plan.sites.values() if (it := plan.after.installations.get(site))}
     return [
@@ -220,14 +220,13 @@ def _dead_hooks(agents: Collection[str], view: View) -> list[str]:
     found: dict[tuple[str, bool], dict[Path, str]] = {}
     for agent in agents:
         parts = recipe(agent).parts(view.scope).values()
-        for part in (part for part in parts if part.kind == "hook" and part.modes):
+        for part in (part for part in parts if part.runs):
             path = view.part_path(agent, view.scope, part.id)
             data = view.read(path) or b""
             is_shared = view.scope == "project" and not part.personal
             with suppress(Unsafe):
                 for content in part.edit.read(data) if b"tokenmax" in data else ():
-                    line = json.loads(content)["hooks"][0]["command"]
-                    if program := cannot_start(line, view.host):
+                    if program := cannot_start(line_in(content) or "", view.host):
                         found.setdefault((program, is_shared), {})[path] = agent
     warnings = []
     for (program, is_shared), files in found.items():

@@ -63,9 +63,9 @@ class PartPlanner(NamedTuple):
             request.verb == "uninstall"
             or part.id in self.unused
             or request.mode not in (None, *part.modes)
-            or (request.hooks is False and part.kind == "hook")
+            or (request.hooks is False and bool(part.runs))
             or (request.rtk_hook is False and part.needs == "rtk")
-            or (part.kind == "hook" and self._has_moved(slot))
+            or (bool(part.runs) and self._has_moved(slot))
         )
 
     def _has_moved(self, slot: Slot) -> bool:
@@ -96,7 +96,7 @@ class PartPlanner(NamedTuple):
         for content in contents:
             if digest(content) in hashes:
                 return State.INTACT, content
-        if part.kind == "hook":
+        if part.runs:
             contents.sort(key=lambda content: is_our_text(part, content, context))
         found = wanted if wanted is not None and wanted in contents else contents[-1]
         if part.kind in SETTINGS:
@@ -109,7 +109,7 @@ class PartPlanner(NamedTuple):
             return State.UNRECORDED, found
         if part.template and began_as_our_text(part, found, context):
             return State.EDITED, found
-        if part.kind == "hook" and self.request.from_file and "tokenmax hook " in found:
+        if part.runs and self.request.from_file and "tokenmax hook " in found:
             return State.EDITED, found
         return (State.UNRECORDED if part.kind == "block" else State.FOREIGN), found
 

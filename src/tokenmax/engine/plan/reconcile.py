@@ -217,7 +217,7 @@ class _Planner(NamedTuple):
         part = slot.part
         return (
             installation.mode in part.modes
-            and (installation.hooks or part.kind != "hook")
+            and (installation.hooks or not part.runs)
             and (installation.rtk_hook or part.needs != "rtk")
             and (not part.needs or self.probes[part.needs].hook_answers or self._stays(slot))
             and not (part.posix_only and self.draft.host.is_windows)
@@ -233,7 +233,7 @@ class _Planner(NamedTuple):
 
 
 def _with_way_around(refusal: Unsafe, slot: Slot, wanted: str | None) -> Unsafe:
-    if slot.part.kind != "hook" or wanted is None:
+    if not slot.part.runs or wanted is None:
         return refusal
     hint = f"{refusal.hint} With --no-hooks, install leaves this file alone."
     return Unsafe(refusal.cause, hint, refusal.line)

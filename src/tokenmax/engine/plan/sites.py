@@ -52,7 +52,7 @@ def mode_shown(draft: Draft, site: Site) -> str | None:
     """The mode that our hooks in the files belong to, as in settings from another machine."""
     for slot in draft.slots(site).values():
         part, context = slot.part, Context((), site.scope)
-        is_telling = part.kind == "hook" and len(part.modes) == 1
+        is_telling = part.runs and len(part.modes) == 1
         if is_telling and any(is_our_text(part, it, context) for it in _readable(draft, slot)):
             return part.modes[0]
     return None
@@ -60,7 +60,7 @@ def mode_shown(draft: Draft, site: Site) -> str | None:
 
 def is_misplaced(draft: Draft, slot: Slot) -> bool:
     view = View(draft.host, slot.site.scope)
-    return slot.part.kind == "hook" and belongs_elsewhere(slot.site.agent, slot.part.id, view)
+    return bool(slot.part.runs) and belongs_elsewhere(slot.site.agent, slot.part.id, view)
 
 
 def project_tools(draft: Draft, site: Site) -> tuple[str, ...] | None:
