@@ -55,11 +55,17 @@ def probe_agents(host: Host, agents: Sequence[str]) -> dict[str, Probe]:
 _agents_asked: dict[str, Probe] = {}  # a run makes its plan more than once
 
 
-def version_below(host: Host, agent: str, least: str) -> str | None:
-    """The installed agent's version, if it is known to be older than that."""
+def agent_version(host: Host, agent: str) -> str | None:
+    """Of its program on PATH."""
     if not (version := _npm_version(host, agent)):
         _agents_asked.update(_probe(host, {agent: _check_agent}, AGENT_SECONDS, _agents_asked))
         version = _agents_asked[agent].version
+    return version
+
+
+def version_below(host: Host, agent: str, least: str) -> str | None:
+    """The installed agent's version, if it is known to be older than that."""
+    version = agent_version(host, agent)
     return version if version and _numbers(version) < _numbers(least) else None
 
 

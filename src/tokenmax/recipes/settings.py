@@ -1,0 +1,201 @@
+"""What is in force: how an agent will behave in one folder, given all its files and variables.
+
+Each adapter's settings.py has a subclass of `Settings` by the same name. It lists the agent's
+files, and overrides the answers that it knows. Nothing here writes, and a file is read once.
+"""
+
+import copy
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, Self
+
+from tokenmax import registry
+from tokenmax.edits.base import MAX_BYTES
+from tokenmax.recipes.visibility import View
+from tokenmax.system.host import Host
+
+# `project` is shared through the repository, and `local` is one person's file in it.
+Scope = Literal["managed", "local", "project", "user", "defaults", "environment"]
+IN_REPOSITORY = ("local", "project")
+HOOK_BYTES = 256 * 1024
+MAX_RULE_FILES = 100
+
+
+class Layer(NamedTuple):
+    scope: Scope
+    path: Path
+
+
+class Found(NamedTuple):
+    """A value, and where it is set. A variable of the environment has no path."""
+
+    value: Any
+    name: str
+    scope: Scope
+    path: Path | None = None
+
+    @property
+    def source(self) -> str:
+        return f"{self.name} in {self.path}" if self.path else f"the variable {self.name}"
+
+
+class Limit(NamedTuple):
+    """The context size at which the agent compacts: infinite for never, None for unknown."""
+
+    tokens: float | None
+    chosen: Found | None = None  # the setting that decides, if it is no default
+    doubt: str = ""  # why `tokens` is unknown, or only a guess
+    larger: float | None = None  # where it compacts if a flag gives the model its larger window
+
+
+class Cache(NamedTuple):
+    seconds: int  # the pause that it survives; 0 if it is switched off
+    chosen: Found | None = None
+    offered: Sequence[str] = ()  # the values of `cache-ttl` that this model and provider take
+    doubt: str = ""  # why `seconds` or `offered` may be wrong
+
+
+class IdleCompaction(NamedTuple):
+    """The agent's own summary, made just before a cache of an hour expires."""
+
+    is_on: bool
+    least_tokens: int
+    chosen: Found | None = None
+
+
+class Settings:
+    """A `model` is named as in a transcript; without one, it is the model that a start gets."""
+
+    def __init__(self, agent: str, view: View, repository_bytes: int = MAX_BYTES) -> None:
+        self.agent, self.view, self.host = agent, view, view.host
+        self.unread: list[Path] = []  # files that were asked for, and are too large or invalid
+        self._budget = repository_bytes
+        self._documents: dict[Path, Any] = {}
+
+    # What an adapter says.
+
+    def files(self) -> Iterable[Layer]:
+        """The settings files that the agent reads here, the deciding one first."""
+        return [Layer("user", self.view.settings_path(self.agent, "user"))]
+
+    def rule_files(self) -> Iterable[Layer]:
+        """The files of rules about commands, where those are not in its settings."""
+        return ()
+
+    def model(self) -> str:
+        return ""
+
+    def compaction(self, model: str = "") -> Limit:
+        return Limit(None, doubt="tokenmax does not know where this agent compacts")
+
+    def cache(self, model: str = "") -> Cache:
+        return Cache(300)
+
+    def idle_compaction(self) -> IdleCompaction | None:
+        """None if the agent has no such thing."""
+        return None
+
+    def hooks_off(self) -> list[Found]:
+        """The switches that stop our hooks, and mods with them."""
+        return []
+
+    def recorded_release(self) -> str | None:
+        """Of the newest transcript, which an editor's own copy of the agent may have written."""
+        return None
+
+    # What follows from it.
+
+    @cached_property
+    def layers(self) -> list[Layer]:
+        """`files`, each once: in the home folder, the project's file is the user's."""
+        real = {os.path.realpath(layer.path): layer for layer in self.files()}
+        return list(real.values())
+
+    def values(self, *key: str) -> list[Found]:
+        """From each file that sets it, the deciding one first."""
+        found = (
+            Found(dig(self.document(layer), *key), ".".join(key), *layer) for layer in self.layers
+        )
+        return [it for it in found if it.value is not None]
+
+    def value(self, *key: str) -> Found | None:
+        return next(iter(self.values(*key)), None)
+
+    def get(self, *key: str) -> Any:
+        found = self.value(*key)
+        return found and found.value
+
+    def variable(self, name: str) -> Found | None:
+        value = self.host.env.get(name)
+        return Found(value, name, "environment") if value else None
+
+    def release(self) -> str | None:
+        """From the agent's program, else from its newest transcript, else unknown."""
+        from tokenmax.recipes.probes import agent_version
+
+        return agent_version(self.host, self.agent) or self.recorded_release()
+
+    def with_lever(self, name: str, value: Any) -> Self:
+        """As it would be with that value in this scope's file. None takes the lever's keys out."""
+        from tokenmax.recipes.levers import levers_of
+
+        path = os.path.realpath(self.view.settings_path(self.agent, self.view.scope))
+        other = copy.copy(self)
+        other._documents = dict(self._documents)
+        for layer in (it for it in self.layers if os.path.realpath(it.path) == path):
+            document = self.document(layer)
+            for setting in levers_of(self.agent)[name].sets:
+                content = None if value is None else setting.content(value)
+                document = _put(document, setting.key, content)
+            other._documents[layer.path] = document
+        return other
+
+    def document(self, layer: Layer) -> Any:
+        if layer.path not in self._documents:
+            is_read = self._may_read(layer)
+            self._documents[layer.path] = self.view.setting(layer.path) if is_read else None
+            if is_read and self._documents[layer.path] is None and self.view.read(layer.path):
+                self.unread.append(layer.path)
+        return self._documents[layer.path]
+
+    def rule_texts(self) -> list[tuple[Layer, str]]:
+        texts: list[tuple[Layer, str]] = []
+        for count, layer in enumerate(self.rule_files()):
+            if count == MAX_RULE_FILES:
+                self.unread.append(layer.path)
+                break
+            if self._may_read(layer) and (data := self.view.read(layer.path)):
+                texts.append((layer, data.decode("utf-8-sig", "replace")))
+        return texts
+
+    def _may_read(self, layer: Layer) -> bool:
+        """A repository's files share one budget."""
+        try:
+            size = layer.path.stat().st_size
+        except (OSError, ValueError):
+            return bool(self.view.planned)
+        if size > (self._budget if layer.scope in IN_REPOSITORY else MAX_BYTES):
+            self.unread.append(layer.path)
+            return False
+        self._budget -= size * (layer.scope in IN_REPOSITORY)
+        return True
+
+
+def settings_of(agent: str, where: Host | View, repository_bytes: int = MAX_BYTES) -> Settings:
+    """For the current folder of that host. A hook passes HOOK_BYTES, and then heeds `unread`."""
+    view = View(where, "user") if isinstance(where, Host) else where
+    kind: type[Settings] = getattr(registry.find(agent, "settings"), "Settings", Settings)
+    return kind(agent, view, repository_bytes)
+
+
+def dig(value: Any, *key: str) -> Any:
+    for name in key:
+        value = value.get(name) if isinstance(value, Mapping) else None
+    return value
+
+
+def _put(document: Any, key: Sequence[str], value: Any) -> Any:
+    table = document if isinstance(document, Mapping) else {}
+    return {**table, key[0]: _put(table.get(key[0]), key[1:], value)} if key else value
