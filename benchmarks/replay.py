@@ -1,7 +1,6 @@
 """Replays scripted sessions of real commands through the real agents, in each mode.
 
-Prints tables for docs/benchmarks.md; with --write it also puts them there. The model is a script,
-so these are bytes sent (a rehearsal), never a saving on a bill.
+The model is a script, so these are bytes sent (a rehearsal), never a saving on a bill.
 """
 
 import argparse
@@ -26,8 +25,6 @@ from tokenmax.recipes import AGENTS
 from tokenmax.recipes.recipe import recipe
 from tokenmax.system.host import Host
 
-PAGE = Path(__file__).parents[1] / "docs/benchmarks.md"
-TABLES = re.compile(r"(?<=<!-- replay:start -->\n).*(?=<!-- replay:end -->)", re.DOTALL)
 # All that the agents and the commands find on PATH, so that other tools change nothing.
 PROGRAMS = "awk basename bash cat dirname env find git grep head ls node rg sed sh sort tr uname wc"
 ARMS = {"none": None, "stable": "stable", "aggressive": "aggressive"}
@@ -138,18 +135,12 @@ def table(agent: str, project: Path) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    choice = parser.add_mutually_exclusive_group()
-    choice.add_argument("--agent", choices=AGENTS, help="only this agent")
-    choice.add_argument("--write", action="store_true", help="update docs/benchmarks.md")
+    parser.add_argument("--agent", choices=AGENTS, help="only this agent")
     options = parser.parse_args()
-    tables = []
     with tempfile.TemporaryDirectory() as folder:
         create_project(Path(folder))
         for agent in [options.agent] if options.agent else AGENTS:
-            tables.append(table(agent, Path(folder)))
-            print(tables[-1], flush=True)
-    if options.write:
-        PAGE.write_text(TABLES.sub(lambda _: "\n".join(tables), PAGE.read_text("utf-8")), "utf-8")
+            print(table(agent, Path(folder)), flush=True)
 
 
 if __name__ == "__main__":

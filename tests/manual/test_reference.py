@@ -15,8 +15,10 @@ REFERENCE = TOP / "docs/commands.md"
 FLAG = re.compile(r"(?<![\w-])--[a-z][\w-]*")
 # What the manual says of the agents' and the tools' own flags.
 OTHER_PROGRAMS_FLAGS = {
-    *("--accept-all", "--collect-only", "--disallowedTools", "--ephemeral", "--heading"),
-    *("--no-session-persistence", "--porcelain", "--reporter"),
+    "--disallowedTools",
+    "--ephemeral",
+    "--heading",
+    "--no-session-persistence",
 }
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
@@ -37,8 +39,8 @@ def listed_commands():
     """Each command of the reference's table, with the page that its row links to."""
     return {
         re.match(r"[a-z ]+", span)[0].strip(): link and TOP / "docs" / link[1]
-        for _, cell, _ in table(REFERENCE, "| To | Command")
-        for link in [re.search(r"\]\(([\w.-]+)", cell)]
+        for cell, _ in table(REFERENCE, "| Command | Does")
+        for link in [re.search(r"\]\(([\w./-]+)", cell)]
         for span in spans(cell)
     }
 

@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 from tokenmax.cli.root import root
 
 TOP = Path(__file__).parents[2]
-PAGES = [TOP / "README.md", *sorted((TOP / "docs").glob("*.md"))]
+PAGES = [TOP / "README.md", TOP / "CHANGELOG.md", *sorted((TOP / "docs").rglob("*.md"))]
 
 
 def _leaves(group, words=()):

@@ -31,6 +31,7 @@ def test_each_tool_has_two_tasks_with_a_question(name):
     ("name", "tool"),
     [*(("python", tool) for tool in TOOLS[:4]), *(("python-extra", tool) for tool in TOOLS[1:4])],
 )
+@pytest.mark.real
 def test_the_real_tool_wins_just_where_the_guidance_recommends_it(machine, name, tool):
     machine.add_real(tool)
     machine.add_script("pytest", f'exec {shlex.quote(sys.executable)} -m pytest "$@"')
@@ -64,6 +65,7 @@ def test_tasks_of_comby_and_fastmod_have_a_reference_that_sed_agrees_with(machin
     assert reference.faults("", files)
 
 
+@pytest.mark.real
 def test_cassandra_tasks_that_match_nothing_are_invalid(machine):
     machine.add_real("rg")
     for name in ("src/java/A.java", "test/unit/ATest.java", "conf/cassandra.yaml"):
@@ -78,9 +80,10 @@ def test_cassandra_tasks_that_match_nothing_are_invalid(machine):
     assert result["warnings"][1] == "rg-01: the check matches nothing in the inputs"
 
 
+@pytest.mark.real
 def test_the_example_in_the_guide_runs(machine):
     machine.add_real("rg")
-    guide = (Path(__file__).parents[2] / "docs/tasks.md").read_text("utf-8")
+    guide = (Path(__file__).parents[2] / "docs/experiments/tasks.md").read_text("utf-8")
     example = guide.split("## Tasks for `tools`")[1].split("```")[1].removeprefix("toml")
     machine.write(machine.project / "src/a.py", "# TODO: one\nx = 1\n# TODO: two\n")
     words = ("--suite", machine.write("suite.toml", example), "--out", out(machine))

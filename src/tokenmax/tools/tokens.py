@@ -26,7 +26,7 @@ class Sizer:
         except ImportError:
             self.why_not = (
                 "Sizes are in bytes only, and a win in bytes can be none in tokens. For tokens, "
-                f"install tiktoken for {sys.executable}: see docs/tools.md."
+                f"install tiktoken for {sys.executable}: see docs/experiments/tools.md."
             )
         except (OSError, ValueError):
             self.why_not = (
