@@ -15,6 +15,7 @@ REFERENCE = TOP / "docs/commands.md"
 FLAG = re.compile(r"(?<![\w-])--[a-z][\w-]*")
 # What the manual says of the agents' and the tools' own flags.
 OTHER_PROGRAMS_FLAGS = {
+    "--accept-all",
     "--disallowedTools",
     "--ephemeral",
     "--heading",
