@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from tokenmax.cli import changes, output, plans
-from tokenmax.cli.options import Flags, contract_command
+from tokenmax.cli.options import Flags, contract_command, refuse_flags
 from tokenmax.engine.plan.forget import plan_forget, projects
 from tokenmax.engine.state.changes import Plan
 from tokenmax.system.host import Host
@@ -18,6 +18,8 @@ def forget(host: Host, flags: Flags, folders: tuple[Path, ...]) -> int:
 
     A project that has only moved needs nothing: it is followed when you run tokenmax there.
     """
+    narrowing = ["mode"] if flags.scope == "project" else ["mode", "scope"]
+    refuse_flags("forget drops all the records of a project", *narrowing)
     listed: list[Path] = []
 
     def make_plan() -> Plan:

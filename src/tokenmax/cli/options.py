@@ -60,9 +60,21 @@ def target_argument(*, required: bool = False) -> Callable[[Callback], Callback]
     return click.argument("target", type=choice, default="all")
 
 
-def is_target_given() -> bool:
-    source = click.get_current_context().get_parameter_source("target")
+def is_given(name: str) -> bool:
+    source = click.get_current_context().get_parameter_source(name)
     return source is not click.core.ParameterSource.DEFAULT
+
+
+def is_target_given() -> bool:
+    return is_given("target")
+
+
+def refuse_flags(reason: str, *names: str) -> None:
+    """For flags that would be ignored, so that more is changed than the user meant."""
+    for option in click.get_current_context().command.params:
+        if option.name in names and is_given(option.name):
+            flag = "/".join((*option.opts, *option.secondary_opts))
+            raise click.UsageError(f"{reason}, so it takes no {flag}.")
 
 
 def agents_of(target: str) -> tuple[str, ...]:

@@ -22,7 +22,7 @@ from tokenmax.recipes.probes import Probe
 from tokenmax.recipes.recipe import SETTINGS
 from tokenmax.recipes.roots import is_present
 from tokenmax.recipes.visibility import View
-from tokenmax.system import disk
+from tokenmax.system import disk, git
 
 
 class Configured:
@@ -107,11 +107,12 @@ class Configured:
             return
         from tokenmax.config.writing import written
 
-        target = disk.resolve(config.path)
-        if self.request.scope == "project" and not target.is_relative_to(self.draft.host.cwd):
+        target, scope, here = disk.resolve(config.path), self.request.scope, self.draft.host.cwd
+        # Outside a repository, nothing tells whether the user made the link.
+        if scope == "project" and not (target.is_relative_to(here) or git.top(here)):
             message = f"{config.path} is a link out of the project, to {target}."
             raise UserError(message, "Make it a file of the project.", code="preflight_failed")
-        self.draft.write_file(config.path, written(self.data, config, self.request.scope))
+        self.draft.write_file(config.path, written(self.data, config, scope), scope)
 
     def _borrow_own(self, site: Site, named_before: Mapping[str, Any]) -> None:
         """A value of the user's own that the file comes to name is theirs again afterwards."""

@@ -8,6 +8,7 @@ from typing import cast
 
 from tokenmax.edits.base import CREATED_FILE, Facts, Setting, Unsafe
 from tokenmax.edits.whole_file import REPLACED
+from tokenmax.engine.plan import links
 from tokenmax.engine.plan.neighbours import Neighbours
 from tokenmax.engine.state import runs
 from tokenmax.engine.state.changes import Action, Change, Move, Plan, Problem, State, Step
@@ -37,6 +38,7 @@ class Draft:
         self.warnings: list[str] = []
         self._slots: dict[Site, dict[str, Slot]] = {}
         self._changes: dict[Path, Change] = {}
+        self._projects: dict[Path, Path] = {}  # of each changed file that lies in one
         self._facts: dict[Path, Facts] = {}
         self._vacated: set[Path] = set()
         self._slots_in: dict[Path, list[Slot]] = defaultdict(list)  # by target
@@ -119,8 +121,10 @@ class Draft:
         self._facts[slot.target] = facts
         self.claim(slot, content)
 
-    def write_file(self, path: Path, data: bytes | None) -> None:
+    def write_file(self, path: Path, data: bytes | None, scope: str) -> None:
         """For a file that is the user's and holds no part: the config file."""
+        if scope == "project":
+            self._projects[path] = path.parent
         target = disk.resolve(path)
         if target not in self.inputs:
             self.inputs[target] = disk.read(target)
@@ -190,6 +194,8 @@ class Draft:
                     self.set_record(slot, record._replace(facts=facts))
         kept = {site: it for site, it in self.installations.items() if it.active or it.records}
         changes = [change for change in self._changes.values() if change.before != change.after]
+        if changes or kept != self.before.installations:
+            changes = self._less_escapes(changes, scope)
         self.warnings += [
             Note(f"{path} will be a link to nothing: {change.target} is removed.")
             for change in changes
@@ -219,6 +225,17 @@ class Draft:
         )
         return plan._replace(problems=[*plan.problems, *preflight.problems(plan, self.host)])
 
+    def _less_escapes(self, changes: list[Change], scope: str) -> list[Change]:
+        """Refuses what a repository's links lead astray, and keeps those files out of the diff."""
+        written = {path for change in changes for path in change.paths}
+        projects = {path: root for path, root in self._projects.items() if path in written}
+        if scope == "project":  # nor may it come to own what is already in place there
+            owned = (step.slot for step in self.steps if step.content)
+            projects |= {it.path: it.site.root for it in owned if it.site.scope == scope}
+        found = {path: it for path, root in projects.items() if (it := links.escape(path, root))}
+        self.problems += dict.fromkeys(found.values())
+        return [change for change in changes if found.keys().isdisjoint(change.paths)]
+
     def _edit(self, slot: Slot, data: bytes | None, facts: Facts) -> None:
         if data == self.data(slot):  # the user's value was the same as ours
             self._facts[slot.target] = facts
@@ -231,6 +248,8 @@ class Draft:
         self.moves.append(Move(slot.site, slot.part.id, gone, come))
 
     def _change(self, slot: Slot, data: bytes | None) -> None:
+        if slot.site.scope == "project":
+            self._projects[slot.path] = slot.site.root
         earlier = self._changes.get(slot.target)
         paths = tuple(dict.fromkeys((*(earlier.paths if earlier else ()), slot.path)))
         self._changes[slot.target] = Change(paths, slot.target, self.data_on_disk(slot), data)

@@ -21,9 +21,10 @@ from tokenmax.system import disk
 from tokenmax.system.host import Host
 
 
-def plan_rollback(host: Host, run_id: str | None, *, force: bool) -> Plan:
+def plan_rollback(host: Host, run_id: str | None, scope: str | None, *, force: bool) -> Plan:
+    """With a `scope`, only a run for the user, or for the project here, is undone."""
     draft = Draft(host)
-    run = _find_run(host, run_id)
+    run = _find_run(host, run_id, scope)
     if run.after is None:
         hint = "`tokenmax uninstall all` removes what it wrote."
         raise _refusal(f"Run {run.id} was made by tokenmax 0.1.0, the Node program.", hint)
@@ -54,13 +55,25 @@ def plan_rollback(host: Host, run_id: str | None, *, force: bool) -> Plan:
     return draft.finish(f"rollback {run.id}", run.scope, agents, {})
 
 
-def _find_run(host: Host, run_id: str | None) -> Run:
+def _find_run(host: Host, run_id: str | None, scope: str | None) -> Run:
     ids = runs.run_ids(host)
     if not ids:
         raise _refusal("There is no run to roll back.", "`tokenmax install all` makes the first.")
     if run_id is not None and run_id not in ids:
         raise _refusal(f"There is no run {run_id}.", "`tokenmax history` lists the runs.")
-    return runs.read_run(host, run_id or ids[-1])
+    for candidate in [run_id] if run_id else reversed(ids):
+        run = runs.read_run(host, candidate)
+        if scope is None or (scope == run.scope and (scope == "user" or _is_in(run, host))):
+            return run
+    which = f"Run {run_id} was not" if run_id else "No run was"
+    place = "at user scope" if scope == "user" else f"for the project {host.cwd}"
+    raise _refusal(f"{which} made {place}.", "`tokenmax history` lists the runs.")
+
+
+def _is_in(run: Run, host: Host) -> bool:
+    sites = (*run.before, *(run.after.installations if run.after else ()))
+    roots = {disk.resolve(site.root) for site in sites if site.scope == "project"}
+    return host.cwd in roots or any(host.cwd / config.PROJECT_FILE in it.paths for it in run.files)
 
 
 def _sites_to_undo(draft: Draft, run: Run, after: Installations) -> list[Site]:
@@ -165,7 +178,7 @@ def _undo_config(draft: Draft, run: Run, file: RunFile, force: bool) -> None:
     )
     now = file_digest(disk.read(path))
     if now == file.after or (force and now):
-        draft.write_file(path, _old_bytes(run, file, backup or None))
+        draft.write_file(path, _old_bytes(run, file, backup or None), run.scope)
     elif now not in (None, file.before):
         draft.warnings.append(
             f"{path} has changed since that run, so it stays. Edit it, or the next install "
