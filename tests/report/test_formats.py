@@ -27,4 +27,4 @@ def test_text_in_a_csv_is_never_a_formula_and_numbers_stay_numbers(tmp_path):
     row = ["=1+1", "\t@x", "-a", 'a,"b"\r=c', -1.5, None]
     formats.write_csv(tmp_path / "out.csv", "abcdef", [row])
     with (tmp_path / "out.csv").open(newline="") as file:
-        assert list(csv.reader(file))[1] == ["'=1+1", "'\t@x", "'-a", 'a,"b"\r=c', "-1.5", ""]
+        assert list(csv.reader(file))[1] == ["'=1+1", r"'\t@x", "'-a", r'a,"b"\r=c', "-1.5", ""]

@@ -123,11 +123,12 @@ def _show_agent(report: "Report", agent: str) -> None:
         return
     output.heading(f"{title}: {wording.extent(usage.turns)}")
     first, *more = wording.division(report, agent) or [""]
-    output.say("\n".join([f"{wording.dates(usage.turns)} {first}".rstrip(), *more]))
+    for line in (f"{wording.dates(usage.turns)} {first}".rstrip(), *more):
+        output.say(line)
     output.show(wording.comparison(usage))
     finding, colour = wording.finding(usage, wording.split_name(report))
-    if finding:
-        output.say(finding, colour)
+    for line in finding.splitlines():
+        output.say(line, colour)
     for warning in report.mix_warnings(agent):
         output.warn(warning)
     if report.query.by:

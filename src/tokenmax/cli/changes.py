@@ -5,8 +5,9 @@ from collections.abc import Callable, Mapping, Sequence
 
 import click
 
-from tokenmax.cli import output, patches, plans
+from tokenmax.cli import output, plans
 from tokenmax.cli.options import Flags
+from tokenmax.engine.check import patches
 from tokenmax.engine.state.changes import Plan
 from tokenmax.engine.state.runs import cut_off_warning
 from tokenmax.engine.write.transaction import Outcome, execute
@@ -54,7 +55,7 @@ def carry_out(
         outcome = outcome._replace(failure=plans.refusal(plan.problems))
     planned = [] if outcome.failure else [*plan.warnings, *advise(plan)]
     if flags.dry_run and not (flags.as_json or plan.problems):
-        patches.show_diff(plan, host)
+        plans.show_diff(plan)
         show(plan, host)
     warnings = dict.fromkeys((*planned, *outcome.warnings))
     return outcome._replace(warnings=[text for text in warnings if text not in shown])
@@ -79,7 +80,7 @@ def report(
             "warnings": outcome.warnings,
         }
         if flags.dry_run:
-            result |= {"planned_files": plan.files, "diff": patches.unified_diff(plan)}
+            result |= {"planned_files": plan.files, "diff": patches.masked_diff(plan)}
         output.print_json(
             result | dict(document) | (output.failure_keys(failure) if failure else {})
         )

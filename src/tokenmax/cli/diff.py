@@ -1,8 +1,11 @@
 """diff: what install would change."""
 
+import sys
 from typing import Any
 
-from tokenmax.cli import output, patches, plans
+import click
+
+from tokenmax.cli import output, plans
 from tokenmax.cli.options import (
     Flags,
     agents_of,
@@ -12,6 +15,8 @@ from tokenmax.cli.options import (
     target_argument,
     tools_option,
 )
+from tokenmax.edits.base import encode
+from tokenmax.engine.check import patches
 from tokenmax.engine.plan.draft import Draft
 from tokenmax.engine.plan.reconcile import reconcile
 from tokenmax.engine.plan.request import Request
@@ -27,8 +32,9 @@ from tokenmax.system.host import Host
 def diff(host: Host, flags: Flags, target: str, **choices: Any) -> int:
     """Print what install would change, as a unified diff.
 
-    It writes nothing, so it also serves to copy the guidance by hand. Piped, it is a patch for
-    `git apply` in your home folder, or with --scope project in the project.
+    It writes nothing, so it also serves to copy the guidance by hand. Your own text is hidden,
+    unless it is piped: then it is a patch for `git apply` in your home folder, or with
+    --scope project in the project.
     """
     request = Request(
         "install", target, agents_of(target), flags.scope, flags.force, flags.mode, **choices
@@ -52,14 +58,17 @@ def diff(host: Host, flags: Flags, target: str, **choices: Any) -> int:
             "scope": plan.scope,
             "changed_files": [],
             "planned_files": plan.files,
-            "diff": patches.unified_diff(plan),
+            "diff": patches.masked_diff(plan),
             "warnings": warnings,
         }
         output.print_json(
             document | (output.failure_keys(plans.refusal(unreadable)) if unreadable else {})
         )
     else:
-        patches.show_diff(plan, host)
+        if sys.stdout.isatty():
+            plans.show_diff(plan)
+        else:
+            click.echo(encode(patches.git_patch(plan, host)), nl=False)
         plans.show_warnings(warnings, host)
         plans.show_problems(unreadable, host)
         if plan.sites and not (plan.changes or unreadable) and output.on_terminal():

@@ -83,6 +83,6 @@ def _show_run(run: Run, host: Host) -> None:
     elif not runs.has_backups(host, run):
         remarks.append("no backups")
     output.heading(f"{run.id}  {run.command}" + (f"  ({', '.join(remarks)})" if remarks else ""))
-    lines = (f"  {_action(file)}  {path}" for file in run.files for path in file.paths)
-    if text := "\n".join(lines):
-        output.say(plans.short(text, host))
+    for file in run.files:
+        for path in file.paths:
+            output.say(f"  {_action(file)}  {plans.short(path, host)}")

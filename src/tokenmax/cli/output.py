@@ -3,15 +3,16 @@
 import io
 import json
 import os
-import re
 import sys
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
 from itertools import zip_longest
+from textwrap import fill
 from typing import TYPE_CHECKING
 
 from tokenmax.errors import UserError
+from tokenmax.report.formats import cell_text, printable
 from tokenmax.report.tables import Cell as Cell
 from tokenmax.report.tables import Table
 
@@ -46,11 +47,6 @@ def failure_keys(failure: UserError) -> dict[str, object]:
     }
 
 
-def printable(text: str) -> str:
-    """Show control characters and undecodable bytes instead of sending them to the terminal."""
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", lambda m: ascii(m[0])[1:-1], text)
-
-
 @cache
 def console(*, stderr: bool = False) -> "Console":
     from rich.console import Console
@@ -59,12 +55,17 @@ def console(*, stderr: bool = False) -> "Console":
 
 
 def say(text: str = "", style: str | None = None, *, to_copy: bool = False) -> None:
-    """A command, path or diff is `to_copy`: it gets no line breaks of ours."""
+    """One line, with any blank lines around it: a line break inside is shown, as a name's would be.
+
+    A command, path or diff is `to_copy`: it gets no line breaks of ours.
+    """
+    line = text.strip("\n")
+    text = text.replace(line, printable(line))
     if sys.stdout.isatty():
         overflow: OverflowMethod = "ignore" if to_copy else "fold"
-        console().print(printable(text), style=style, overflow=overflow, soft_wrap=to_copy)
+        console().print(text, style=style, overflow=overflow, soft_wrap=to_copy)
     else:
-        _write(printable(text))
+        _write(text)
 
 
 def heading(text: str) -> None:
@@ -80,9 +81,10 @@ def warn(text: str) -> None:
 
 
 def error(failure: UserError) -> None:
-    _labelled("error", "bold red", failure.message)
-    if failure.hint:
-        _labelled("hint", "cyan", failure.hint)
+    for line in failure.message.split("\n"):
+        _labelled("error", "bold red", line)
+    for line in filter(None, failure.hint.split("\n")):
+        _labelled("hint", "cyan", line)
 
 
 def listing(title: str, style: str, items: Iterable[str]) -> None:
@@ -90,8 +92,6 @@ def listing(title: str, style: str, items: Iterable[str]) -> None:
     if not sys.stderr.isatty():
         _write("\n- ".join((f"{title}:", *map(printable, items))), err=True)
         return
-    from textwrap import fill
-
     screen = console(stderr=True)
     screen.print(f"\n{title}:", style=style)
     for item in items:
@@ -137,16 +137,16 @@ def table(
     for position, header in enumerate(headers):
         justify_right = position in right
         grid.add_column(
-            Text(printable(header)), justify="right" if justify_right else "left", overflow="fold"
+            Text(cell_text(header)), justify="right" if justify_right else "left", overflow="fold"
         )
     for row in styled:
-        grid.add_row(*(Text(printable(text), style) for text, style in row))
+        grid.add_row(*(Text(cell_text(text), style) for text, style in row))
     console().print(grid)
 
 
 def _plain_table(rows: Sequence[Sequence[str]], right: Collection[int]) -> None:
     """For a pipe: one line a row, and no import of rich."""
-    rows = [[printable(cell).replace("\n", " ") for cell in row] for row in rows]
+    rows = [[cell_text(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip_longest(*rows, fillvalue="")]
     for row in rows:
         cells = (
@@ -171,5 +171,5 @@ def progress(description: str, total: float | None = None) -> Iterator[Callable[
     label = TextColumn("{task.description}", markup=False)
     columns = (label, BarColumn(), TaskProgressColumn(), TimeElapsedColumn())
     with Progress(*columns, console=console(stderr=True), transient=True) as bar:
-        task = bar.add_task(description, total=total)
+        task = bar.add_task(printable(description), total=total)
         yield lambda **fields: bar.update(task, **fields)

@@ -114,7 +114,11 @@ def check_files(host: Host, *, prices: Path | None, **reports: Path | None) -> N
     named = {f"--{flag}": path for flag, path in (reports | {"prices": prices}).items() if path}
     if len(set(map(os.path.realpath, named.values()))) < len(named):
         raise click.UsageError(f"{' and '.join(named)} must name different files.")
-    for path in filter(None, reports.values()):
+    for flag, path in reports.items():
+        if not path:
+            continue
+        if click.get_current_context().params.get("dry_run"):
+            raise click.UsageError(f"--{flag} writes a file, and --dry-run writes none. Drop one.")
         refuse_foreign_file(path, host)
 
 

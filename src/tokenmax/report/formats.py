@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -13,6 +14,17 @@ from tokenmax.resources import resource
 MISSING = "n/a"
 # A spreadsheet runs a cell that begins with one of these as a formula.
 FORMULA_STARTS = ("=", "+", "-", "@")
+# Controls but the tab, the marks that break or reverse a line, and undecodable bytes.
+UNPRINTABLE = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """One line that a terminal shows and does not obey."""
+    return UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def cell_text(text: str) -> str:
+    return printable(text).replace("\t", r"\t")
 
 
 def count(value: float | None) -> str:
@@ -67,7 +79,7 @@ def write_csv(path: Path, header: Sequence[str], rows: Iterable[Iterable[object]
     """Pass numbers as numbers and None for an empty cell: every `str` is kept as text."""
     with _create(path) as file:
         writer = csv.writer(file)
-        writer.writerow(header)
+        writer.writerow(map(_as_text, header))
         # Most text repeats from row to row.
         guard = lru_cache(maxsize=4096)(_as_text)
         writer.writerows(
@@ -77,7 +89,7 @@ def write_csv(path: Path, header: Sequence[str], rows: Iterable[Iterable[object]
 
 def _as_text(cell: str) -> str:
     """Put an apostrophe before what a spreadsheet would run as a formula."""
-    return f"'{cell}" if cell.lstrip().startswith(FORMULA_STARTS) else cell
+    return "'" * cell.lstrip().startswith(FORMULA_STARTS) + cell_text(cell)
 
 
 def write_html(path: Path, template: str, context: Mapping[str, object]) -> None:

@@ -58,4 +58,4 @@ def test_a_terminal_shows_line_ends_only_where_they_differ(machine):
     assert "\\r" not in seen_on_terminal(machine, "diff", "codex")
 
     machine.write(CODEX, f"{START}\nold\r\n{END}\n")
-    assert "-old\\r" in seen_on_terminal(machine, "diff", "codex")
+    assert "-<hidden>\\r" in seen_on_terminal(machine, "diff", "codex")

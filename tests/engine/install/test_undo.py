@@ -28,12 +28,13 @@ def test_the_diff_is_what_install_does(machine, data):
     furnish(machine)
     machine.write(CODEX, data)
     machine.write(CLAUDE, data + f"\n{START}\nold\n{END}\n".encode() + data)
-    patch = machine.json("diff")["diff"]
-    assert machine.json("install", "all", "--dry-run")["diff"] == patch
+    assert machine.json("install", "all", "--dry-run")["diff"] == machine.json("diff")["diff"]
     assert f"+{START}" in machine.run("install", "all", "--dry-run").stdout
 
-    apply = [find_real("git"), "apply", f"-p{len(machine.home.parts)}"]
-    subprocess.run(apply, input=patch.encode(), cwd=machine.home, env=machine.env, check=True)
+    patch = machine.folder / "patch"
+    machine.run("diff", prefix=["sh", "-c", '"$@" >"$0"', patch])
+    apply = [find_real("git"), "apply", patch]
+    subprocess.run(apply, cwd=machine.home, env=machine.env, check=True)
 
     assert machine.json("install", "all")["changed_files"] == []
     assert machine.run("diff").stdout == ""
