@@ -18,15 +18,9 @@ def main() -> None:
 
         # Collecting during the imports and at exit is a tenth of a short run, and frees nothing.
         gc.set_threshold(100_000)
-        code = None
-        if words[:1] == ["status"]:
-            from tokenmax.cli.status_report import without_click
+        from tokenmax.cli.root import run as run_command
 
-            code = without_click(words)
-        if code is None:
-            from tokenmax.cli.root import run as run_command
-
-            code = run_command(words)
+        code = run_command(words)
         gc.freeze()
         sys.exit(code)
 

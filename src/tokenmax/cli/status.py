@@ -1,10 +1,17 @@
 """status: what is installed, and whether it has drifted."""
 
+from pathlib import Path
+
 import click
 
-from tokenmax.cli.options import Flags, contract_command, target_argument
-from tokenmax.cli.status_report import report
+from tokenmax.cli import output, plans
+from tokenmax.cli.options import Flags, agents_of, contract_command, target_argument
+from tokenmax.engine.check.status import Status, survey
+from tokenmax.engine.state import runs
+from tokenmax.errors import UserError
 from tokenmax.system.host import Host
+
+MOST_PLACES = 5
 
 
 @contract_command("scope")
@@ -17,5 +24,88 @@ def status(host: Host, flags: Flags, target: str, check: bool, committed: bool) 
     With --scope project it needs no record of the install, so --check works in a fresh clone:
     it compares the committed files with tokenmax.toml.
     """
-    choices = {"as_json": flags.as_json, "check": check, "committed": committed}
-    return report(host, target, flags.scope, flags.mode, **choices)
+    document: dict[str, object] = {
+        "command": f"status {target}",
+        "status": "ok",
+        "mode": flags.mode or "stable",
+        "scope": flags.scope,
+        "agents": {},
+        "changed_files": [],
+        "drift": [],
+        "elsewhere": [],
+        "warnings": runs.cut_off_warning(host),
+    }
+    try:
+        result = survey(
+            host, target, agents_of(target), flags.scope, committed=committed, levers=flags.as_json
+        )
+    except UserError as error:
+        if flags.as_json:
+            output.print_json(document | output.failure_keys(error))
+        else:
+            output.error(error)
+        return int(check)
+    failure = result.verdict if check else None
+    if flags.as_json:
+        document |= {
+            "mode": result.plan.mode,
+            "agents": result.agents,
+            "drift": [item._asdict() for item in result.drift],
+            "elsewhere": [site._asdict() for site in result.elsewhere],
+            "warnings": result.warnings,
+            "config": result.plan.config,
+        }
+        output.print_json(document | (output.failure_keys(failure) if failure else {}))
+    else:
+        _show(result, host)
+    return 1 if failure else 0
+
+
+def _near(path: Path, scope: str, host: Host) -> str:
+    is_in_project = scope == "project" and path.is_relative_to(host.cwd)
+    return path.relative_to(host.cwd).as_posix() if is_in_project else plans.short(path, host)
+
+
+def _show(result: Status, host: Host) -> None:
+    plan, verdict = result.plan, result.verdict
+    drifted = {item.agent for item in result.drift}
+    rows = [
+        [
+            (plans.title(agent), "bold"),
+            ("drifted", "yellow") if agent in drifted else (found["status"], "green"),
+            found["mode"] if found["status"] == "installed" else "",
+            ", ".join(
+                item["part"] + (" (pending)" if item["part"] in found["pending"] else "")
+                for item in found["parts"]
+            ),
+        ]
+        for agent, found in result.agents.items()
+    ]
+    if rows:
+        output.table(["Agent", "State", "Mode", "Parts"], rows)
+    due = [step.slot for step in plan.steps if step.is_change]
+    if levers := [
+        row
+        for agent, found in result.agents.items()
+        for row in plans.lever_rows(
+            agent, found.get("levers", {}), {it.part.lever for it in due if it.site.agent == agent}
+        )
+    ]:
+        output.say()
+        output.table(["Agent", "Lever", "State"], levers)
+    if result.drift:
+        output.say()
+        output.table(
+            ["File", "Drift"],
+            [[_near(i.path, plan.scope, host), plans.short(i.detail, host)] for i in result.drift],
+        )
+    places = dict.fromkeys(plans.short(site.root, host) for site in result.elsewhere)
+    if places:
+        more = f" and {len(places) - MOST_PLACES} more" if len(places) > MOST_PLACES else ""
+        output.note(f"Also installed in {', '.join(list(places)[:MOST_PLACES])}{more}.")
+    if plan.config:
+        output.note(f"As chosen in {plans.short(plan.config, host)}.")
+    plans.show_warnings(result.warnings, host)
+    output.heading(
+        plans.short(f"{verdict.message} {verdict.hint}", host) if verdict else "No drift."
+    )

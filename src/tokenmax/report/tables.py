@@ -13,11 +13,6 @@ class Table(NamedTuple):
     rows: Sequence[Sequence[Cell]]
     right: Collection[int] = ()  # the columns of numbers
 
-    @property
-    def numbers(self) -> Collection[int]:
-        """`right`, or without it every column but the first."""
-        return self.right or range(1, len(self.headers))
-
     def markdown(self) -> str:
         if not self.rows:
             return "None."
