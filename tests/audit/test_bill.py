@@ -14,7 +14,8 @@ from pytest import approx
 from support.conversations import MODELS, Move, cost, record
 from support.transcripts import DAY, Turn, claude_reply, copy_recorded, iso, write
 
-from tokenmax.audit import exports, report
+from tokenmax.audit import report
+from tokenmax.audit.show import exports
 from tokenmax.audit.tariffs import newest_relative
 from tokenmax.history.pricing.prices import PriceList
 from tokenmax.history.window import Window

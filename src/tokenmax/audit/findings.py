@@ -7,12 +7,13 @@ import msgspec
 
 from tokenmax.audit import in_force
 from tokenmax.audit.assumptions import calibrate
-from tokenmax.audit.case import Case, Settings
 from tokenmax.audit.causes import explain
+from tokenmax.audit.evidence import Evidence, Settings
 from tokenmax.audit.ledger import join
+from tokenmax.audit.levers.compact_at import curve
 from tokenmax.audit.offers import Offer, offers
 from tokenmax.audit.prefix import Prefix, anatomy, in_use
-from tokenmax.audit.proposals import Proposer
+from tokenmax.audit.proposals import Review
 from tokenmax.audit.replay import Replays, Saving
 from tokenmax.audit.spending import Spending, spending
 from tokenmax.audit.tariffs import Tariffs
@@ -70,7 +71,8 @@ def examine(question: Question, threads: list[Thread], tariffs: Tariffs) -> Find
     requests = history.within(window)
     ledger = join(requests, threads, tariffs, facts.cache_seconds)
     causes, calibration = explain(ledger), calibrate(ledger)
-    case = Case(facts, levers_of(agent), settings, threads, in_use(threads), tariffs, calibration)
+    used = in_use(threads)
+    evidence = Evidence(facts, levers_of(agent), settings, threads, used, tariffs, calibration)
     replays = Replays(ledger, calibration.assumptions)
 
     def longer() -> Replays | None:
@@ -78,8 +80,8 @@ def examine(question: Question, threads: list[Thread], tariffs: Tariffs) -> Find
             return None
         return Replays(join(more, threads, tariffs, facts.cache_seconds), calibration.assumptions)
 
-    proposer = Proposer(case, replays, causes, longer)
-    levers, together = offers(proposer, chosen)
+    review = Review(evidence, replays, causes, longer)
+    levers, together = offers(review, chosen)
     models, costs = sorted(requests.tally("model")), zip(ledger.costs, requests.cost, strict=True)
     return Findings(
         agent=agent,
@@ -95,12 +97,12 @@ def examine(question: Question, threads: list[Thread], tariffs: Tariffs) -> Find
         misses=causes.misses,
         thinking=causes.thinking,
         spending=spending(ledger, repositories),
-        prefix=anatomy(causes, case.used, facts.bytes_per_token),
+        prefix=anatomy(causes, used, facts.bytes_per_token),
         compactions=calibration.compactions,
         is_calibrated=calibration.is_own,
-        curve=proposer.curve(),
+        curve=curve(review),
         asked=list(chosen),
         levers=levers,
         together=together,
-        in_force=in_force.outcomes(case, history, window),
+        in_force=in_force.outcomes(evidence, history, window),
     )

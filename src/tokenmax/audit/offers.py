@@ -1,15 +1,14 @@
 """Prices each lever's proposal, and says whether `tune` should set it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from tokenmax.audit.proposals import WORTH_IT, Policy, Proposal, Proposer
-from tokenmax.audit.replay import Saving
+from tokenmax.audit.levers import replay_of
+from tokenmax.audit.proposals import WORTH_IT, Policy, Proposal, Review
+from tokenmax.audit.replay import NOTHING, Saving
+from tokenmax.recipes.levers import Lever
 from tokenmax.report.formats import percent
-from tokenmax.report.stats import Label
-
-NOTHING = Saving(0, 0, 0)
 
 
 class Verdict(StrEnum):
@@ -21,58 +20,85 @@ class Verdict(StrEnum):
 
 
 class Offer(NamedTuple):
-    """The sums are None where the lever cannot be replayed, and `reason` then says why."""
+    """The savings are None where the lever cannot be replayed, and `reason` then says why."""
 
     value: Any
     verdict: Verdict
     reason: str
-    saving_usd: float | None = None  # Against the history as it ran, as are the next two.
-    low_usd: float | None = None
-    high_usd: float | None = None
-    beyond_default_usd: float | None = None  # Against what the agent would do now.
-    beyond_default_low_usd: float | None = None
-    beyond_default_high_usd: float | None = None
-    label: Label = Label.INFERRED
+    saving: Saving | None = None  # Against the history as it ran.
+    beyond: Saving | None = None  # Against what the agent would do now.
 
     @property
     def recommended(self) -> bool:
         return self.verdict == Verdict.RECOMMENDED
 
+    @property
+    def adds(self) -> float:
+        return (self.beyond or NOTHING).middle
 
-def offers(proposer: Proposer, chosen: Mapping[str, Any]) -> tuple[dict[str, Offer], Offer]:
-    """Each lever, and the recommended ones together. `chosen` has the values asked about."""
-    proposals = proposer.proposals(chosen)
-    levers = {name: _judged(proposer, name, proposal) for name, proposal in proposals.items()}
-    names = [name for name, offer in levers.items() if offer.recommended]
-    together = Offer(names, Verdict.RECOMMENDED if names else Verdict.NOT_WORTH_IT, "")
-    if proposer.can_replay:
-        together = _with_sums(together, *_savings(proposer, [proposals[name] for name in names]))
-    return levers, together
+    @property
+    def beyond_default_usd(self) -> float | None:
+        return self.beyond.middle if self.beyond else None
+
+    @property
+    def beyond_default_low_usd(self) -> float | None:
+        return self.beyond.low if self.beyond else None
+
+    @property
+    def beyond_default_high_usd(self) -> float | None:
+        return self.beyond.high if self.beyond else None
 
 
-def _judged(proposer: Proposer, name: str, proposal: Proposal) -> Offer:
-    settings = proposer.settings
+def offers(review: Review, asked: Mapping[str, Any]) -> tuple[dict[str, Offer], Offer]:
+    """Each lever, and the recommended ones together. `asked` has the values asked about."""
+    levers, found, recommended = review.evidence.levers, {}, {}
+    review.today = {name: it(review) for name in levers if (it := replay_of(name).today)}
+    for name, lever in levers.items():
+        propose = replay_of(name).propose if review.can_replay else _without_replay
+        proposal = propose(review, lever, asked.get(name))
+        found[name] = _judged(review, name, proposal)
+        if found[name].recommended:
+            recommended[name] = proposal
+            if proposal.effect and proposal.policy == Policy.IF_WORTH_IT:
+                review.chosen[name] = proposal.effect
+    verdict = Verdict.RECOMMENDED if recommended else Verdict.NOT_WORTH_IT
+    savings = _savings(review, recommended) if review.can_replay else (None, None)
+    return found, Offer(list(recommended), verdict, "", *savings)
+
+
+def _without_replay(review: Review, lever: Lever, asked: Any) -> Proposal:
+    why = "there is no history to go by"
+    if review.evidence.threads:
+        why = "no request falls in these dates, and --since goes further back"
+    if review.ledger.requests:
+        why = "no transcript remains of these requests" if review.bill else "no model has a price"
+    blind = replay_of(lever.name).propose_blind(review, lever, asked)
+    kind = "A general default" if blind.policy == Policy.ALWAYS else "No figure"
+    return Proposal(blind.value, None, f"{kind}: {why}.", blind.policy)
+
+
+def _judged(review: Review, name: str, proposal: Proposal) -> Offer:
+    settings = review.settings
+    verdict, reason = _verdict(review, proposal)
     if settings.now(name) == proposal.value or (
         name in settings.ours and proposal.policy == Policy.ALWAYS
     ):
-        offer = Offer(proposal.value, Verdict.SET, proposal.finding)
-    else:
-        offer = Offer(proposal.value, *_verdict(proposal, proposer.bill))
-    if offer.recommended and name in settings.own:
-        reason = f"{offer.reason} You have a setting of your own, which only `tune --set` replaces."
-        offer = offer._replace(verdict=Verdict.OFFERED, reason=reason)
+        verdict, reason = Verdict.SET, proposal.finding
+    if verdict == Verdict.RECOMMENDED and name in settings.own:
+        verdict = Verdict.OFFERED
+        reason += " You have a setting of your own, which only `tune --set` replaces."
     if source := settings.outranked.get(name):
-        reason = f"It is set, but {source} overrides it."
-        offer = offer._replace(verdict=Verdict.OVERRIDDEN, reason=reason)
+        verdict, reason = Verdict.OVERRIDDEN, f"It is set, but {source} overrides it."
     if not proposal.effect:
-        return offer
-    saving, beyond = _savings(proposer, [proposal])
-    if offer.verdict == Verdict.OFFERED and beyond.high <= 0:
-        offer = offer._replace(verdict=Verdict.NOT_WORTH_IT)
-    return _with_sums(offer, saving, NOTHING if offer.verdict == Verdict.SET else beyond)
+        return Offer(proposal.value, verdict, reason)
+    saving, beyond = _savings(review, {name: proposal})
+    if verdict == Verdict.OFFERED and beyond.high <= 0:
+        verdict = Verdict.NOT_WORTH_IT
+    beyond = NOTHING if verdict == Verdict.SET else beyond
+    return Offer(proposal.value, verdict, reason, saving, beyond)
 
 
-def _verdict(proposal: Proposal, bill: float) -> tuple[Verdict, str]:
+def _verdict(review: Review, proposal: Proposal) -> tuple[Verdict, str]:
     gain, finding = proposal.gain, proposal.finding
     if proposal.policy == Policy.ALWAYS:
         return Verdict.RECOMMENDED, finding
@@ -80,20 +106,14 @@ def _verdict(proposal: Proposal, bill: float) -> tuple[Verdict, str]:
         return Verdict.SET, finding
     if proposal.policy == Policy.OFFER or gain is None:
         return Verdict.OFFERED, finding
-    if gain.low >= WORTH_IT * bill:
-        low = percent(gain.low / bill, 0)
+    if review.is_worth_it(gain):
+        low = percent(gain.low / review.bill, 0)
         return Verdict.RECOMMENDED, f"{finding} Even the low figure saves {low} of the bill."
     why = f": the low figure is under {percent(WORTH_IT, 0)} of the bill" * (gain.middle > 0)
     return Verdict.NOT_WORTH_IT, f"Not worth changing{why}. {finding}"
 
 
-def _savings(proposer: Proposer, proposals: Sequence[Proposal]) -> tuple[Saving, Saving]:
-    own = [proposal.effect for proposal in proposals if proposal.effect]
-    base = [proposer.now, *(proposal.present for proposal in proposals if proposal.present)]
-    replays = proposer.replays
-    return replays.saving(own), replays.saving([proposer.now, *own], against=base)
-
-
-def _with_sums(offer: Offer, saving: Saving, beyond: Saving) -> Offer:
-    sums = (saving.middle, saving.low, saving.high, beyond.middle, beyond.low, beyond.high)
-    return Offer(offer.value, offer.verdict, offer.reason, *sums)
+def _savings(review: Review, proposals: Mapping[str, Proposal]) -> tuple[Saving, Saving]:
+    effects = {name: each.effect for name, each in proposals.items() if each.effect}
+    base = review.today | {name: each.present for name, each in proposals.items() if each.present}
+    return review.replays.gain(effects, {}), review.replays.gain(effects, base)

@@ -2,7 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import NamedTuple, get_args
+from typing import get_args
+
+import msgspec
 
 from tokenmax.audit.causes import Causes
 from tokenmax.history.events import Part, Thread
@@ -13,23 +15,19 @@ CALLABLE: tuple[Part, ...] = ("tools", "skills", "mcp_servers")
 Used = dict[Part, set[str]]
 
 
-class Item(NamedTuple):
+class Item(msgspec.Struct):
     part: Part
     name: str
     tokens: int  # At its largest.
     conversations: int
-    cost: float
-    is_unused: bool
+    cost_usd: float
+    unused: bool
 
 
-class Prefix(NamedTuple):
+class Prefix(msgspec.Struct):
     median_tokens: int | None
     by_part: dict[str, float]  # Dollars; `not_recorded` is what the transcripts do not show.
     items: list[Item]  # The dearest first.
-
-    @property
-    def unused(self) -> list[Item]:
-        return [item for item in self.items if item.is_unused]
 
 
 def in_use(threads: Iterable[Thread]) -> Used:
@@ -51,21 +49,14 @@ def anatomy(causes: Causes, used: Used, bytes_per_token: float) -> Prefix:
             for name, size in sizes.items():
                 figures = sums[part, name]
                 figures[:] = max(figures[0], size), figures[1] + 1, figures[2] + size * per_byte
-    items = [
-        Item(
-            part,
-            name,
-            round(size / bytes_per_token),
-            int(count),
-            cost,
-            part in CALLABLE and name not in used[part],
-        )
-        for (part, name), (size, count, cost) in sums.items()
-    ]
+    items = []
+    for (part, name), (most, count, cost) in sums.items():
+        unused = part in CALLABLE and name not in used[part]
+        items.append(Item(part, name, round(most / bytes_per_token), int(count), cost, unused))
     by_part: dict[str, float] = {
-        part: sum(item.cost for item in items if item.part == part) for part in PARTS
+        part: sum(item.cost_usd for item in items if item.part == part) for part in PARTS
     }
     by_part["not_recorded"] = max(causes.dollars["prefix"] - sum(by_part.values()), 0)
     sizes_in_order = sorted(conversation.prefix for conversation, _ in causes.prefixes)
     median = round(sizes_in_order[len(sizes_in_order) // 2]) if sizes_in_order else None
-    return Prefix(median, by_part, sorted(items, key=lambda item: (-item.cost, item.name)))
+    return Prefix(median, by_part, sorted(items, key=lambda item: (-item.cost_usd, item.name)))

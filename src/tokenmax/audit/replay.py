@@ -4,7 +4,7 @@ The work is taken to be the same: the same requests, results and outputs, with t
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -41,6 +41,12 @@ class Saving(NamedTuple):
     middle: float
     high: float
 
+    def __neg__(self) -> "Saving":
+        return Saving(-self.high, -self.middle, -self.low)
+
+
+NOTHING = Saving(0, 0, 0)
+
 
 class Replays:
     """The cost of one ledger under any effects. Most leave most conversations as they were."""
@@ -57,6 +63,10 @@ class Replays:
         sides = (self.ledger.costs[side.row] for side in self.ledger.sides)
         played = (self._cost(each, UNCHANGED)[1] for each in self.ledger.conversations)
         return math.fsum((*played, *sides))
+
+    def gain(self, effects: Mapping[str, Effect], base: Mapping[str, Effect]) -> Saving:
+        """Both are by lever. An effect takes the place of its lever's in `base`."""
+        return self.saving(list({**base, **effects}.values()), against=list(base.values()))
 
     def saving(self, effects: Sequence[Effect], against: Sequence[Effect] = ()) -> Saving:
         sums = [0.0, 0.0, 0.0]

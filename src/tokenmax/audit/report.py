@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from tokenmax.audit.case import Settings
+from tokenmax.audit.evidence import Settings
 from tokenmax.audit.findings import Findings, Question, examine
 from tokenmax.audit.reading import events_of, read_threads, transcripts
 from tokenmax.audit.tariffs import Tariffs

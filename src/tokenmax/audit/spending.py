@@ -15,10 +15,10 @@ DEAREST = 10
 class Band(NamedTuple):
     above: int
     requests: int
-    cost: float
+    cost_usd: float
 
 
-class Dear(NamedTuple):
+class SessionCost(NamedTuple):
     """A conversation, with its subagents."""
 
     session: str
@@ -34,12 +34,12 @@ class Dear(NamedTuple):
 class Spending(NamedTuple):
     bands: list[Band]
     conversations: int
-    dearest: list[Dear]
+    dearest: list[SessionCost]
     projects: list[tuple[str, float]]
 
     @property
     def on_long_contexts(self) -> float:
-        return sum(band.cost for band in self.bands if band.above >= LONG_CONTEXT)
+        return sum(band.cost_usd for band in self.bands if band.above >= LONG_CONTEXT)
 
 
 def spending(ledger: Ledger, repositories: Mapping[str, str]) -> Spending:
@@ -65,7 +65,7 @@ def spending(ledger: Ledger, repositories: Mapping[str, str]) -> Spending:
         if session in rows:
             rows[session].append(row)
     dearest = [
-        Dear(
+        SessionCost(
             names[session],
             repositories[names[requests.project[own[0]]]],
             requests.time[own[0]],

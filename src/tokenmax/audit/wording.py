@@ -9,6 +9,7 @@ from tokenmax.audit.findings import Findings
 from tokenmax.audit.in_force import Outcome
 from tokenmax.audit.offers import Offer
 from tokenmax.audit.prefix import CALLABLE
+from tokenmax.audit.replay import NOTHING, Saving
 from tokenmax.audit.report import Report
 from tokenmax.audit.spending import LONG_CONTEXT
 from tokenmax.history.times import iso_day
@@ -85,8 +86,14 @@ def money(value: float | None) -> str:
     return f"{'-' * (round(value, digits) < 0)}${abs(value):,.{digits}f}"
 
 
-def spread(low: float | None, high: float | None) -> str:
-    return " to ".join(dict.fromkeys(map(money, (low, high))))
+def spread(saving: Saving) -> str:
+    return " to ".join(dict.fromkeys(map(money, (saving.low, saving.high))))
+
+
+def ranged(saving: Saving) -> str:
+    """$12.30 ($8.00 to $15.10)"""
+    middle, ends = money(saving.middle), spread(saving)
+    return middle if ends == middle else f"{middle} ({ends})"
 
 
 def setting(name: str, value: Any) -> str:
@@ -154,29 +161,24 @@ def causes(audits: list[Findings]) -> list[tuple[str, float]]:
 def choices(audits: list[Findings]) -> list[Choice]:
     """Those that the user asked about, then those that would add most."""
     found = (Choice(audit, name, offer) for audit in audits for name, offer in audit.levers.items())
-    return sorted(
-        found, key=lambda each: (not each.is_asked, -(each.offer.beyond_default_usd or 0))
-    )
+    return sorted(found, key=lambda each: (not each.is_asked, -each.offer.adds))
 
 
 def together(audits: list[Findings]) -> str:
-    def total(key: str) -> float:
-        return sum(getattr(audit.together, key) or 0 for audit in audits)
-
     if not any(audit.together.recommended for audit in audits):
         return "There is nothing for `tokenmax tune` to change."
-    middle, bill = total("beyond_default_usd"), sum(audit.cost for audit in audits) or 1
-    low, high = total("beyond_default_low_usd"), total("beyond_default_high_usd")
+    total = Saving(*map(sum, zip(*(it.together.beyond or NOTHING for it in audits), strict=True)))
+    middle, bill = total.middle, sum(audit.cost for audit in audits) or 1
     return (
         f"The recommended levers together would save {money(middle)}, "
-        f"or {percent(middle / bill, 0)} ({spread(low, high)})."
+        f"or {percent(middle / bill, 0)} ({spread(total)})."
     )
 
 
 def already_saved(audits: list[Findings]) -> str:
     """The part of the saving on the history that the agent now makes without us."""
     sums = (audit.together for audit in audits if audit.together.recommended)
-    gap = sum((each.saving_usd or 0) - (each.beyond_default_usd or 0) for each in sums)
+    gap = sum((each.saving or NOTHING).middle - each.adds for each in sums)
     is_notable = gap > 0.01 * sum(audit.cost for audit in audits)
     return (
         f"That leaves out {money(gap)}, which today's settings and defaults save already."
@@ -203,16 +205,21 @@ def troubles(audits: list[Findings]) -> Iterator[tuple[str, str]]:
                 )
 
 
-def in_force_summary(audit: Findings, window: Window) -> str:
-    outcomes = audit.in_force
-    since = window.day(min(outcome.since for outcome in outcomes.values()))
-    if not any(outcome.requests for outcome in outcomes.values()):
-        return f"Set on {audit.title} since {since}, and not yet used: {', '.join(outcomes)}."
-    nets = (
-        f"{name} {money(outcome.saving.middle) if outcome.saving else '(no figure)'}"
-        for name, outcome in outcomes.items()
-    )
-    return f"Saved on {audit.title} since {since}, net: {', '.join(nets)}."
+def in_force_summaries(report: Report) -> Iterator[str]:
+    for audit in report.active or report.agents.values():
+        if not (outcomes := audit.in_force):
+            continue
+        where = (
+            f"{audit.title} since {report.window.day(min(it.since for it in outcomes.values()))}"
+        )
+        nets = (
+            f"{name} {money(outcome.saving.middle) if outcome.saving else '(no figure)'}"
+            for name, outcome in outcomes.items()
+        )
+        if any(outcome.requests for outcome in outcomes.values()):
+            yield f"Saved on {where}, net: {', '.join(nets)}."
+        else:
+            yield f"Set on {where}, and not yet used: {', '.join(outcomes)}."
 
 
 def next_command(report: Report, since: str | None, *, has_own_prices: bool) -> str | None:
@@ -225,7 +232,7 @@ def next_command(report: Report, since: str | None, *, has_own_prices: bool) -> 
     if trouble := next(troubles(audits), None):
         return trouble[1]
     ranked = choices(audits)
-    asked = [each for each in ranked if each.is_asked and (each.offer.beyond_default_usd or 0) > 0]
+    asked = [each for each in ranked if each.is_asked and each.offer.adds > 0]
     due: dict[str, list[str]] = {}
     for each in (each for each in ranked if each in asked or each.offer.recommended):
         spelled = levers_of(each.audit.agent)[each.name].spelled(each.offer.value)
@@ -249,58 +256,34 @@ def _wider_audit(report: Report, target: list[str]) -> str | None:
     return shlex.join(["tokenmax", "audit", *target, "--since", iso_day(min(starts)), *kept])
 
 
-def shares(
-    heading: str, titles: Mapping[str, str], sums: Mapping[str, float], bill: float
-) -> Table:
-    rows = [
-        [titles.get(key, key), money(cost), percent(cost / (bill or 1))]
-        for key, cost in sums.items()
-        if cost > 1e-9
-    ]
-    return Table([heading, "Cost", "Of the bill"], rows, (1, 2))
-
-
-def by_cause(audit: Findings) -> Table:
-    return shares("Cause", {}, dict(causes([audit])), audit.cost)
-
-
-def curve(audit: Findings) -> Table:
-    rows = [
-        [count(limit), money(each.middle), spread(each.low, each.high)]
-        for limit, each in audit.curve.items()
-    ]
-    return Table(["Compacting at", "Saves on the history", "Range"], rows, (1, 2))
-
-
-def kinds(audit: Findings) -> Table:
-    return shares("Kind of token", KIND_TITLES, audit.by_kind, audit.cost)
-
-
-def misses(audit: Findings) -> Table:
-    return shares("Cache misses", MISS_TITLES, audit.misses, audit.cost)
-
-
-def prefix_parts(audit: Findings) -> Table:
-    heading = f"Resent each time ({compact(audit.prefix.median_tokens)} tokens)"
-    return shares(heading, PART_TITLES, audit.prefix.by_part, audit.cost)
-
-
-def projects(audit: Findings) -> Table:
-    return shares("Dearest projects", {}, dict(audit.spending.projects), audit.cost)
-
-
-def conversations(audit: Findings, window: Window) -> Table:
-    rows = [
-        [
-            short_id(dear.session),
-            window.day(dear.start),
-            folder_name(dear.project),
-            count(dear.requests),
-            compact(dear.peak),
-            money(dear.cost),
+def tables(audit: Findings, window: Window) -> dict[str, Table]:
+    def shares(heading: str, titles: Mapping[str, str], sums: Mapping[str, float]) -> Table:
+        rows = [
+            [titles.get(key, key), money(cost), percent(cost / (audit.cost or 1))]
+            for key, cost in sums.items()
+            if cost > 1e-9
         ]
-        for dear in audit.spending.dearest
-    ]
+        return Table([heading, "Cost", "Of the bill"], rows, (1, 2))
+
+    resent = f"Resent each time ({compact(audit.prefix.median_tokens)} tokens)"
+    curve = [[count(limit), money(it.middle), spread(it)] for limit, it in audit.curve.items()]
+    return {
+        "causes": shares("Cause", {}, dict(causes([audit]))),
+        "kinds": shares("Kind of token", KIND_TITLES, audit.by_kind),
+        "misses": shares("Cache misses", MISS_TITLES, audit.misses),
+        "prefix_parts": shares(resent, PART_TITLES, audit.prefix.by_part),
+        "conversations": _conversations(audit, window),
+        "projects": shares("Dearest projects", {}, dict(audit.spending.projects)),
+        "curve": Table(["Compacting at", "Saves on the history", "Range"], curve, (1, 2)),
+        "in_force": _in_force(audit, window),
+    }
+
+
+def _conversations(audit: Findings, window: Window) -> Table:
+    rows = []
+    for each in audit.spending.dearest:
+        which = short_id(each.session), window.day(each.start), folder_name(each.project)
+        rows.append([*which, count(each.requests), compact(each.peak), money(each.cost)])
     return Table(["Conversation", "Began", "Project", "Requests", "Peak", "Cost"], rows, (3, 4, 5))
 
 
@@ -315,19 +298,19 @@ def folder_name(path: str) -> str:
 
 def unused(audit: Findings) -> Iterator[str]:
     for part in CALLABLE:
-        if items := [item for item in audit.prefix.unused if item.part == part]:
+        if items := [item for item in audit.prefix.items if item.unused and item.part == part]:
             names = ", ".join(item.name for item in items[:NAMED])
             more = f" and {len(items) - NAMED:,} more" if len(items) > NAMED else ""
-            cost = money(sum(item.cost for item in items))
+            cost = money(sum(item.cost_usd for item in items))
             yield f"{PART_TITLES[part]} offered and never used, {cost}: {names}{more}."
 
 
-def in_force(audit: Findings, window: Window) -> Table:
+def _in_force(audit: Findings, window: Window) -> Table:
     def figures(outcome: Outcome) -> list[str]:
         if not (outcome.saving and outcome.first and outcome.last):
             return [outcome.reason, "", ""]
         days = " to ".join(map(window.day, (outcome.first, outcome.last)))
-        return [days, money(outcome.saving.middle), spread(outcome.saving.low, outcome.saving.high)]
+        return [days, money(outcome.saving.middle), spread(outcome.saving)]
 
     rows = [[setting(name, each.value), *figures(each)] for name, each in audit.in_force.items()]
     return Table(["In force", "Dates", "Saved, net", "Range"], rows, (2, 3))

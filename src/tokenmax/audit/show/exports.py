@@ -2,8 +2,11 @@
 
 from typing import Any
 
+import msgspec
+
 from tokenmax.audit.findings import Findings
 from tokenmax.audit.in_force import Outcome
+from tokenmax.audit.offers import Offer
 from tokenmax.audit.replay import Saving
 from tokenmax.audit.report import Report
 from tokenmax.audit.spending import LONG_CONTEXT
@@ -15,33 +18,30 @@ Json = dict[str, Any]
 
 def as_json(report: Report, next_command: str | None) -> Json:
     window = report.window
-    document: Json = _rounded(
-        {
-            "command": "audit",
-            "status": "ok",
-            "window_since": _time(window.since),
-            "window_until": _time(window.until),
-            "timezone": str(window.zone or "local"),
-            "total": {
-                "requests": sum(each.requests for each in report.active),
-                "cost_usd": report.cost,
-            },
-            "agents": {agent: _agent(audit) for agent, audit in report.agents.items()},
-            "prices": {"source": report.price_source},
-            "skipped": {
-                "lines": sum(report.history.broken_lines.values()),
-                "files": len(report.history.unreadable),
-            },
-            "next": next_command,
-            "warnings": report.warnings,
-        }
-    )
-    return document
+    document = {
+        "command": "audit",
+        "status": "ok",
+        "window_since": _time(window.since),
+        "window_until": _time(window.until),
+        "timezone": str(window.zone or "local"),
+        "total": {
+            "requests": sum(each.requests for each in report.active),
+            "cost_usd": report.cost,
+        },
+        "agents": {agent: _agent(audit) for agent, audit in report.agents.items()},
+        "prices": {"source": report.price_source},
+        "skipped": {
+            "lines": sum(report.history.broken_lines.values()),
+            "files": len(report.history.unreadable),
+        },
+        "next": next_command,
+        "warnings": report.warnings,
+    }
+    return {key: _rounded(value) for key, value in document.items()}
 
 
 def _agent(audit: Findings) -> Json:
-    spending, prefix = audit.spending, audit.prefix
-    together = audit.together._asdict()
+    spending = audit.spending
     return {
         "requests": audit.requests,
         "conversations": spending.conversations,
@@ -59,54 +59,40 @@ def _agent(audit: Findings) -> Json:
             "cost_usd": spending.on_long_contexts,
             "share": spending.on_long_contexts / (audit.cost or 1),
         },
-        "by_context": [
-            {"above": band.above, "requests": band.requests, "cost_usd": band.cost}
-            for band in spending.bands
-        ],
+        "by_context": [band._asdict() for band in spending.bands],
         "dearest_conversations": [
             {
-                "session": dear.session,
-                "project": dear.project,
-                "started_at": iso(dear.start),
-                "requests": dear.requests,
-                "peak_context": dear.peak,
-                "cost_usd": dear.cost,
+                "session": each.session,
+                "project": each.project,
+                "started_at": iso(each.start),
+                "requests": each.requests,
+                "peak_context": each.peak,
+                "cost_usd": each.cost,
             }
-            for dear in spending.dearest
+            for each in spending.dearest
         ],
         "dearest_projects": [
             {"project": name, "cost_usd": cost} for name, cost in spending.projects
         ],
-        "prefix": {
-            "median_tokens": prefix.median_tokens,
-            "by_part": prefix.by_part,
-            "items": [
-                {
-                    "part": item.part,
-                    "name": item.name,
-                    "tokens": item.tokens,
-                    "conversations": item.conversations,
-                    "cost_usd": item.cost,
-                    "unused": item.is_unused,
-                }
-                for item in prefix.items
-            ],
-        },
+        "prefix": msgspec.to_builtins(audit.prefix),
         "compactions": {"count": audit.compactions, "calibrated": audit.is_calibrated},
         "compaction_curve": [
             {"value": limit, **_sums(saving)} for limit, saving in audit.curve.items()
         ],
-        "levers": {
-            name: {"recommended": offer.recommended, **offer._asdict()}
-            for name, offer in audit.levers.items()
-        },
-        "recommended": {
-            "levers": together["value"],
-            **{key: value for key, value in together.items() if key.endswith("_usd")},
-            "label": Label.INFERRED,
-        },
+        "levers": {name: _lever(offer) for name, offer in audit.levers.items()},
+        "recommended": {"levers": audit.together.value, **_savings(audit.together)},
         "in_force": {name: _outcome(outcome) for name, outcome in audit.in_force.items()},
     }
+
+
+def _lever(offer: Offer) -> Json:
+    judged = {"value": offer.value, "verdict": offer.verdict, "reason": offer.reason}
+    return {"recommended": offer.recommended, **judged, **_savings(offer)}
+
+
+def _savings(offer: Offer) -> Json:
+    beyond = _sums(offer.beyond, "beyond_default_usd", "beyond_default_")
+    return {**_sums(offer.saving), **beyond, "label": Label.INFERRED}
 
 
 def _outcome(outcome: Outcome) -> Json:
@@ -123,9 +109,9 @@ def _outcome(outcome: Outcome) -> Json:
     }
 
 
-def _sums(saving: Saving | None) -> Json:
+def _sums(saving: Saving | None, name: str = "saving_usd", start: str = "") -> Json:
     low, middle, high = saving or (None, None, None)
-    return {"saving_usd": middle, "low_usd": low, "high_usd": high}
+    return {name: middle, f"{start}low_usd": low, f"{start}high_usd": high}
 
 
 def _time(time: float | None) -> str | None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from tokenmax.audit import wording
 from tokenmax.audit.findings import Findings
 from tokenmax.audit.report import Report
-from tokenmax.audit.spending import BAND, LONG_CONTEXT, Dear
+from tokenmax.audit.spending import BAND, LONG_CONTEXT, SessionCost
 from tokenmax.report.formats import compact, write_html
 
 CONVERSATIONS = 4
@@ -35,7 +35,7 @@ class Axis(NamedTuple):
 class Trace(NamedTuple):
     """A conversation's context, request by request."""
 
-    dear: Dear
+    session: SessionCost
     points: str
     misses: list[tuple[float, float]]
 
@@ -45,6 +45,7 @@ def write(path: Path, report: Report, next_command: str | None) -> None:
         {
             "audit": audit,
             "choices": wording.choices([audit]),
+            "tables": wording.tables(audit, report.window),
             "bands": _bands(audit),
             **_traces(audit),
         }
@@ -73,14 +74,16 @@ def _bands(audit: Findings) -> list[dict[str, object]]:
 
 def _traces(audit: Findings) -> dict[str, object]:
     dearest = audit.spending.dearest[:CONVERSATIONS]
-    axis = Axis.over([dear.peak for dear in dearest])
+    axis = Axis.over([session.peak for session in dearest])
     traces = []
-    for dear in dearest:
-        if (last := len(dear.contexts) - 1) < 1:
+    for session in dearest:
+        if (last := len(session.contexts) - 1) < 1:
             continue
-        spots = [(round(100 * at / last, 2), axis.y(size)) for at, size in enumerate(dear.contexts)]
-        misses = [spots[at] for at in dear.misses]
+        spots = [
+            (round(100 * at / last, 2), axis.y(size)) for at, size in enumerate(session.contexts)
+        ]
+        misses = [spots[at] for at in session.misses]
         every = math.ceil(len(spots) / MOST_POINTS)
         points = " ".join(f"{x},{y}" for x, y in [*spots[::every], spots[-1]])
-        traces.append(Trace(dear, points, misses[:: math.ceil(len(misses) / MOST_POINTS) or 1]))
+        traces.append(Trace(session, points, misses[:: math.ceil(len(misses) / MOST_POINTS) or 1]))
     return {"traces": traces, "context_axis": axis}

@@ -6,11 +6,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from tokenmax.audit.assumptions import Calibration
+from tokenmax.audit.ledger import Ledger
 from tokenmax.audit.prefix import Used
 from tokenmax.audit.tariffs import Tariffs
 from tokenmax.engine.plan import levers as installed
 from tokenmax.engine.plan.draft import Draft
 from tokenmax.errors import UserError
+from tokenmax.history.columns import Columns
 from tokenmax.history.events import Facts, Thread
 from tokenmax.recipes.levers import Lever
 from tokenmax.system.host import Host
@@ -30,22 +32,18 @@ class Settings(NamedTuple):
     @classmethod
     def of(cls, host: Host, agent: str, folder: Path | None) -> "Settings":
         try:
-            return cls._read(host, agent, folder)
+            in_force = installed.in_force(host, agent)
+            states = installed.standings_here(Draft(host._replace(cwd=host.home)), agent, "user")
         except UserError as error:
             warning = f"{error.message} The audit goes without your settings."
             return cls([], {}, {}, {}, set(), set(), warning)
-
-    @classmethod
-    def _read(cls, host: Host, agent: str, folder: Path | None) -> "Settings":
-        in_force = installed.in_force(host, agent)
         ours = {
             lever.name: lever.value
             for lever in sorted(in_force, key=lambda lever: lever.project is not None)
             if lever.project is None or (folder and folder.is_relative_to(lever.project))
         }
-        standings = installed.standings_here(Draft(host._replace(cwd=host.home)), agent, "user")
-        own = {name: it.value for name, it in standings.items() if it.state == "user"}
-        outranked = {name: it.outranked_by for name, it in standings.items() if it.outranked_by}
+        own = {name: it.value for name, it in states.items() if it.state == "user"}
+        outranked = {name: it.outranked_by for name, it in states.items() if it.outranked_by}
         features = installed.configured_features(host, agent), installed.switched_off(host, agent)
         return cls(in_force, ours, own, outranked, *features)
 
@@ -58,7 +56,7 @@ class Settings(NamedTuple):
         return min(times, default=math.inf)
 
 
-class Case(NamedTuple):
+class Evidence(NamedTuple):
     facts: Facts
     levers: Mapping[str, Lever]
     settings: Settings
@@ -67,9 +65,11 @@ class Case(NamedTuple):
     tariffs: Tariffs
     calibration: Calibration
 
-    def unused_skills(self) -> set[str]:
-        """The user's own: neither a plugin's, whose names have a colon, nor those of `lean`."""
-        features = (each for lever in self.levers.values() for each in lever.features.values())
-        built_in = {name for feature in features for name in feature.skills}
-        offered = {name for thread in self.threads for name in thread.offered.get("skills", ())}
-        return {name for name in offered - built_in - self.used["skills"] if ":" not in name}
+
+class Period(NamedTuple):
+    """The time since `tune` set a lever."""
+
+    evidence: Evidence
+    lever: installed.InForce
+    ledger: Ledger
+    earlier: Columns  # The requests before it.

@@ -1,0 +1,1 @@
+"""The audit on the terminal, as a page and as JSON."""

@@ -1,0 +1,109 @@
+"""The audit on a terminal: a summary that fits one screen, and the details."""
+
+import sys
+import textwrap
+from collections.abc import Iterator
+
+from tokenmax.audit import wording
+from tokenmax.audit.findings import Findings
+from tokenmax.audit.levers import replay_of
+from tokenmax.audit.offers import Verdict
+from tokenmax.audit.report import Report
+from tokenmax.audit.wording import Choice, money
+from tokenmax.history.window import Window
+from tokenmax.report.formats import dollars, percent, plural
+from tokenmax.report.tables import Table
+
+COLUMNS, ROWS = 80, 24
+BAR, FEWEST_BARS, BEST_LEVERS = 30, 6, 3
+SMALLEST_BAR = 0.005  # Of the bill.
+Line = tuple[str, str | None]  # Text and style.
+BLANK: Line = ("", None)
+
+
+def summary(report: Report) -> list[Line]:
+    if not (audits := report.active):
+        lines = [*wording.absences(report), *wording.in_force_summaries(report)]
+        return [(line, None) for line in lines]
+    extent = wording.extent(audits, report.window)
+    if all(each.is_unpriced for each in audits):
+        return _wrapped(f"{extent}, and none has a price.")
+    whose, split = f"{audits[0].title}: ", ""
+    if len(audits) > 1:
+        whose, split = "", ", ".join(f"{it.title} {dollars(it.cost)}" for it in audits) + ". "
+    top = _wrapped(f"{whose}{dollars(report.cost)} at list prices for {extent}", "bold")
+    top += [*_wrapped(split + wording.long_contexts(audits)), BLANK]
+    bottom = [BLANK, *_advice(report)]
+    bottom += _wrapped(wording.INFERRED, "dim") + _wrapped(wording.SUBSCRIPTION, "dim")
+    room = max(ROWS - len(top) - len(bottom) - 1, FEWEST_BARS)
+    return top + _bars(wording.causes(audits), room) + bottom
+
+
+def details(audit: Findings, window: Window) -> Iterator[Line | Table]:
+    yield f"{audit.title}: {wording.extent([audit], window)}", "bold"
+    for table in wording.tables(audit, window).values():
+        yield from (BLANK, table) if table.rows else ()
+    yield BLANK
+    for text in wording.unused(audit):
+        yield from _wrapped(text)
+    for choice in wording.choices([audit]):
+        yield from _lever(choice, with_reason=True)
+    yield BLANK
+
+
+def _bars(causes: list[tuple[str, float]], room: int) -> list[Line]:
+    total = sum(cost for _, cost in causes)
+    shown = [(title, cost) for title, cost in causes if cost >= SMALLEST_BAR * total]
+    if len(shown) + (shown != causes) > room:
+        shown = shown[: room - 1]
+    block = "█" if "utf" in (sys.stdout.encoding or "").lower() else "#"
+    rows = [(title, block * round(BAR * cost / shown[0][1]), cost) for title, cost in shown]
+    if rest := [cost for _, cost in causes[len(shown) :]]:
+        rows.append((f"{plural(len(rest), 'smaller cause')} (see --details)", "", sum(rest)))
+    return [
+        (f"{title:33}{bar:{BAR}} {money(cost):>9} {percent(cost / total, 0):>4}", None)
+        for title, bar, cost in rows
+    ]
+
+
+def _advice(report: Report) -> list[Line]:
+    audits = report.active
+    ranked, is_several = wording.choices(audits), len(audits) > 1
+    asked = [each for each in ranked if each.is_asked]
+    saving = [each for each in ranked if each.offer.adds >= wording.CENT and not each.is_asked]
+    best = asked + saving[: max(BEST_LEVERS - len(asked), 0)]
+    lines = _wrapped(wording.together(audits), "bold") + _wrapped(wording.already_saved(audits))
+    for choice in best:
+        lines += _lever(choice, with_agent=is_several)
+    offered = any(each.offer.verdict == Verdict.OFFERED for each in best)
+    if offered and not asked and not any(each.together.recommended for each in audits):
+        lines += _wrapped("To set one of your choice: tokenmax tune AGENT --set NAME")
+    for name, offer in audits[0].levers.items():
+        is_untold = offer.verdict == Verdict.NOT_WORTH_IT and all(it.name != name for it in best)
+        if is_untold and (answer := replay_of(name).declined):
+            lines += _wrapped(f"{answer}{f' on {audits[0].title}' * is_several}.")
+    for text in wording.in_force_summaries(report):
+        lines += _wrapped(text)
+    for place, (sentence, command) in enumerate(wording.troubles(audits)):
+        lines += _wrapped(sentence, "yellow")
+        # The first command is the report's last line.
+        lines += [(f"  {command}", None)] * bool(place)
+    return lines
+
+
+def _lever(choice: Choice, *, with_agent: bool = False, with_reason: bool = False) -> list[Line]:
+    offer = choice.offer
+    line = f"{choice.setting}{f' on {choice.audit.title}' * with_agent}: {offer.verdict}"
+    if offer.beyond and offer.verdict != Verdict.SET:
+        verb, sums = ("costs", -offer.beyond) if offer.adds < 0 else ("saves", offer.beyond)
+        line += f", {verb} {wording.ranged(sums)}"
+    lines = _wrapped(line, "green" if offer.recommended else None, hang="  ")
+    is_puzzling = offer.verdict == Verdict.NOT_WORTH_IT and offer.adds > 0
+    if with_reason or is_puzzling or not offer.saving or offer.verdict == Verdict.OVERRIDDEN:
+        lines += _wrapped(f"  {offer.reason}", hang="  ")
+    return lines + _wrapped(f"  Gives up: {choice.gives_up}", "dim", hang="  ")
+
+
+def _wrapped(text: str, style: str | None = None, hang: str = "") -> list[Line]:
+    lines = textwrap.wrap(text, COLUMNS, subsequent_indent=hang, break_on_hyphens=False)
+    return [(line, style) for line in lines]
