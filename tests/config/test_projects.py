@@ -1,6 +1,7 @@
 """A lead commits a project's install and tokenmax.toml; teammates and CI clone it."""
 
 import os
+import re
 import shutil
 import subprocess
 import sysconfig
@@ -148,8 +149,17 @@ def test_a_teammates_change_arrives_without_drift(lead, tmp_path):
 
 
 def test_uninstall_in_a_clone_leaves_the_file_alone_and_says_so(ci):
-    assert f"{FILE} stays" in ci.run("uninstall", "all", *PROJECT).stderr
-    assert sorted(path.name for path in ci.project.iterdir()) == [".git", FILE]
+    said = ci.json("uninstall", "all", *PROJECT)["warnings"]
+
+    assert any(f"{FILE} stays" in text for text in said)
+    settings = [".claude/settings.json", ".codex/config.toml", ".gemini/settings.json"]
+    left = set(git(ci, "ls-files").split()) - set(git(ci, "ls-files", "--deleted").split())
+    assert left == {*settings, FILE}
+    for command in re.findall(r"`tokenmax (tune [^`]+)`", " ".join(said)):
+        ci.run(*command.split())
+    assert not (ci.project / ".claude/settings.json").exists()
+    assert ci.read(ci.project / ".codex/config.toml") == b"tool_output_token_limit = 2000\n"
+    assert any("tool_output_token_limit. Delete" in text for text in said)
 
 
 def test_all_means_the_files_agents_and_a_named_one_joins(machine):

@@ -11,6 +11,7 @@ from tokenmax.config.choices import Choices, Config
 from tokenmax.edits.base import Unsafe
 from tokenmax.edits.json_entry import canonical
 from tokenmax.engine.plan import scopes, sites
+from tokenmax.engine.plan.advice import command_line
 from tokenmax.engine.plan.draft import Draft
 from tokenmax.engine.plan.request import Pull, Request
 from tokenmax.engine.state.manifest import NOTHING, Site
@@ -18,6 +19,7 @@ from tokenmax.engine.state.slots import Slot
 from tokenmax.engine.state.stored import digest
 from tokenmax.errors import UserError
 from tokenmax.recipes import AGENTS
+from tokenmax.recipes.notes import Note
 from tokenmax.recipes.probes import Probe
 from tokenmax.recipes.recipe import SETTINGS
 from tokenmax.recipes.roots import is_present
@@ -67,31 +69,45 @@ class Configured:
             rename_command=config.rename_command,
         )
 
-    def claim_named(self, site: Site) -> None:
-        """A value that equals the file's is ours, whichever machine wrote it."""
+    def record_found(self, site: Site) -> None:
+        """Values that are already as the file asks. We did not write them, so we only borrow them.
+
+        A lever that is whole may be another machine's work, and goes if the user asks for that.
+        """
         draft, old, agent = self.draft, self.old, site.agent
         earlier = draft.installations.get(site, NOTHING)
         named = old.levers.get(agent, {}) if old else {}
-        mode = old.agents[agent].mode if old and agent in old.agents else None
+        pulls, mode = self.request.levers.get(agent, {}), self._mode_before(agent)
+        asked = {name: pull.value for name, pull in pulls.items()}
+        levers = {**self.config.levers.get(agent, {}), **asked}
+        before = _contents(draft, site, named, mode)
+        after = _contents(draft, site, {n: it for n, it in levers.items() if it is not None}, None)
         # What we passed over when we set the same thing here is the user's.
         passed = set(_contents(draft, site, earlier.levers, earlier.active and earlier.mode))
-        for slot_id, content in _contents(draft, site, named, mode).items():
-            slot = draft.slots(site)[slot_id]
-            record = draft.record(slot)
-            if _holds(draft, slot, content) and (record or slot_id not in passed):
-                found = draft.installations.setdefault(
-                    site, NOTHING._replace(inode=sites.inode(site))
+        # So is what is there before the guidance that the file asks for.
+        is_first = mode and self.request.verb != "tune" and not sites.is_installed(draft, site)
+        slots = draft.slots(site)
+        partial = {slots[n].part.lever for n in before if not _holds(draft, slots[n], before[n])}
+        for slot_id, content in dict.fromkeys((*before.items(), *after.items())):
+            slot, name = slots[slot_id], slots[slot_id].part.lever
+            is_new = before.get(slot_id) != content
+            if not _holds(draft, slot, content) or (is_new and not _insists(pulls.get(name))):
+                continue
+            found = draft.installations.setdefault(site, NOTHING._replace(inode=sites.inode(site)))
+            if name in named and name not in found.levers:
+                draft.installations[site] = found._replace(
+                    levers={**found.levers, name: named[name]},
+                    tuned_at={**found.tuned_at, name: self.request.time},
                 )
-                if (name := slot.part.lever) in named and name not in found.levers:
-                    draft.installations[site] = found._replace(
-                        levers={**found.levers, name: named[name]},
-                        tuned_at={**found.tuned_at, name: self.request.time},
-                    )
-                if not record:
-                    draft.adopt(slot, content)
-                elif record.hash != digest(content):
-                    draft.claim(slot, content)
-        self._borrow_own(site, named)
+            if not (record := draft.record(slot)) or record.hash != digest(content):
+                is_own = is_new or name in partial or (not record and slot_id in passed)
+                draft.borrow(slot, content, inherited=not (is_own or is_first))
+        staying = self.config.agents[agent].mode if agent in self.config.agents else None
+        for slot_id in before.keys() - after.keys() - _contents(draft, site, {}, staying).keys():
+            record, slot = draft.record(slots[slot_id]), slots[slot_id]
+            if record and record.inherited and _holds(draft, slot, before[slot_id]):
+                draft.forget_replaced(slot)
+                draft.adopt(slot, before[slot_id])
 
     def write(self, planned: Mapping[str, Site]) -> None:
         levers = {agent: dict(named) for agent, named in self.config.levers.items()}
@@ -113,18 +129,6 @@ class Configured:
             message = f"{config.path} is a link out of the project, to {target}."
             raise UserError(message, "Make it a file of the project.", code="preflight_failed")
         self.draft.write_file(config.path, written(self.data, config, scope), scope)
-
-    def _borrow_own(self, site: Site, named_before: Mapping[str, Any]) -> None:
-        """A value of the user's own that the file comes to name is theirs again afterwards."""
-        pulls = self.request.levers.get(site.agent, {}).items()
-        new = {name: pull.value for name, pull in pulls if pull.insists}
-        new |= self.config.levers.get(site.agent, {})
-        new = {name: it for name, it in new.items() if name not in named_before}
-        for slot_id, content in _contents(self.draft, site, new, None).items():
-            slot = self.draft.slots(site)[slot_id]
-            if not self.draft.record(slot) and _holds(self.draft, slot, content):
-                self.draft.installations.setdefault(site, NOTHING._replace(inode=sites.inode(site)))
-                self.draft.borrow(slot, content)
 
     def _remembered(self, path: Path) -> Config:
         """What is in force here, for a first --save."""
@@ -210,6 +214,36 @@ class Configured:
 
     def _mode_before(self, agent: str) -> str | None:
         return self.old.agents[agent].mode if self.old and agent in self.old.agents else None
+
+
+def _insists(pull: Pull | None) -> bool:
+    return pull is None or pull.insists
+
+
+def left_behind(draft: Draft, site: Site, levers: Mapping[str, Any], file: Config | None) -> None:
+    """Names the values that equal those of these levers, and stay as we did not write them."""
+    now, asked = draft.installations.get(site, NOTHING), file and file.agents.get(site.agent)
+    contents = _contents(draft, site, levers, not now.active and (asked or now).mode)
+    groups: dict[str, list[Slot]] = {}
+    for slot in map(draft.slots(site).__getitem__, contents):
+        groups.setdefault(slot.part.lever, []).append(slot)
+    for name, slots in groups.items():
+        found = (it for it in slots if _holds(draft, it, contents[it.part.id]))
+        if not (left := [it for it in found if not (draft.record(it) or draft.other_owners(it))]):
+            continue
+        way = "Delete what you do not want there."
+        if left == slots and file and name in file.levers.get(site.agent, {}):
+            way = f"{command_line('tune', f'{site.agent} --unset {name}', site.scope)} removes it."
+        keys = (
+            ".".join(it.part.key) + f" {contents[it.part.id]}" * (it.part.kind == "json_item")
+            for it in left
+        )
+        draft.warnings.append(
+            Note(
+                f"{name} stays in {left[0].path} where there is no record that tokenmax wrote it: "
+                f"{', '.join(keys)}. {way}"
+            )
+        )
 
 
 def _wants_rtk_hook(choices: Choices, tools: tuple[str, ...] | None) -> bool | None:

@@ -99,13 +99,15 @@ class Draft:
         for owner in (*self.other_owners(slot), slot):
             self.claim(owner, content)
 
-    def claim(self, slot: Slot, content: str) -> None:
+    def claim(self, slot: Slot, content: str, inherited: bool | None = None) -> None:
         """Record the part as ours, with this content."""
+        if inherited is None:
+            inherited = bool((record := self.record(slot)) and record.inherited)
         folders, ours = 0, self._our_folders(slot)
         while slot.target.parents[folders] in ours:
             folders += 1
-        name = self._target_name(slot)
-        self.set_record(slot, Record(digest(content), self._facts_of(slot), name, folders))
+        name, facts = self._target_name(slot), self._facts_of(slot)
+        self.set_record(slot, Record(digest(content), facts, name, folders, inherited))
 
     def adopt(self, slot: Slot, content: str) -> None:
         """Record a part that we found in place."""
@@ -115,11 +117,13 @@ class Draft:
             self._folders.update(slot.target.parents[: record.folders])
         self.claim(slot, content)
 
-    def borrow(self, slot: Slot, content: str) -> None:
-        """Record a value of the user's that is as we want it. It stays when we leave."""
-        facts = slot.part.edit.put(self.data(slot), content, self._facts_of(slot))[1]
-        self._facts[slot.target] = facts
-        self.claim(slot, content)
+    def borrow(self, slot: Slot, content: str, *, inherited: bool) -> None:
+        """Record a value that we found as we want it. It stays when we leave."""
+        owners = filter(None, map(self.record, self.other_owners(slot)))
+        if all(record.hash != digest(content) for record in owners):
+            facts = slot.part.edit.put(self.data(slot), content, self._facts_of(slot))[1]
+            self._facts[slot.target] = facts
+        self.claim(slot, content, inherited)
 
     def write_file(self, path: Path, data: bytes | None, scope: str) -> None:
         """For a file that is the user's and holds no part: the config file."""
@@ -145,12 +149,10 @@ class Draft:
         """The user has changed our value, so the one that it had replaced is not due back."""
         self._facts[slot.target] = cast(Setting, slot.part.edit).forget(self._facts_of(slot))
 
-    def give_back(self, slot: Slot) -> bool:
-        """Write the user's file that ours had replaced, though ours is gone. False: none had."""
-        if REPLACED not in (facts := self._facts_of(slot)) or self.other_owners(slot):
-            return False
-        self._edit(slot, *slot.part.edit.remove(b"", "", facts))
-        return True
+    def give_back(self, slot: Slot) -> None:
+        """Write the user's file that ours had replaced, though ours is gone."""
+        if REPLACED in (facts := self._facts_of(slot)) and not self.other_owners(slot):
+            self._edit(slot, *slot.part.edit.remove(b"", "", facts))
 
     def reset(self, installations: Installations) -> None:
         """Go back to earlier records, but remember what today's say we added to each file."""

@@ -31,6 +31,13 @@ class PartPlanner(NamedTuple):
         state, found = self._survey(slot, wanted, context)
         if part.template and found and wanted and words_of(found) == words_of(wanted):
             wanted = found
+        if wanted not in (None, found) and state is State.INTACT and self._is_users(slot):
+            if part.kind in SETTINGS:
+                name = ".".join(part.key)
+                draft.warnings.append(
+                    f"{name} in {slot.path} is set at user scope. Change it there."
+                )
+            wanted = None if part.kind in SETTINGS else found
         if found is not None and found != wanted and not draft.record(slot):
             draft.warnings += self._unrecorded_notice(slot, state, found, context)
         is_new = wanted is not None and found is None and not insists
@@ -48,6 +55,11 @@ class PartPlanner(NamedTuple):
         """Leave a lever's part as it is."""
         if self.draft.record(slot):
             self.draft.note(slot, self._survey(slot, None, context)[0], Action.NONE)
+
+    def _is_users(self, slot: Slot) -> bool:
+        """As in a project in the home folder: where the scopes share a part, the user's decides."""
+        scopes = {other.site.scope for other in self.draft.other_owners(slot)}
+        return slot.site.scope == "project" and "user" in scopes
 
     def _wish(self, slot: Slot, state: State, found: str | None, wanted: str | None) -> Wish:
         if wanted is not None:
@@ -76,6 +88,8 @@ class PartPlanner(NamedTuple):
     ) -> list[str]:
         part = slot.part
         is_value = part.modes and not part.template
+        if part.kind in SETTINGS and self.request.verb == "uninstall":
+            return []  # they are named together
         if state is State.FOREIGN and is_value and found == render(part, context):
             stays = (
                 f"The {part.id} in {slot.path} stays: there is no record that tokenmax wrote it."
@@ -138,9 +152,11 @@ class PartPlanner(NamedTuple):
                     stays = f"You changed {name} in {slot.path}, so it stays yours."
                     draft.warnings.append(Note(stays))
             case Fate.REMOVE | Fate.FORGET, _:
-                given_back = found is None and draft.give_back(slot)
+                data = draft.data(slot)
+                if found is None:
+                    draft.give_back(slot)
                 draft.release(slot, found if fate is Fate.REMOVE else None)
-                if fate is Fate.REMOVE and (given_back or found is not None):
+                if fate is Fate.REMOVE and draft.data(slot) != data:
                     while slot.part.always_ours and (more := draft.contents(slot)):
                         draft.release(slot, more[0])
                     return Action.REMOVE

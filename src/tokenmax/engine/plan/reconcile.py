@@ -44,6 +44,18 @@ def reconcile(draft: Draft, request: Request, probes: Mapping[str, Probe]) -> Pl
             if planner.deals_with_parts(site):
                 planner.plan_site(site, wanted=request.verb != "uninstall")
             planner.plan_levers(site)
+    for site in located:
+        levers = dict(draft.before.installations.get(site, NOTHING).levers)
+        if request.verb == "uninstall":
+            levers |= file.config.levers.get(site.agent, {}) if file else {}
+        kept = draft.installations.get(site, NOTHING).levers
+        gone = {name: value for name, value in levers.items() if name not in kept}
+        if gone or (request.verb == "uninstall" and site.agent in chosen):
+            from tokenmax.engine.plan.configured import left_behind
+
+            left_behind(
+                draft, site, gone, file.old if file and request.verb == "uninstall" else None
+            )
     if request.verb != "tune":
         scopes.plan_remedies(draft, request)
         if file and request.scope == "user":
@@ -82,8 +94,8 @@ def _plan_by_file(
             chosen.pop(agent, None)
     for site in located:
         was_installed = sites.is_installed(draft, site)
-        if verb == "uninstall" or site.agent in chosen:
-            file.claim_named(site)
+        if verb != "uninstall" and site.agent in chosen:
+            file.record_found(site)
         if verb == "uninstall" and site in draft.installations:
             chosen[site.agent] = site
         if site.agent not in chosen:

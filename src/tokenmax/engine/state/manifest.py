@@ -32,6 +32,7 @@ class Record(NamedTuple):
     facts: Facts
     target: str  # where the path led; if that changes, we no longer claim the file or its folders
     folders: int  # how many of the folders above the file we created
+    inherited: bool = False  # found in place, as another machine's tokenmax would have left it
 
 
 class Installation(NamedTuple):
@@ -118,6 +119,8 @@ def _records_to_json(records: Mapping[str, Record]) -> dict[str, object]:
     facts: dict[str, Facts] = {}
     for part, record in records.items():
         entries[part] = entry = record._asdict()
+        if not record.inherited:
+            del entry["inherited"]
         if facts.get(record.target) == record.facts:
             del entry["facts"]
         facts[record.target] = record.facts
@@ -131,9 +134,8 @@ def _records(entries: Any) -> dict[str, Record]:
         target = typed(entry["target"], str)
         if "facts" in entry or target not in facts:
             facts[target] = typed(entry["facts"], dict)
-        records[part] = Record(
-            typed(entry["hash"], str), facts[target], target, typed(entry["folders"], int)
-        )
+        folders, inherited = typed(entry["folders"], int), entry.get("inherited") is True
+        records[part] = Record(typed(entry["hash"], str), facts[target], target, folders, inherited)
     return records
 
 
