@@ -4,8 +4,8 @@ from http.client import HTTPConnection
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support.chat import ChatModel
 
-from tokenmax.headless.model import ScriptedModel
 from tokenmax.headless.script import Call, Fail, Say, Shell, Usage
 
 CHAT = "/v1/chat/completions"
@@ -26,7 +26,7 @@ def post(model, path, body):
 
 def test_chat_completion_answers_and_is_entered_in_the_ledger():
     raw = json.dumps(QUESTION, ensure_ascii=False).encode()
-    with ScriptedModel([Say("42")]) as model:
+    with ChatModel([Say("42")]) as model:
         reply = json.loads(post(model, CHAT, raw)[1])
 
     assert reply["choices"][0]["message"]["content"] == "42"
@@ -36,7 +36,7 @@ def test_chat_completion_answers_and_is_entered_in_the_ledger():
 
 
 def test_chat_completion_streams():
-    with ScriptedModel(lambda request: Say(request.model)) as model:
+    with ChatModel(lambda request: Say(request.model)) as model:
         chunk, end = post(model, CHAT, QUESTION | {"stream": True})[1].strip().split("\n\n")
 
     assert json.loads(chunk.removeprefix("data: "))["choices"][0]["delta"]["content"] == "small"
@@ -44,7 +44,7 @@ def test_chat_completion_streams():
 
 
 def test_a_request_without_tools_does_not_use_up_a_tool_call():
-    with ScriptedModel([Shell("ls"), Call("read", {"path": "a"})]) as model:
+    with ChatModel([Shell("ls"), Call("read", {"path": "a"})]) as model:
         for body in (QUESTION, QUESTION | TOOLS, QUESTION | TOOLS, QUESTION | TOOLS):
             post(model, CHAT, body)
 
@@ -54,7 +54,7 @@ def test_a_request_without_tools_does_not_use_up_a_tool_call():
 
 def test_a_tool_result_counts_once_though_the_history_repeats_it():
     first, second = ({"role": "tool", "tool_call_id": name, "content": "same"} for name in "ab")
-    with ScriptedModel() as model:
+    with ChatModel() as model:
         for messages in ([first], [first, second], [first, second]):
             post(model, CHAT, {"model": "small", "messages": messages})
 
@@ -62,7 +62,7 @@ def test_a_tool_result_counts_once_though_the_history_repeats_it():
 
 
 def test_cache_writes_are_fresh_input_where_the_api_has_no_field_for_them():
-    with ScriptedModel(usage=Usage(1, 20, 300, 4)) as model:
+    with ChatModel(usage=Usage(1, 20, 300, 4)) as model:
         reply = json.loads(post(model, CHAT, QUESTION)[1])
 
     assert model.usage == Usage(301, 20, 0, 4)
@@ -70,7 +70,7 @@ def test_cache_writes_are_fresh_input_where_the_api_has_no_field_for_them():
 
 
 def test_a_scripted_failure_is_not_billed():
-    with ScriptedModel([Fail(429, "Slow down.")]) as model:
+    with ChatModel([Fail(429, "Slow down.")]) as model:
         status, body = post(model, CHAT, QUESTION)
 
     assert (status, json.loads(body)["error"]["message"]) == (429, "Slow down.")
@@ -79,7 +79,7 @@ def test_a_scripted_failure_is_not_billed():
 
 @pytest.mark.parametrize(("path", "status"), [("/v1/files", 404), *((p, 400) for p in PATHS)])
 def test_what_is_not_a_model_request_is_refused(path, status):
-    with ScriptedModel() as model:
+    with ChatModel() as model:
         assert post(model, path, b"{not json")[0] == status
 
     assert model.ledger == []
@@ -94,4 +94,4 @@ VALUES = st.recursive(
 
 @given(st.sampled_from(PATHS), VALUES)
 def test_any_json_gets_an_answer_or_a_refusal(path, body):
-    assert ScriptedModel().answer(path, json.dumps(body).encode()).status in (200, 400)
+    assert ChatModel().answer(path, json.dumps(body).encode()).status in (200, 400)

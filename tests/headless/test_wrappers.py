@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tokenmax.headless import wrappers
-from tokenmax.headless.validity import why_invalid
+from tokenmax.trial.attempt import why_invalid
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="uses a POSIX shell")
 

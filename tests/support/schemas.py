@@ -12,7 +12,7 @@ from tokenmax.trial import spec, store
 FOLDER = Path(__file__).parents[2] / "docs/schemas"
 SHAPES = {
     "tools-suite": suite.Suite,
-    "tools-run": results.Run,
+    "tools-run": results.Measurement,
     "tools-validation": results.Validation,
     "tools-bench": results.Bench,
     "tools-judge": results.Judgement,

@@ -4,10 +4,10 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 from support.agents import AGENTS, host_of
+from support.chat import ChatModel
 from support.suites import FOUND, RAW, bench, out, stored, task
 
 from tokenmax.headless.launch import launcher
-from tokenmax.headless.model import ScriptedModel
 from tokenmax.headless.script import Fail, Say, Usage
 from tokenmax.tools import models
 from tokenmax.tools.judge import score
@@ -42,7 +42,7 @@ def test_an_answer_must_name_the_whole_key_and_no_more(answer, expected):
 
 def test_each_question_is_asked_once_from_each_text(machine):
     bench(machine, task(), task(name="second"))
-    with ScriptedModel([RIGHT, RIGHT, RIGHT, WRONG]) as model:
+    with ChatModel([RIGHT, RIGHT, RIGHT, WRONG]) as model:
         result = judge(machine, model.url)
 
     assert scores(result["tasks"]["find-price"]) == (1, 1, 0)
@@ -59,7 +59,7 @@ def test_each_question_is_asked_once_from_each_text(machine):
 def test_nothing_is_sent_without_consent(machine):
     bench(machine)
     words = ("tools", "judge", out(machine), "--endpoint")
-    with ScriptedModel([]) as model:
+    with ChatModel([]) as model:
         refused = machine.run(*words, model.url, stdin="y\n", code=1)
         plan = machine.json(*words, model.url, "--dry-run", "--yes")["planned"]
 
@@ -74,7 +74,7 @@ def test_the_larger_model_is_asked_only_where_allowed_and_needed(machine):
     bench(machine, task(name="not-allowed"), *(task(name=name, escalate=True) for name in names))
     too_long = Fail(400, "This model's maximum context length is 10 tokens")
     script = [WRONG, WRONG, WRONG, RIGHT, RIGHT, WRONG, RIGHT, WRONG, too_long, RIGHT, RIGHT, RIGHT]
-    with ScriptedModel(script) as model:
+    with ChatModel(script) as model:
         result = judge(machine, model.url, "--larger-model", "large")
 
     assert "".join(request.model[0] for request in model.requests) == "ssssllssssll"
@@ -100,7 +100,7 @@ def test_the_larger_model_is_asked_only_where_allowed_and_needed(machine):
 )
 def test_a_text_that_is_too_long_is_reported_and_not_scored(machine, script, options, flags, cause):
     bench(machine, task(files={"src/long.py": "x = 1\n" * 10_000}))
-    with ScriptedModel(script, **options) as model:
+    with ChatModel(script, **options) as model:
         result = judge(machine, model.url, *flags)
 
     card = result["tasks"]["find-price"]
@@ -112,7 +112,7 @@ def test_a_text_that_is_too_long_is_reported_and_not_scored(machine, script, opt
 
 def test_a_later_error_is_partial_and_keeps_the_other_answers(machine):
     bench(machine, task(), task(name="second"))
-    with ScriptedModel([RIGHT, RIGHT, Fail(500, "overloaded"), RIGHT]) as model:
+    with ChatModel([RIGHT, RIGHT, Fail(500, "overloaded"), RIGHT]) as model:
         result = judge(machine, model.url, code=1)
 
     assert result["status"] == "partial"
@@ -122,11 +122,11 @@ def test_a_later_error_is_partial_and_keeps_the_other_answers(machine):
 
 def test_a_model_that_never_answers_stops_the_run_and_earlier_answers_stay(machine):
     bench(machine, task(), task(name="second"))
-    with ScriptedModel([RIGHT] * 4) as model:
+    with ChatModel([RIGHT] * 4) as model:
         judge(machine, model.url)
     before = stored(machine, "judge.json")
 
-    with ScriptedModel(lambda request: Fail(404, "no such model")) as model:
+    with ChatModel(lambda request: Fail(404, "no such model")) as model:
         result = judge(machine, model.url, code=1)
 
     assert (result["errorCode"], len(model.requests)) == ("model_failed", 2)
@@ -278,7 +278,7 @@ def test_the_real_claude_judges_from_the_command_line(machine):
     machine.add_real("claude")
     bench(machine)
     before = machine.snapshot(state=True)
-    with ScriptedModel([RIGHT, WRONG]) as model:
+    with ChatModel([RIGHT, WRONG]) as model:
         machine.env |= {"ANTHROPIC_API_KEY": "dummy", "ANTHROPIC_BASE_URL": model.url}
         result = machine.json("tools", "judge", out(machine), "--agent", "claude", "--yes")
 
@@ -294,7 +294,7 @@ def test_a_real_agent_sends_the_whole_text_and_no_file_that_it_names(machine, ag
     machine.add_real(agent)
     notes = machine.write("notes.txt", "not part of the task")
     prompt = f"Text:\n    @property\n# see @{notes}\n" + "x = 1\n" * 50_000 + "Question?"
-    with ScriptedModel([Say("42")]) as model:
+    with ChatModel([Say("42")]) as model:
         through = models.Agent(host_of(machine), agent, model.url)
         assert through.ask(launcher(agent).SMALL_MODEL, prompt) == "42"
 

@@ -1,9 +1,9 @@
 from pathlib import Path
 
 import pytest
+from support.chat import ChatModel
 from support.suites import FOUND, RAW, bench, out, stored, task
 
-from tokenmax.headless.model import ScriptedModel
 from tokenmax.headless.script import Say
 
 PAGE = "layered-report.html"
@@ -12,7 +12,7 @@ PAGE = "layered-report.html"
 def test_the_report_holds_both_layers_and_no_text_of_files_or_answers(machine):
     failing = task(name="failing", run="finder price; tail -n 1 src/shop.py; exit 2")
     bench(machine, task(title="<b>Find</b>"), task(name="absent", tool="comby"), failing)
-    with ScriptedModel([Say("cart.py shop.py, says the model"), Say("none")]) as model:
+    with ChatModel([Say("cart.py shop.py, says the model"), Say("none")]) as model:
         machine.run("tools", "judge", out(machine), "--endpoint", model.url, "--yes")
 
     files = [Path(name) for name in machine.json("tools", "report", out(machine))["files"]]

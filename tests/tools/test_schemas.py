@@ -5,9 +5,9 @@ import jsonschema
 import pytest
 import tomlkit
 from support import schemas
+from support.chat import ChatModel
 from support.suites import bench, out, stored, task
 
-from tokenmax.headless.model import ScriptedModel
 from tokenmax.resources import resource
 
 
@@ -41,7 +41,7 @@ def test_the_schema_refuses_a_task_without_a_baseline():
 
 def test_real_artefacts_fit_their_schemas(machine):
     bench(machine, task(), task(name="absent", tool="comby"), task(name="bad", run="true"))
-    with ScriptedModel([]) as model:
+    with ChatModel([]) as model:
         machine.run("tools", "judge", out(machine), "--endpoint", model.url, "--yes")
 
     for file, name in {

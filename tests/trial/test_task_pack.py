@@ -35,7 +35,7 @@ NEAR_MISSES = {
 
 def prepared(machine, example, name):
     folder = machine.project / example
-    scaffold.write_example(folder, example, "claude", None)
+    scaffold.write_example(host_of(machine), folder, example, "claude", None)
     trial = spec.load(folder / "trial.toml")
     order = Order(
         trial=trial,

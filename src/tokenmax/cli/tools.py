@@ -2,18 +2,20 @@
 
 import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from tokenmax.cli import output
 from tokenmax.cli.options import json_option, yes_option
 from tokenmax.errors import UserError
+from tokenmax.headless import launch
 from tokenmax.recipes import AGENTS
 from tokenmax.system.host import Host
-
-if TYPE_CHECKING:
-    from tokenmax.tools.judge import Panel
+from tokenmax.tools import bench as measuring
+from tokenmax.tools import judge as judging
+from tokenmax.tools import models, results, scorecards, suite, tables
+from tokenmax.tools.judge import Panel
 
 FOLDER = click.Path(file_okay=False, path_type=Path)
 folder_argument = click.argument("folder", metavar="DIR", type=FOLDER)
@@ -62,17 +64,14 @@ def bench(
 
     Every command runs in a fresh copy of its inputs, and its output must pass an exact check.
     """
-    from tokenmax.tools import bench as layer_one
-    from tokenmax.tools import scorecards, suite
-
     path = suite.find(suite_name, host.cwd)
     loaded = suite.load(path)
     tasks = suite.select(loaded, only)
-    source = layer_one.find_source(host, loaded, repo)
+    source = measuring.find_source(host, loaded, repo)
     folder = (host.cwd / out).resolve()
-    layer_one.check_out_folder(folder, force=force)
+    measuring.check_out_folder(folder, force=force)
     with output.progress("Measuring", len(tasks) + 1) as update:
-        done = layer_one.run(
+        done = measuring.run(
             host,
             path.stem,
             tasks,
@@ -82,17 +81,12 @@ def bench(
             on_task=lambda task: update(advance=1, description=task.name),
         )
     card = scorecards.efficacy(done)
-    warnings = [
-        *done.warnings,
-        *(f"{task.name}: {task.reason}" for task in done.tasks if task.reason),
-    ]
+    warnings = done.warnings + [f"{it.name}: {it.reason}" for it in done.tasks if it.reason]
     if as_json:
         _print_json("bench", folder, card, warnings)
-        return
-    _show_sizes(card)
-    for warning in warnings:
-        output.warn(warning)
-    _show_next(out)
+    else:
+        _show_sizes(card)
+        _show_next(out, warnings)
 
 
 @tools.command()
@@ -126,17 +120,15 @@ def judge(host: Host, /, folder: Path, dry_run: bool, yes: bool, as_json: bool, 
 
     This sends the tasks' inputs to the model, and may cost money. It asks first.
     """
-    from tokenmax.headless import launch
-    from tokenmax.tools import judge as layer_two
-    from tokenmax.tools import results, scorecards
-
     panel = _panel(host, **who)
     full_path = host.cwd / folder
     measured = results.read_bench(full_path)
-    cases = layer_two.cases(full_path, measured)
-    plan = layer_two.planned(cases, panel.max_bytes)
+    quizzes = judging.quizzes(full_path, measured)
+    plan = judging.planned(quizzes, panel.max_bytes)
     if not as_json:
-        _show_plan(plan, panel, replaces=(full_path / results.JUDGE_FILE).exists())
+        output.say("\n".join(judging.describe(plan, panel)))
+        if (full_path / results.JUDGE_FILE).exists():
+            output.say("The new answers replace the earlier ones.")
     if dry_run:
         if as_json:
             _print_json("judge", full_path, {"planned": plan}, [])
@@ -149,9 +141,9 @@ def judge(host: Host, /, folder: Path, dry_run: bool, yes: bool, as_json: bool, 
             raise UserError("Nothing was sent: a judge may cost money.", hint, code="not_confirmed")
         if not click.confirm("Send them?"):
             raise UserError("Nothing was sent.", code="not_confirmed")
-    with output.progress("Asking", len(cases) + 1) as update:
-        judgement = layer_two.run(
-            full_path, cases, panel, lambda case: update(advance=1, description=case.task)
+    with output.progress("Asking", len(quizzes) + 1) as update:
+        judgement = judging.run(
+            full_path, quizzes, panel, lambda quiz: update(advance=1, description=quiz.task)
         )
     card = scorecards.quality(measured, judgement)
     answers = [(task.task, answer) for task in judgement.tasks for answer in task.answers]
@@ -162,9 +154,7 @@ def judge(host: Host, /, folder: Path, dry_run: bool, yes: bool, as_json: bool, 
     else:
         output.say()
         _show_scores(card)
-        for warning in warnings:
-            output.warn(warning)
-        _show_next(folder)
+        _show_next(folder, warnings)
     return int(failed)
 
 
@@ -176,13 +166,9 @@ def _panel(
     model: str | None,
     larger_model: str | None,
     max_bytes: int,
-) -> "Panel":
-    from tokenmax.headless.launch import launcher
-    from tokenmax.tools import models
-    from tokenmax.tools.judge import Panel
-
+) -> Panel:
     if agent and not endpoint:
-        small = model or launcher(agent).SMALL_MODEL
+        small = model or launch.launcher(agent).SMALL_MODEL
         return Panel(models.Agent(host, agent), small, larger_model, max_bytes)
     if agent or not endpoint:
         raise click.UsageError("Give either --agent or --endpoint.")
@@ -200,8 +186,6 @@ def _panel(
 @click.pass_obj
 def report(host: Host, folder: Path, as_json: bool) -> None:
     """Write the scorecards and the HTML report of the results in DIR."""
-    from tokenmax.tools import results, scorecards
-
     full_path = host.cwd / folder
     measured = results.read_bench(full_path)
     sizes = scorecards.efficacy(measured)
@@ -231,44 +215,19 @@ def _print_json(
     output.print_json({**head, **document, "warnings": warnings})
 
 
-def _show_next(folder: Path) -> None:
+def _show_next(folder: Path, warnings: list[str]) -> None:
+    for warning in warnings:
+        output.warn(warning)
     output.say(f"\nNext: tokenmax tools report {shlex.quote(str(folder))}", to_copy=True)
 
 
 def _show_sizes(card: dict[str, Any]) -> None:
-    from tokenmax.tools import tables
-
-    tasks = card["tasks"].values()
     output.heading(f"Bytes of output: suite {card['suite']}, on {card['source']}")
     output.show(tables.sizes_by_task(card))
-    output.note("\nRaw: reading everything. Stock: the smallest right output of sed, grep, ls...")
-    if runs := max(task["runs"] for task in tasks):
-        output.note(f"Means of {runs} runs ({card['label']}). Less output is not yet a lower bill.")
-    if any(task["verdict"] == "bytes_only" for task in tasks):
-        output.note("bytes only: fewer bytes than the stock command, but not fewer tokens.")
-    if any(task["unverified"] for task in tasks):
-        output.note("* unverified: the task was written without its real inputs at hand.")
-
-
-def _show_plan(plan: dict[str, int], panel: "Panel", *, replaces: bool) -> None:
-    from tokenmax.report.formats import compact, plural
-
-    output.say(
-        f"To send: {plural(plan['calls'], 'question')} with {compact(plan['bytes'])} bytes of "
-        f"text (about {compact(plan['bytes'] / 4)} tokens)."
-    )
-    output.say(f"Model: {panel.model}, through {panel.through.name}.")
-    if panel.larger_model:
-        output.say(f"Up to {plan['escalation_calls']} of them go to {panel.larger_model} as well.")
-    if plan["too_long"]:
-        output.say(f"Not sent: {plural(plan['too_long'], 'text')} over --max-bytes.")
-    if replaces:
-        output.say("The new answers replace the earlier ones.")
+    output.note("\n" + "\n".join(tables.size_notes(card)))
 
 
 def _show_scores(card: dict[str, Any]) -> None:
-    from tokenmax.tools import tables
-
     output.heading(f"Answers through {card['through']}: 1 is right, 0 is wrong")
     output.show(tables.scores_by_task(card))
     output.note("\nOne answer from each text. Two zeros say nothing about the tool.")

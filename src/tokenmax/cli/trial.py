@@ -11,6 +11,7 @@ from tokenmax.cli.trial_report import report
 from tokenmax.cli.trial_run import run
 from tokenmax.recipes import AGENTS
 from tokenmax.system.host import Host
+from tokenmax.trial import scaffold, spec
 
 
 @click.group()
@@ -50,13 +51,11 @@ def init(
     as_json: bool,
 ) -> None:
     """Write DIR/trial.toml, commented and ready to run."""
-    from tokenmax.trial import scaffold, spec
-
     candidates = scaffold.agents_for(example)
     agent = agent or next(filter(host.which, candidates), candidates[0])
     warnings = []
     if prompt is None and check is None:
-        scaffold.write_example(folder, example or "default", agent, model, host)
+        scaffold.write_example(host, folder, example or "default", agent, model)
     elif example or not (prompt and prompt.strip() and check and check.strip()):
         raise click.UsageError("Give both --prompt and --check, or --example alone.")
     else:
@@ -74,16 +73,13 @@ def init(
     output.table(("", ""), [*rows, ("Tasks", ", ".join(tasks))])
     for warning in warnings:
         output.warn(warning)
-    for title, flags in (
-        ("Rehearse it, free and with no key:", [f"{folder / 'rehearsal'}", "--rehearse"]),
-        (
-            "Then pay for it; it shows the most that it can cost, and asks:",
-            [f"{folder / 'results'}"],
-        ),
-    ):
-        output.say(f"\n{title}")
-        command = shlex.join(["tokenmax", "trial", "run", str(path), "--out", *flags])
-        output.say(f"  {command}", "cyan", to_copy=True)
+    start = shlex.join(["tokenmax", "trial", "run", str(path), "--out"])
+    output.say("\nRehearse it, free and with no key:")
+    output.say(
+        f"  {start} {shlex.quote(str(folder / 'rehearsal'))} --rehearse", "cyan", to_copy=True
+    )
+    output.say("\nThen pay for it; it shows the most that it can cost, and asks:")
+    output.say(f"  {start} {shlex.quote(str(folder / 'results'))}", "cyan", to_copy=True)
 
 
 trial.add_command(run)

@@ -1,17 +1,16 @@
 """`tokenmax trial report`"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from tokenmax.cli import output
 from tokenmax.cli.options import json_option
+from tokenmax.history.pricing.prices import PriceList
 from tokenmax.report.tables import Table
 from tokenmax.system.host import Host
-
-if TYPE_CHECKING:
-    from tokenmax.trial.report.results import Results
+from tokenmax.trial.report import compare, estimate, files, sources, tables
+from tokenmax.trial.report.results import Results
 
 
 @click.command()
@@ -57,9 +56,6 @@ def report(
     or the results.sqlite of THOL, a public benchmark of token optimizers. Several, such as the
     shards of one trial, are merged.
     """
-    from tokenmax.history.pricing.prices import PriceList
-    from tokenmax.trial.report import compare, files, sources
-
     inputs = sources.find(paths)
     folder = files.folder_for(out, paths, inputs)
     trial = sources.load(inputs, campaign=campaign, control=control)
@@ -77,9 +73,7 @@ def report(
         output.say(f"Report: {folder / files.PAGE}", to_copy=True)
 
 
-def _show(results: "Results") -> None:
-    from tokenmax.trial.report import estimate, tables
-
+def _show(results: Results) -> None:
     def show(title: str, table: Table) -> None:
         output.heading(title)
         output.show(table)
@@ -94,14 +88,7 @@ def _show(results: "Results") -> None:
     if len(results.tasks) < estimate.MIN_TASKS:
         for task in results.tasks:
             show(f"Task {task}", tables.task(results, task))
-    undecided = (arm for arm in results.arms.values() if is_rehearsal or not arm.ci95)
-    for reason in dict.fromkeys(arm.reason for arm in undecided):
-        output.say(f"No verdict: {reason}.")
-    for name, arm in results.arms.items():
-        # With many arms the page lists them all, and here only a winner's losses matter.
-        if arm.losing_tasks and (arm.verdict == "saves" or len(results.arms) <= 3):
-            output.say(f"Losing tasks of {name}: {', '.join(arm.losing_tasks)}.")
-    for line in tables.flips(results):
+    for line in tables.remarks(results):
         output.say(line)
     for line in tables.notes(results):
         output.note(line)

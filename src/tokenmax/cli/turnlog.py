@@ -9,7 +9,10 @@ import click
 from tokenmax.cli import output
 from tokenmax.cli.options import json_option
 from tokenmax.errors import UserError
+from tokenmax.history.pricing.prices import PriceList
+from tokenmax.report.formats import plural
 from tokenmax.system.host import Host
+from tokenmax.turnlog import analysis, estimates, files, log, wording
 
 
 def _path(text: str) -> Path:
@@ -74,9 +77,6 @@ def turnlog(
     PATH is one of clawback's NDJSON logs, or a folder of them. Writes report.md, report.csv,
     summary.json and manifest.json.
     """
-    from tokenmax.history.pricing.prices import PriceList
-    from tokenmax.turnlog import analysis, estimates, files, log
-
     if not paths and not labelled:
         raise click.UsageError("Name at least one turn log, or a folder of them.")
     if out.exists() and not out.is_dir():
@@ -102,9 +102,6 @@ def turnlog(
 
 
 def _show(summary: dict[str, Any]) -> None:
-    from tokenmax.report.formats import plural
-    from tokenmax.turnlog import wording
-
     output.say(f"{plural(summary['nTurns'], 'turn')} and {plural(summary['nPings'], 'ping')}")
     output.note(f"{summary['label']}: {summary['label'].meaning}\n")
     output.heading(wording.headline(summary["tokens"])[0])

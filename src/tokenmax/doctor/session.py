@@ -13,7 +13,7 @@ from tokenmax.doctor.settings import require_no_policy
 from tokenmax.errors import UserError
 from tokenmax.headless import launch
 from tokenmax.headless.model import ScriptedModel
-from tokenmax.headless.script import Request, Shell, strings_in
+from tokenmax.headless.script import RawRequest, Shell, strings_in
 from tokenmax.hook import table
 from tokenmax.recipes.recipe import recipe
 from tokenmax.system.host import Host
@@ -48,7 +48,7 @@ class Session(NamedTuple):
     text: str
     size: int
     outputs: dict[str, str]
-    request: Request | None = None
+    request: RawRequest | None = None
 
     def real_size(self, part: object) -> int:
         """The bytes of a part of the request, as they would be outside the mirror."""

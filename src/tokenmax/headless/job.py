@@ -33,7 +33,7 @@ class Job(NamedTuple):
     trust_hooks: bool = False
 
 
-class Invocation(NamedTuple):
+class CommandLine(NamedTuple):
     """The prompt goes on standard input. `files` are in place only while the agent runs."""
 
     args: list[str]
@@ -57,7 +57,7 @@ class Launcher(Protocol):
     SYSTEM_VARIABLES: tuple[str, ...]  # what else it needs of the user's, to start
     TEMP_VARIABLES: tuple[str, ...]  # its own names for the temporary folder
 
-    def invocation(self, job: Job, root: Path, model_url: str | None) -> Invocation: ...
+    def command_line(self, job: Job, root: Path, model_url: str | None) -> CommandLine: ...
 
     def answer(self, stdout: str, stderr: str) -> Answer: ...
 

@@ -4,22 +4,20 @@ import re
 import secrets
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import NamedTuple, cast
 
-import psutil
-
 from tokenmax import registry
 from tokenmax.errors import UserError
-from tokenmax.headless.job import Answer, Job, Launcher
+from tokenmax.headless import reaper
+from tokenmax.headless.job import Answer, Launcher
+from tokenmax.headless.job import Job as Job
 from tokenmax.recipes.recipe import recipe
 from tokenmax.recipes.roots import config_root
 from tokenmax.system import processes
 from tokenmax.system.environment import picked, throwaway
 from tokenmax.system.host import Host
-
-__all__ = ["Job", "Outcome", "call", "credentials", "launcher", "run", "version"]
 
 NETWORK_VARIABLES = (
     *("HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY", "https_proxy", "http_proxy", "no_proxy"),
@@ -29,7 +27,7 @@ NETWORK_VARIABLES = (
 RUN_MARK = "HEADLESS_RUN_ID"
 
 
-class Outcome(NamedTuple):
+class JobResult(NamedTuple):
     """`answer` is the agent's final text. `error` is empty if the run ended well."""
 
     answer: str
@@ -57,7 +55,7 @@ def credentials(agent: str, host: Host) -> dict[str, str]:
     return picked(host, (*own.KEY_VARIABLES, *own.PROVIDER_VARIABLES))
 
 
-def run(host: Host, job: Job, *, model_url: str | None) -> Outcome:
+def run(host: Host, job: Job, *, model_url: str | None) -> JobResult:
     """`model_url` is a scripted model's address. None means the real provider, and real money."""
     own, program = launcher(job.agent), _find(job.agent, host)
     if model_url is None:
@@ -65,7 +63,7 @@ def run(host: Host, job: Job, *, model_url: str | None) -> Outcome:
         job = job._replace(env={**access, **job.env})
     root = config_root(job.agent, Host(job.home, job.cwd, job.env, host.platform))
     root.mkdir(parents=True, exist_ok=True)
-    start = own.invocation(job, root, model_url)
+    start = own.command_line(job, root, model_url)
     started = time.monotonic()
     with ExitStack() as stack:
         for path, content in start.files.items():
@@ -91,20 +89,20 @@ def run(host: Host, job: Job, *, model_url: str | None) -> Outcome:
     elif done.exit_code and not answer.error:
         answer = Answer(answer.text, last_words or f"It exited with code {done.exit_code}.")
     seconds = time.monotonic() - started
-    return Outcome(*answer, done.exit_code, done.timed_out, seconds, stdout, stderr)
+    return JobResult(*answer, done.exit_code, done.timed_out, seconds, stdout, stderr)
 
 
-def version(agent: str, host: Host, timeout: float = 60) -> str | None:
-    said = call(agent, host, ["--version"], timeout).stdout.decode(errors="replace")
+def version(agent: str, host: Host) -> str | None:
+    said = call(agent, host, ["--version"]).stdout.decode(errors="replace")
     found = re.search(r"\d+\.\d+[\w.+-]*", said)
     return found[0] if found else None
 
 
-def call(agent: str, host: Host, words: Sequence[str], timeout: float = 60) -> processes.Finished:
+def call(agent: str, host: Host, words: Sequence[str]) -> processes.Finished:
     """One of the agent's commands that needs no model. Even --version writes to the home."""
     program = _find(agent, host)
     with processes.scratch_folder() as home, _environment(agent, host, home) as env:
-        return processes.run([program, *words], cwd=home, env=env, timeout=timeout)
+        return processes.run([program, *words], cwd=home, env=env, timeout=60)
 
 
 def _find(agent: str, host: Host) -> Path:
@@ -127,16 +125,8 @@ def _environment(agent: str, host: Host, home: Path) -> Iterator[dict[str, str]]
         try:
             yield env | {"NO_COLOR": "1", "TERM": "dumb", RUN_MARK: mark}
         finally:
-            _end_strays(mark)
-
-
-def _end_strays(mark: str) -> None:
-    """Agents give each shell a session of its own, out of reach of a process-group kill."""
-    for pid in psutil.pids():
-        with suppress(psutil.Error, OSError):
-            process = psutil.Process(pid)
-            if process.environ().get(RUN_MARK) == mark:
-                process.kill()
+            # Agents give each shell a session of its own.
+            reaper.end_those_with(RUN_MARK, mark)
 
 
 @contextmanager

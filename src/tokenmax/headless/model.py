@@ -6,16 +6,19 @@ from collections.abc import Iterable
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler
 from socketserver import ThreadingTCPServer
-from typing import Self
+from typing import Protocol, Self
 
-from tokenmax.headless.apis import api_for
+from tokenmax.headless.apis import anthropic, gemini, responses
 from tokenmax.headless.apis.wire import Reply, failure, new_id
 from tokenmax.headless.script import (
+    Call,
     Exchange,
     Fail,
+    Json,
     Meter,
-    Request,
+    RawRequest,
     Responder,
+    Say,
     Shell,
     Step,
     Usage,
@@ -24,8 +27,22 @@ from tokenmax.headless.script import (
 )
 
 
+class Api(Protocol):
+    REPORTS_CACHE_WRITES: bool
+
+    def serves(self, path: str) -> bool: ...
+
+    def read(self, path: str, body: Json, size: int) -> RawRequest: ...
+
+    def shell_call(self, request: RawRequest, step: Shell) -> Call: ...
+
+    def reply(self, path: str, request: RawRequest, step: Call | Say, usage: Usage) -> Reply: ...
+
+
 class ScriptedModel:
     """Serves while it is open as a context manager. The ledger stays readable afterwards."""
+
+    apis: tuple[Api, ...] = (anthropic, responses, gemini)
 
     def __init__(
         self, script: Iterable[Step] | Responder = (), *, usage: Usage | Meter = usage_by_size
@@ -46,7 +63,7 @@ class ScriptedModel:
         self._server.server_close()
 
     @property
-    def requests(self) -> list[Request]:
+    def requests(self) -> list[RawRequest]:
         return [exchange.request for exchange in self.ledger]
 
     @property
@@ -67,7 +84,7 @@ class ScriptedModel:
         return Usage(*map(sum, zip(*(exchange.usage for exchange in self.ledger), strict=True)))
 
     def answer(self, path: str, raw: bytes) -> Reply:
-        api = api_for(path)
+        api = next((api for api in self.apis if api.serves(path)), None)
         if api is None:
             return failure(404, f"The scripted model does not serve {path}.")
         try:

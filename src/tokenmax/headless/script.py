@@ -51,7 +51,7 @@ class Fail(NamedTuple):
 Step = Shell | Call | Say | Fail
 
 
-class Request(NamedTuple):
+class RawRequest(NamedTuple):
     """`size` is in bytes as sent. `tool_results` maps each call's id to its output, in order."""
 
     api: str
@@ -70,20 +70,20 @@ class Request(NamedTuple):
 class Exchange(NamedTuple):
     """A line of the ledger. `usage` is what the reply reported."""
 
-    request: Request
+    request: RawRequest
     step: Step
     usage: Usage
 
 
-Responder = Callable[[Request], Step]
-Meter = Callable[[Request, Step], Usage]
+Responder = Callable[[RawRequest], Step]
+Meter = Callable[[RawRequest, Step], Usage]
 
 
 def play(steps: Iterable[Step]) -> Responder:
     """One step for each request, then "Done."."""
     waiting = list(steps)
 
-    def respond(request: Request) -> Step:
+    def respond(request: RawRequest) -> Step:
         # Agents make side requests without tools (a title, a summary), which get no tool call.
         if not waiting or (isinstance(waiting[0], Shell | Call) and not request.tools):
             return Say("Done.")
@@ -92,7 +92,7 @@ def play(steps: Iterable[Step]) -> Responder:
     return respond
 
 
-def usage_by_size(request: Request, step: Step) -> Usage:
+def usage_by_size(request: RawRequest, step: Step) -> Usage:
     reply_size = len(json.dumps(step))
     return Usage(input=request.size // BYTES_PER_TOKEN, output=1 + reply_size // BYTES_PER_TOKEN)
 

@@ -13,6 +13,8 @@ from pathlib import Path
 import msgspec
 
 LOG_NAME = "tool_invocations.jsonl"
+# The shell's codes for a command that it cannot start.
+CANNOT_START = (126, 127)
 _WRAPPER = Path(__file__).with_name("wrapper_main.py")
 
 
@@ -69,3 +71,13 @@ def read_log(log: Path) -> list[Invocation]:
         with suppress(msgspec.DecodeError):
             calls.append(msgspec.json.decode(line, type=Invocation))
     return calls
+
+
+def why_invalid(calls: Sequence[Invocation], required: Collection[str] = ()) -> list[str]:
+    """The reasons for which a run with these calls is kept, but not aggregated."""
+    unused = set(required) - {call.tool for call in calls if not call.blocked}
+    blocked = {call.tool for call in calls if call.blocked}
+    return [
+        *(f"required tool {tool} was not used" for tool in sorted(unused)),
+        *(f"blocked tool {tool} was called" for tool in sorted(blocked)),
+    ]

@@ -10,21 +10,20 @@ from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from tokenmax import __version__
 from tokenmax.errors import UserError
-from tokenmax.headless import validity, wrappers
+from tokenmax.headless import wrappers
+from tokenmax.recipes.probes import Probe, probe_tools
 from tokenmax.recipes.tools import known_tools
-from tokenmax.system import interrupts, processes
+from tokenmax.system import git, interrupts
 from tokenmax.system.host import Host
-from tokenmax.tools import programs, results, workspace
+from tokenmax.tools import results, workspace
 from tokenmax.tools.checks import Files, InvalidTask, Reference, split_lines, to_bytes
-from tokenmax.tools.results import Baseline, Bench, Question, Run, TaskResult, Validation
+from tokenmax.tools.results import Baseline, Bench, Measurement, Question, TaskResult, Validation
 from tokenmax.tools.suite import Suite, Task
 from tokenmax.tools.tokens import Sizer
-
-# The shell's codes for a command that it could not start.
-NOT_STARTED = (126, 127)
 
 
 class Source(NamedTuple):
@@ -45,19 +44,12 @@ def find_source(host: Host, suite: Suite, repo: Path | None) -> Source:
     folder = (host.cwd / (repo or "")).resolve()
     if not folder.is_dir():
         raise UserError(f"{folder} is not a folder.", "Give --repo the path of a checkout.")
-    commit = _head_commit(host, folder)
+    commit = git.run(host, folder, "rev-parse", "HEAD", timeout=30) or ""
     description = f"{folder.name} at {commit[:10]}" if commit else folder.name
     if commit.startswith(suite.commit):
         return Source(folder, description)
     warning = f"{folder.name} is not at commit {suite.commit[:10]}, which the tasks were made for."
     return Source(folder, description, [warning])
-
-
-def _head_commit(host: Host, folder: Path) -> str:
-    if not (git := host.which("git")):
-        return ""
-    done = processes.run([git, "rev-parse", "HEAD"], cwd=folder, env=host.env, timeout=30)
-    return "" if done.exit_code else done.stdout.decode().strip()
 
 
 def check_out_folder(out: Path, *, force: bool) -> None:
@@ -91,12 +83,13 @@ def run(
 ) -> Bench:
     """Earlier results in `out` are replaced only once every task has run."""
     started_at = datetime.now(UTC).isoformat(timespec="seconds")
-    found, sizer = programs.find(host, (task.tool for task in tasks)), Sizer()
+    probes, sizer = probe_tools(host), Sizer()
+    versions = {name: probe.version for name, probe in probes.items() if probe.present}
     out.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".unfinished-", dir=out) as scratch:
         staging = Path(scratch)
         (staging / results.RUNS_FOLDER).mkdir()
-        measurer = _Measurer(host, source.folder, staging, found, sizer, repetitions)
+        measurer = _Measurer(host, source.folder, staging, probes, sizer, repetitions)
         measured = []
         for task in tasks:
             on_task(task)
@@ -108,7 +101,7 @@ def run(
             tokenmax_version=__version__,
             platform=host.platform,
             tokenizer=sizer.tokenizer,
-            tool_versions={task.tool: found[task.tool].version for task in tasks},
+            tool_versions={task.tool: versions.get(task.tool) for task in tasks},
             tasks=measured,
             warnings=[*source.warnings, *filter(None, [sizer.why_not])],
         )
@@ -130,30 +123,37 @@ class _Measurer(NamedTuple):
     host: Host
     source: Path
     staging: Path
-    found: Mapping[str, programs.Program]
+    probes: Mapping[str, Probe]
     sizer: Sizer
     repetitions: int
 
     def result(self, task: Task) -> TaskResult:
         blank = TaskResult(task.name, task.tool, task.title, task.unverified, "not_installed")
-        program = self.found[task.tool]
-        if not program.path:
-            return msgspec.structs.replace(blank, reason=program.problem)
+        # A tool that we know must prove to be what we mean.
+        probe = self.probes.get(task.tool)
+        if probe and not probe.present:
+            return replace(blank, reason=probe.path and f"{probe.path} {probe.problem}")
+        if not (program := self.host.which(probe.path if probe and probe.path else task.tool)):
+            return replace(blank, reason=f"{task.tool} is not on PATH")
         if missing := [name for name in task.needs if not self.host.which(name)]:
-            return msgspec.structs.replace(blank, reason=f"needs {missing[0]}")
+            return replace(blank, reason=f"needs {missing[0]}")
         try:
-            question, runs = self._measure(task, program.path)
+            question, runs = self._measure(task, program)
         except InvalidTask as error:
-            return msgspec.structs.replace(blank, status="invalid", reason=str(error))
+            return replace(blank, status="invalid", reason=str(error))
         if reasons := next((run.invalid_reasons for run in runs if not run.valid), None):
-            return msgspec.structs.replace(blank, status="invalid", reason=reasons[0], runs=runs)
-        return msgspec.structs.replace(blank, status="measured", question=question, runs=runs)
+            return replace(blank, status="invalid", reason=reasons[0], runs=runs)
+        return replace(blank, status="measured", question=question, runs=runs)
 
-    def _measure(self, task: Task, program: Path) -> tuple[Question | None, list[Run]]:
+    def _measure(self, task: Task, program: Path) -> tuple[Question | None, list[Measurement]]:
         out = self.staging.parent
         skip = out / results.RUNS_FOLDER if self.source.is_relative_to(out) else out
         files = workspace.read_inputs(task, self.source, skip)
-        raw = self._stock(task, files, task.raw).output if task.raw else workspace.whole_text(files)
+        raw = (
+            self._stock(task, files, task.raw, {}).output
+            if task.raw
+            else workspace.whole_text(files)
+        )
         reference = task.check.reference(files, raw)
         if not reference.items:
             raise InvalidTask("the check matches nothing in the inputs")
@@ -166,16 +166,14 @@ class _Measurer(NamedTuple):
                 self.host, task, files, task.run, variables=variables, tool=program
             )
             faults = reference.faults(done.output, done.files)
-            reasons = validity.why_invalid(
-                done.calls, required=[task.tool], counted=True, verified=True
-            )
+            reasons = wrappers.why_invalid(done.calls, [task.tool])
             if done.exit_code != task.exit_code:
                 said = workspace.last_line(done.output)
                 reasons.append(f"{task.tool} ended with exit code {done.exit_code}: {said}")
             outputs.add(_comparable(task, done.output))
             if len(outputs) > 1:
                 reasons.append("the output differs from run to run")
-            run = Run(
+            run = Measurement(
                 task=task.name,
                 tool=task.tool,
                 repetition=repetition,
@@ -196,24 +194,29 @@ class _Measurer(NamedTuple):
         return _question(task, reference), runs
 
     def _baseline(self, task: Task, files: Files, command: str, reference: Reference) -> _Stock:
-        done = self._stock(task, files, command, reference)
+        done = self._stock(task, files, command, reference.variables)
         faults = reference.faults(done.output, done.files)
         return _Stock(Baseline(command, self.sizer.size(done.output), faults), done.output)
 
     def _stock(
-        self, task: Task, files: Files, command: str, reference: Reference | None = None
-    ) -> workspace.Outcome:
-        variables = reference.variables if reference else {}
+        self, task: Task, files: Files, command: str, variables: Mapping[str, str]
+    ) -> workspace.Execution:
         blocked = {task.tool, *known_tools()}
         done = workspace.run(self.host, task, files, command, variables=variables, blocked=blocked)
-        reasons = validity.why_invalid(done.calls, required=(), counted=True, verified=True)
-        if reasons or done.exit_code in NOT_STARTED:
+        reasons = wrappers.why_invalid(done.calls)
+        if reasons or done.exit_code in wrappers.CANNOT_START:
             cause = reasons[0] if reasons else workspace.last_line(done.output)
             raise InvalidTask(f"`{command}` is no stock command: {cause}")
         return done
 
     def _save(
-        self, run: Run, validation: Validation, done: workspace.Outcome, *, raw: str, baseline: str
+        self,
+        run: Measurement,
+        validation: Validation,
+        done: workspace.Execution,
+        *,
+        raw: str,
+        baseline: str,
     ) -> None:
         folder = results.run_folder(self.staging, run.task, run.repetition)
         results.write(folder / "run.json", run)

@@ -1,19 +1,21 @@
 """Layer 2: does a model still find the answer once a tool has reduced the text?"""
 
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from tokenmax.errors import UserError
 from tokenmax.report import formats
+from tokenmax.report.formats import compact, plural
 from tokenmax.tools import results
 from tokenmax.tools.checks import mentions
 from tokenmax.tools.models import CUT_OFF, REFUSED, Agent, Endpoint, TooLong, Unanswered
 from tokenmax.tools.results import Answer, Bench, Judged, Judgement, Question
 
 Side = Literal["raw", "reduced"]
+SIDES: dict[Side, str] = {"raw": results.RAW_FILE, "reduced": results.REDUCED_FILE}
 # Room for a sentence around the key. Without a limit, repeating the whole text would score.
 SPARE_CHARACTERS = 300
 CHARACTERS_PER_ITEM = 120
@@ -29,7 +31,7 @@ Use only the text. Reply with the answer alone, as briefly as you can.
 """
 
 
-class Case(NamedTuple):
+class Quiz(NamedTuple):
     task: str
     question: Question
     prompts: dict[Side, str]
@@ -44,22 +46,31 @@ class Panel(NamedTuple):
     max_bytes: int
 
 
-def cases(folder: Path, bench: Bench) -> list[Case]:
+def describe(plan: Mapping[str, int], panel: Panel) -> Iterator[str]:
+    yield (
+        f"To send: {plural(plan['calls'], 'question')} with {compact(plan['bytes'])} bytes of "
+        f"text (about {compact(plan['bytes'] / 4)} tokens)."
+    )
+    yield f"Model: {panel.model}, through {panel.through.name}."
+    if panel.larger_model:
+        yield f"Up to {plan['escalation_calls']} of them go to {panel.larger_model} as well."
+    if plan["too_long"]:
+        yield f"Not sent: {plural(plan['too_long'], 'text')} over --max-bytes."
+
+
+def quizzes(folder: Path, bench: Bench) -> list[Quiz]:
     found = []
     for task in bench.tasks:
         if task.status == "measured" and task.question:
             run = results.run_folder(folder, task.name, 1)
-            texts: dict[Side, Path] = {
-                "raw": run / results.RAW_FILE,
-                "reduced": run / results.REDUCED_FILE,
-            }
             prompts = {
                 side: PROMPT.format(
-                    text=path.read_bytes().decode(errors="replace"), question=task.question.text
+                    text=(run / name).read_bytes().decode(errors="replace"),
+                    question=task.question.text,
                 )
-                for side, path in texts.items()
+                for side, name in SIDES.items()
             }
-            found.append(Case(task.name, task.question, prompts))
+            found.append(Quiz(task.name, task.question, prompts))
     if not found:
         raise UserError(
             f"{folder} holds no measured task with a question.",
@@ -68,18 +79,18 @@ def cases(folder: Path, bench: Bench) -> list[Case]:
     return found
 
 
-def planned(cases: Sequence[Case], max_bytes: int) -> dict[str, int]:
+def planned(quizzes: Sequence[Quiz], max_bytes: int) -> dict[str, int]:
     """What would be sent. A larger model may be asked up to `escalation_calls` more."""
 
-    def sizes(case: Case) -> list[int]:
-        lengths = [len(prompt.encode()) for prompt in case.prompts.values()]
+    def sizes(quiz: Quiz) -> list[int]:
+        lengths = [len(prompt.encode()) for prompt in quiz.prompts.values()]
         return [length for length in lengths if length <= max_bytes]
 
     return {
-        "calls": sum(len(sizes(case)) for case in cases),
-        "bytes": sum(sum(sizes(case)) for case in cases),
-        "too_long": sum(len(case.prompts) - len(sizes(case)) for case in cases),
-        "escalation_calls": sum(len(sizes(case)) for case in cases if case.question.escalate),
+        "calls": sum(len(sizes(quiz)) for quiz in quizzes),
+        "bytes": sum(sum(sizes(quiz)) for quiz in quizzes),
+        "too_long": sum(len(quiz.prompts) - len(sizes(quiz)) for quiz in quizzes),
+        "escalation_calls": sum(len(sizes(quiz)) for quiz in quizzes if quiz.question.escalate),
     }
 
 
@@ -92,37 +103,37 @@ def score(question: Question, answer: str) -> int:
 
 
 def run(
-    folder: Path, cases: Sequence[Case], panel: Panel, on_case: Callable[[Case], None]
+    folder: Path, quizzes: Sequence[Quiz], panel: Panel, on_quiz: Callable[[Quiz], None]
 ) -> Judgement:
     """Saves after each task, so that an interruption keeps the answers that were paid for."""
     started_at = datetime.now(UTC).isoformat(timespec="seconds")
     judgement = Judgement(panel.through.name, panel.model, panel.larger_model, started_at, [])
-    for case in cases:
-        on_case(case)
-        texts: dict[str, str] = {f"{side}_prompt": text for side, text in case.prompts.items()}
-        answers = _ask_both(panel, panel.model, case, texts)
+    for quiz in quizzes:
+        on_quiz(quiz)
+        texts: dict[str, str] = {f"{side}_prompt": text for side, text in quiz.prompts.items()}
+        answers = _ask_both(panel, panel.model, quiz, texts)
         if not judgement.tasks:
             _stop_if_unreachable(panel, answers)
             for name in results.REPORT_FILES:
                 (folder / name).unlink(missing_ok=True)
             shutil.rmtree(folder / results.ANSWERS_FOLDER, ignore_errors=True)
         escalation = None
-        if panel.larger_model and case.question.escalate and (escalation := _cannot(answers[0])):
+        if panel.larger_model and quiz.question.escalate and (escalation := _cannot(answers[0])):
             # Both again, since a delta between two models would say nothing about the tool.
-            answers += _ask_both(panel, panel.larger_model, case, texts, "_larger")
+            answers += _ask_both(panel, panel.larger_model, quiz, texts, "_larger")
         for name, text in texts.items():
-            formats.write_text(folder / results.ANSWERS_FOLDER / case.task / f"{name}.txt", text)
-        judgement.tasks.append(Judged(case.task, answers, escalation))
+            formats.write_text(folder / results.ANSWERS_FOLDER / quiz.task / f"{name}.txt", text)
+        judgement.tasks.append(Judged(quiz.task, answers, escalation))
         results.write(folder / results.JUDGE_FILE, judgement)
     return judgement
 
 
 def _ask_both(
-    panel: Panel, model: str, case: Case, texts: dict[str, str], suffix: str = ""
+    panel: Panel, model: str, quiz: Quiz, texts: dict[str, str], suffix: str = ""
 ) -> list[Answer]:
     """Adds what the model said to `texts`."""
     answers = []
-    for side, prompt in case.prompts.items():
+    for side, prompt in quiz.prompts.items():
         if (size := len(prompt.encode())) > panel.max_bytes:
             detail = f"{size:,} bytes, and --max-bytes is {panel.max_bytes:,}"
             answers.append(Answer(model, side, "too_long", detail=detail, called=False))
@@ -134,7 +145,7 @@ def _ask_both(
         except Unanswered as error:
             answers.append(Answer(model, side, "error", detail=str(error)))
         else:
-            answers.append(Answer(model, side, "answered", score(case.question, said)))
+            answers.append(Answer(model, side, "answered", score(quiz.question, said)))
     return answers
 
 

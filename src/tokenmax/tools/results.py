@@ -1,5 +1,6 @@
 """The files that `tools bench` and `tools judge` leave in the results folder."""
 
+import json
 from pathlib import Path
 from typing import Literal, TypeVar
 
@@ -50,7 +51,7 @@ class Validation(msgspec.Struct, frozen=True):
     format: int = FORMAT
 
 
-class Run(msgspec.Struct, frozen=True):
+class Measurement(msgspec.Struct, frozen=True):
     """run.json: one run of a tool. `baseline` is the smallest stock output that passed, if any."""
 
     task: Name
@@ -87,7 +88,7 @@ class TaskResult(msgspec.Struct, frozen=True):
     status: Literal["measured", "invalid", "not_installed"]
     reason: str | None = None
     question: Question | None = None
-    runs: list[Run] = []
+    runs: list[Measurement] = []
 
     def __post_init__(self) -> None:
         if self.status == "measured" and not self.runs:
@@ -162,7 +163,7 @@ def read_bench(folder: Path) -> Bench:
     if not (folder / BENCH_FILE).is_file():
         raise UserError(
             f"{folder} holds no results of `tools bench`.",
-            f"Run `tokenmax tools bench --out {folder}` first.",
+            f"Measurement `tokenmax tools bench --out {folder}` first.",
         )
     return _read(folder / BENCH_FILE, Bench, "bench")
 
@@ -173,8 +174,6 @@ def read_judgement(folder: Path) -> Judgement | None:
 
 
 def _read(path: Path, shape: type[Stored], command: str) -> Stored:
-    import json
-
     try:
         # Not msgspec's parser: it refuses the escapes of a file name that is not UTF-8.
         data = json.loads(path.read_bytes())
@@ -186,5 +185,5 @@ def _read(path: Path, shape: type[Stored], command: str) -> Stored:
             )
         return msgspec.convert(data, shape)
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
-        hint = f"Run `tokenmax tools {command}` again."
+        hint = f"Measurement `tokenmax tools {command}` again."
         raise UserError(f"{path} is damaged: {error}.", hint) from None

@@ -3,14 +3,13 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from statistics import fmean
-from typing import Any
 
 from tokenmax.report import formats
 from tokenmax.report.stats import Label
 from tokenmax.tools import results, tables
-from tokenmax.tools.results import Bench, Judged, Judgement, Run, Size, TaskResult
+from tokenmax.tools.results import Bench, Judged, Judgement, Measurement, Size, TaskResult
+from tokenmax.tools.tables import Card
 
-Card = dict[str, Any]
 SIDES = ("raw", "baseline", "reduced")
 SIZE_KEYS = [f"{side}_{unit}" for unit in Size.__struct_fields__ for side in SIDES]
 # A smaller difference from the stock command is a tie.
@@ -55,7 +54,7 @@ def _task_card(task: TaskResult) -> Card:
     return card | {"verdict": _verdict(card) if runs else None}
 
 
-def _mean_size(runs: Sequence[Run], key: str) -> int | None:
+def _mean_size(runs: Sequence[Measurement], key: str) -> int | None:
     side, unit = key.split("_")
     sizes = [run.baseline.size if side == "baseline" else getattr(run, side) for run in runs]
     mean = _mean(getattr(size, unit) for size in sizes)

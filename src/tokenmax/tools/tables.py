@@ -1,12 +1,12 @@
 """The scorecards as tables, for the terminal and the HTML report alike."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator
 from typing import Any
 
 from tokenmax.report.formats import MISSING, change, count, percent
 from tokenmax.report.tables import Cell, Table
 
-Card = Mapping[str, Any]
+Card = dict[str, Any]
 VERDICTS = {
     "tool_wins": ("tool wins", "green"),
     "only_tool_passes": ("stock fails", "green"),
@@ -31,6 +31,17 @@ def sizes_by_task(card: Card, unit: str = "bytes") -> Table:
     return Table(
         ["Task", "Raw", "Stock", "Tool", "vs raw", "vs stock", "Verdict"], rows, range(1, 6)
     )
+
+
+def size_notes(card: Card) -> Iterator[str]:
+    tasks = card["tasks"].values()
+    yield "Raw: reading everything. Stock: the smallest right output of sed, grep, ls..."
+    if runs := max(task["runs"] for task in tasks):
+        yield f"Means of {runs} runs ({card['label']}). Less output is not yet a lower bill."
+    if any(task["verdict"] == "bytes_only" for task in tasks):
+        yield "bytes only: fewer bytes than the stock command, but not fewer tokens."
+    if any(task["unverified"] for task in tasks):
+        yield "* unverified: the task was written without its real inputs at hand."
 
 
 def sizes_by_tool(card: Card) -> Table:

@@ -28,7 +28,7 @@ _FIXED = {
 }
 
 
-class Outcome(NamedTuple):
+class Execution(NamedTuple):
     """`output` is what an agent would read: both streams, then the diff of any changed input."""
 
     output: str
@@ -84,7 +84,7 @@ def run(
     variables: Mapping[str, str] = {},
     tool: Path | None = None,
     blocked: Collection[str] = (),
-) -> Outcome:
+) -> Execution:
     """With `tool`, its own setup runs first and the command's calls of it are logged."""
     shell = host.which("sh")
     if not shell:
@@ -117,7 +117,9 @@ def run(
         code, output = execute(command)
         seconds = time.perf_counter() - started
         after = _read_back(copy, files)
-        return Outcome(output + _diff(before, after), after, code, seconds, wrappers.read_log(log))
+        return Execution(
+            output + _diff(before, after), after, code, seconds, wrappers.read_log(log)
+        )
 
 
 def last_line(output: str) -> str:

@@ -1,29 +1,27 @@
 """One run, from set-up to its saved result. It can be taken up again after any step."""
 
 import threading
+from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
 import msgspec
 
 from tokenmax.errors import UserError
-from tokenmax.headless import launch, wrappers
+from tokenmax.headless import launch, reaper, wrappers
 from tokenmax.headless.job import layered
 from tokenmax.headless.model import ScriptedModel
 from tokenmax.headless.script import Shell
-from tokenmax.headless.validity import why_invalid
 from tokenmax.history.pricing.prices import PriceList
 from tokenmax.recipes.roots import config_root
 from tokenmax.report import formats
 from tokenmax.system.host import Host
-from tokenmax.trial import counters, reaper, store
+from tokenmax.trial import counters, store
 from tokenmax.trial.order import Order, Reply
 from tokenmax.trial.quirks import quirks
 from tokenmax.trial.redaction import redactor
 from tokenmax.trial.scratch import Scratch
 
-# The shell's codes for a command that it cannot start.
-CANNOT_START = (126, 127)
 LOG_CHARACTERS = 200_000
 
 
@@ -75,8 +73,8 @@ class Attempt:
             return Reply()
         session = msgspec.json.decode(self._session_file.read_bytes(), type=Session)
         order, path = self._order, Path(self._order.out, store.FILE_NAME)
-        saved = {(run.arm, run.task, run.rep, run.attempt) for run in store.read(path)}
-        if (*order.slot, order.attempt) in saved:
+        saved = {(run.slot, run.attempt) for run in store.read(path)}
+        if (order.slot, order.attempt) in saved:
             return Reply()
         prices = PriceList(self._host, Path(order.price_file) if order.price_file else None)
         root = config_root(order.trial.agent, self._scratch.agent_host())
@@ -116,7 +114,7 @@ class Attempt:
         name, exit_code = self._order.task.name, self._scratch.check()
         if exit_code == 0:
             return Reply(remark=f'Task "{name}" passes its check with no work done.')
-        if exit_code is not None and exit_code not in CANNOT_START:
+        if exit_code is not None and exit_code not in wrappers.CANNOT_START:
             return Reply()
         cause = "times out" if exit_code is None else "names a program that cannot be started"
         message = f'The check of task "{name}" {cause}, so its runs could not be verified.'
@@ -145,26 +143,20 @@ class Attempt:
         started_at = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
         self._save(Session(started_at))
         if order.rehearse:
-            outcome = self._rehearse(job)
+            result = self._rehearse(job)
         else:
-            outcome = launch.run(self._host, job, model_url=None)
-        stop = "interrupted" if outcome.error and self._stopping.is_set() else _stop(job, outcome)
-        stdout, error = self._redact(outcome.stdout), self._redact(outcome.error)
-        self._save(Session(started_at, stop, outcome.seconds, stdout, error))
+            result = launch.run(self._host, job, model_url=None)
+        stop = "interrupted" if result.error and self._stopping.is_set() else _stop(job, result)
+        stdout, error = self._redact(result.stdout), self._redact(result.error)
+        self._save(Session(started_at, stop, result.seconds, stdout, error))
         with scratch.log.open("a", encoding="utf-8", errors="backslashreplace") as log:
-            print(
-                f"$ {job.agent}",
-                outcome.stderr,
-                outcome.error or outcome.answer,
-                sep="\n",
-                file=log,
-            )
+            log.write(f"$ {job.agent}\n{result.stderr}\n{result.error or result.answer}\n")
 
-    def _rehearse(self, job: launch.Job) -> launch.Outcome:
+    def _rehearse(self, job: launch.Job) -> launch.JobResult:
         with ScriptedModel(map(Shell, self._order.task.solution or ["ls"])) as model:
-            outcome = launch.run(self._host, job, model_url=model.url)
-        if model.ledger or outcome.error or self._stopping.is_set():
-            return outcome
+            result = launch.run(self._host, job, model_url=model.url)
+        if model.ledger or result.error or self._stopping.is_set():
+            return result
         # That was no rehearsal, so nothing of it is saved as one.
         self._session_file.unlink()
         raise UserError(
@@ -179,7 +171,7 @@ class Attempt:
         self._end_processes()
         if self._stopping.is_set():
             raise Unfinished
-        return None if exit_code is None or exit_code in CANNOT_START else exit_code == 0
+        return None if exit_code is None or exit_code in wrappers.CANNOT_START else exit_code == 0
 
     def _record(
         self,
@@ -211,7 +203,7 @@ class Attempt:
             cache_read=counted.tokens.cache_read if counted else None,
             cache_write=counted.tokens.cache_write if counted else None,
             output=counted.tokens.output if counted else None,
-            turns=counted.turns if counted else None,
+            turns=counted.requests if counted else None,
             wall_seconds=round(session.seconds, 3),
             started_at=session.started_at,
         )
@@ -223,7 +215,7 @@ class Attempt:
 
     def _end_processes(self) -> None:
         reaper.end_descendants()
-        reaper.end_users_of(self._scratch.home)
+        reaper.end_those_with("HOME", str(self._scratch.home))
 
     def _keep_log(self) -> None:
         log = self._scratch.log
@@ -237,9 +229,21 @@ class Attempt:
         formats.write_text(self._order.folder / name, self._redact(text))
 
 
-def _stop(job: launch.Job, outcome: launch.Outcome) -> store.Stop:
-    if outcome.timed_out:
+def why_invalid(
+    calls: Sequence[wrappers.Invocation],
+    *,
+    required: Collection[str],
+    counted: bool,
+    verified: bool,
+) -> list[str]:
+    """`verified`: the check gave an answer. A failed check is one, so it leaves the run valid."""
+    by_tools = wrappers.why_invalid(calls, required)
+    return ["no counters"] * (not counted) + by_tools + ["not verified"] * (not verified)
+
+
+def _stop(job: launch.Job, result: launch.JobResult) -> store.Stop:
+    if result.timed_out:
         return "timeout"
     caps = quirks(job.agent).caps
-    ordinary: store.Stop = "error" if outcome.error else "finished"
-    return caps.get(outcome.exit_code) or caps.get(outcome.error, ordinary)
+    ordinary: store.Stop = "error" if result.error else "finished"
+    return caps.get(result.exit_code) or caps.get(result.error, ordinary)

@@ -1,5 +1,7 @@
 """What a trial can cost before it starts, and where it stands afterwards."""
 
+import shlex
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from tokenmax.errors import UserError
@@ -11,6 +13,7 @@ from tokenmax.system.host import Host
 from tokenmax.trial import pitfalls
 from tokenmax.trial.plan import Plan, spent
 from tokenmax.trial.quirks import quirks
+from tokenmax.trial.store import Run
 
 
 class Outlook(NamedTuple):
@@ -18,9 +21,7 @@ class Outlook(NamedTuple):
 
     runs: int
     max_cost_usd: float | None
-    agent: str
-    shape: str
-    caps: str
+    facts: list[tuple[str, str]]
     cost: str
     warnings: list[str]
 
@@ -35,20 +36,32 @@ class Summary(NamedTuple):
     passed: int
     cost_usd: float | None
 
+    def failure(self, plan: Plan) -> UserError | None:
+        hint = f"See why in each run.log below {plan.choices.out / 'runs'}."
+        none_valid = self.runs and not self.valid
+        return UserError("No run is valid.", hint, code="no_valid_run") if none_valid else None
 
-def look_ahead(host: Host, plan: Plan, *, budget: float | None, jobs: int) -> Outlook:
-    trial, saved = plan.trial, plan.saved_runs()
+    def sentence(self, plan: Plan) -> str:
+        return (
+            f"{plan.label}: {self.runs} of {self.planned} runs made, {self.valid} valid, "
+            f"{self.passed} passed, {dollars(self.cost_usd)}"
+            f"{' of play money' * plan.choices.rehearse}."
+        )
+
+
+def look_ahead(host: Host, plan: Plan) -> Outlook:
+    trial, budget, saved = plan.trial, plan.choices.budget, plan.saved_runs()
     plan.check_comparable(saved)
     runs = len(plan.remaining(saved))
     models = list(dict.fromkeys(order.model for order in plan.orders)) or [trial.model]
     supports = launcher(trial.agent).SUPPORTS
     most = None
-    if plan.choices.rehearse or not runs or (budget is not None and spent(saved) >= budget):
+    if plan.choices.rehearse or not runs or not plan.is_within_budget(saved):
         most, cost = 0.0, "nothing"
     elif "max_usd" in supports:
         most = runs * trial.max_usd
         if budget is not None:
-            most = min(most, budget - spent(saved) + jobs * trial.max_usd)
+            most = min(most, budget - spent(saved) + plan.choices.jobs * trial.max_usd)
         cost = f"at most {dollars(most)}, plus the request that takes a run over its cap"
     else:
         cost = "no cap" + ("; --budget limits the total" if budget is None else " on a run")
@@ -57,21 +70,19 @@ def look_ahead(host: Host, plan: Plan, *, budget: float | None, jobs: int) -> Ou
         dollars(trial.max_usd) if "max_usd" in supports else "no cap on money",
         f"{trial.max_minutes:g} min",
     ]
-    warnings = _price_warnings(host, plan, models, has_budget=budget is not None)
-    return Outlook(
-        runs,
-        most,
-        agent=f"{recipe(trial.agent).title} {plan.agent_version}, {', '.join(models)}",
-        shape=_shape(plan, runs),
-        caps=f"for each run: {', '.join(caps)}",
-        cost=cost,
-        warnings=warnings + (pitfalls.find(host, plan) if runs else []),
-    )
+    facts = [
+        ("Agent", f"{recipe(trial.agent).title} {plan.agent_version}, {', '.join(models)}"),
+        ("Runs", _shape(plan, runs)),
+        ("Caps", f"for each run: {', '.join(caps)}"),
+        *([] if budget is None else [("Budget", dollars(budget))]),
+    ]
+    warnings = _price_warnings(host, plan, models) + (pitfalls.find(host, plan) if runs else [])
+    return Outlook(runs, most, facts, cost, warnings)
 
 
 def summarise(plan: Plan) -> Summary:
     saved, slots = plan.saved_runs(), {order.slot for order in plan.orders}
-    latest = {(run.arm, run.task, run.rep): run for run in saved}
+    latest = {run.slot: run for run in saved}
     runs = [run for slot, run in latest.items() if slot in slots and run.stop != "interrupted"]
     is_priced = all(run.cost_usd is not None for run in saved if run.turns)
     return Summary(
@@ -84,6 +95,28 @@ def summarise(plan: Plan) -> Summary:
     )
 
 
+def next_steps(plan: Plan, summary: Summary) -> Iterator[str]:
+    if summary.remaining and plan.choices.budget is not None:
+        yield "To go on, repeat the command with a larger --budget."
+    if summary.valid:
+        yield f"Next: tokenmax trial report {shlex.quote(str(plan.choices.out))}"
+
+
+def run_line(plan: Plan, run: Run, done: int) -> str:
+    task_width = max(len(order.task.name) for order in plan.orders)
+    arm_width = max(len(order.arm.name) for order in plan.orders)
+    result = "invalid" if not run.valid else "passed" if run.passed else "failed"
+    cells = [
+        f"{done:>{len(str(len(plan.orders)))}}/{len(plan.orders)}",
+        f"{run.task:{task_width}}  {run.arm:{arm_width}}  {result:7}",
+        f"{dollars(run.cost_usd):>7}  {plural(run.turns, 'request'):>11}" if run.turns else "",
+        f"{run.wall_seconds:3.0f} s",
+        "" if run.stop == "finished" else run.stop.replace("_", " "),
+        run.reason,
+    ]
+    return "  ".join(filter(None, cells))
+
+
 def _shape(plan: Plan, remaining: int) -> str:
     total, (part, parts) = len(plan.orders), plan.choices.shard
     tasks = len(set(plan.choices.tasks)) or len(plan.trial.tasks)
@@ -94,11 +127,11 @@ def _shape(plan: Plan, remaining: int) -> str:
     return f"{f'{remaining:,} left of ' if remaining < total else ''}{total:,} ({shard}{product})"
 
 
-def _price_warnings(host: Host, plan: Plan, models: list[str], *, has_budget: bool) -> list[str]:
+def _price_warnings(host: Host, plan: Plan, models: list[str]) -> list[str]:
     prices = PriceList(host, plan.choices.price_file)
     unpriced = [] if quirks(plan.trial.agent).prices_itself else models
     unpriced = [name for name in unpriced if not prices.schedule(name)]
-    if unpriced and has_budget:
+    if unpriced and plan.choices.budget is not None:
         raise UserError(
             f"{unpriced[0]} has no known price, so a budget cannot be kept.",
             "Name its price with --prices FILE.",

@@ -64,10 +64,7 @@ def _about_repos(host: Host, plan: Plan) -> Iterator[str]:
         agent = plan.trial.agent
         names = (recipe(agent).parts("project")[GUIDANCE].project, *quirks(agent).other_guidance)
         paths = [folder / name for folder in (top, repo) for name in names]
-        if (
-            sources.git(host, repo, "grep", "--quiet", "-F", START, commit, "--", *paths)
-            is not None
-        ):
+        if sources.git(host, repo, "grep", "-l", "-F", START, commit, "--", *paths):
             yield (
                 f"Commit {commit[:10]} holds tokenmax's guidance, so the control gets it too. "
                 "Remove it in the task's `setup`."

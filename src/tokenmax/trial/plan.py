@@ -22,12 +22,14 @@ class Choices(NamedTuple):
     """What the command line says. `shard` is (I, N), with I from 1."""
 
     out: Path
-    rehearse: bool = False
-    reps: int | None = None
-    shard: tuple[int, int] = (1, 1)
-    arms: Sequence[str] = ()
-    tasks: Sequence[str] = ()
-    price_file: Path | None = None
+    rehearse: bool
+    reps: int | None
+    shard: tuple[int, int]
+    arms: Sequence[str]
+    tasks: Sequence[str]
+    price_file: Path | None
+    budget: float | None
+    jobs: int
 
 
 class Plan(NamedTuple):
@@ -49,13 +51,16 @@ class Plan(NamedTuple):
         return store.read(path) if path.exists() else []
 
     def remaining(self, saved: Sequence[store.Run]) -> list[Order]:
-        done = {(run.arm, run.task, run.rep) for run in saved if is_final(run)}
-        attempts = Counter((run.arm, run.task, run.rep) for run in saved)
+        done = {run.slot for run in saved if is_final(run)}
+        attempts = Counter(run.slot for run in saved)
         return [
             msgspec.structs.replace(order, attempt=attempts[order.slot] + 1)
             for order in self.orders
             if order.slot not in done
         ]
+
+    def is_within_budget(self, saved: Sequence[store.Run]) -> bool:
+        return self.choices.budget is None or spent(saved) < self.choices.budget
 
     def check_comparable(self, saved: Sequence[store.Run]) -> None:
         """Refuse to add runs to those of another experiment."""

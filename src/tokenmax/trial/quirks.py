@@ -14,7 +14,7 @@ class Counters(NamedTuple):
     """`evidence` is the text that the counts were read from."""
 
     tokens: Tokens
-    turns: int
+    requests: int
     cost_usd: float | None
     evidence: str
 

@@ -15,10 +15,11 @@ import msgspec
 from filelock import FileLock, Timeout
 
 from tokenmax.errors import UserError
+from tokenmax.headless import reaper
 from tokenmax.system.host import Host
-from tokenmax.trial import reaper, store
+from tokenmax.trial import store
 from tokenmax.trial.order import ORDER_FILE, PENDING, SCRATCH_PREFIX, Order, Reply
-from tokenmax.trial.plan import Plan, spent
+from tokenmax.trial.plan import Plan
 
 # After this many runs in a row without counters, the rest would fare no better.
 MAX_UNCOUNTED = 3
@@ -34,8 +35,8 @@ class _Worker(NamedTuple):
 class Runner:
     """While open, it has the result folder to itself. Closing it stops the runs in progress."""
 
-    def __init__(self, host: Host, plan: Plan, jobs: int) -> None:
-        self._host, self._plan, self._jobs = host, plan, jobs
+    def __init__(self, host: Host, plan: Plan) -> None:
+        self._host, self._plan, self._jobs = host, plan, plan.choices.jobs
         self._workers: list[_Worker] = []
         self._lock = FileLock(plan.out / ".lock", timeout=0)
 
@@ -60,7 +61,15 @@ class Runner:
                 worker.process.stdin.close()
                 stack.callback(worker.process.wait)
 
-    def conclude_leftovers(self) -> None:
+    def prepare(self) -> tuple[list[Order], list[str]]:
+        """The runs to make, and warnings about them."""
+        self._conclude_leftovers()
+        saved = self._plan.saved_runs()
+        self._plan.check_comparable(saved)
+        orders = self._plan.remaining(saved) if self._plan.is_within_budget(saved) else []
+        return orders, self._preflight(orders)
+
+    def _conclude_leftovers(self) -> None:
         """Save what an earlier start paid for and did not finish."""
         for marker in sorted(self._plan.out.glob(f"runs/*/*/*/{PENDING}")):
             try:
@@ -72,7 +81,7 @@ class Runner:
                 _raise_failure(self._next_reply())
             marker.unlink(missing_ok=True)
 
-    def preflight(self, orders: Sequence[Order]) -> list[str]:
+    def _preflight(self, orders: Sequence[Order]) -> list[str]:
         """Set up each task and arm once, for nothing, and try each check. Returns warnings."""
         tasks = {order.task.name: order for order in orders if order.arm.is_control}
         tasks = {order.task.name: order for order in orders} | tasks
@@ -85,17 +94,16 @@ class Runner:
         ]
         return sorted(reply.remark for reply in self._replies(probes, lambda: True) if reply.remark)
 
-    def run(self, orders: Sequence[Order], budget: float | None) -> Iterator[Reply]:
+    def run(self, orders: Sequence[Order]) -> Iterator[Reply]:
         """Yields as each run ends. Runs in progress may finish when no further one starts."""
-        total, uncounted = spent(self._plan.saved_runs()), 0
-        failure = None
+        saved, uncounted, failure = self._plan.saved_runs(), 0, None
 
         def may_start() -> bool:
-            return not failure and (budget is None or total < budget)
+            return not failure and self._plan.is_within_budget(saved)
 
         for reply in self._replies(orders, may_start):
             if run := reply.run:
-                total += run.cost_usd or 0.0
+                saved.append(run)
                 uncounted = 0 if run.turns else uncounted + 1
                 if uncounted == MAX_UNCOUNTED:
                     failure = UserError(
@@ -103,7 +111,7 @@ class Runner:
                         f"See why in each run.log below {self._plan.out / 'runs'}, then retry.",
                         code="agent_failed",
                     )
-                elif budget is not None and run.turns and run.cost_usd is None:
+                elif self._plan.choices.budget is not None and run.turns and run.cost_usd is None:
                     failure = UserError(
                         "A run used a model with no known price, so the budget cannot be kept.",
                         "Name its price with --prices FILE, then retry.",
@@ -156,7 +164,7 @@ class Runner:
         self._workers.remove(worker)
         with worker.process, worker.reply as file:
             if worker.process.returncode:
-                reaper.end_users_of(worker.scratch / "home")
+                reaper.end_those_with("HOME", str(worker.scratch / "home"))
                 message = f"A run's worker process ended with code {worker.process.returncode}."
                 return Reply(failure=(message, "Repeat the command to resume.", "worker_failed"))
             file.seek(0)

@@ -27,9 +27,7 @@ def agents_for(example: str | None) -> list[str]:
     return [agent for agent in AGENTS if example in quirks(agent).examples] or list(AGENTS)
 
 
-def write_example(
-    folder: Path, example: str, agent: str, model: str | None, host: Host | None = None
-) -> None:
+def write_example(host: Host, folder: Path, example: str, agent: str, model: str | None) -> None:
     if agent not in (able := agents_for(example)):
         raise UserError(
             f"The example `{example}` compares settings of {recipe(able[0]).title}.",
@@ -73,9 +71,9 @@ def _template(name: str) -> str:
     return (TEMPLATES / name).read_text("utf-8")
 
 
-def _arms(agent: str, host: Host | None) -> str:
+def _arms(agent: str, host: Host) -> str:
     """The tuned arm has the user's levers, else those that `tune` proposes with no history."""
-    known, held = levers_of(agent), in_force(host, agent) if host else []
+    known, held = levers_of(agent), in_force(host, agent)
     values = {it.name: it.value for it in held if it.project is None}
     values = values or {name: known[name].default for name in GENERAL_LEVERS if name in known}
     table = tomlkit.inline_table()

@@ -188,7 +188,7 @@ class Scratch:
         steps = (
             ["init", "--template="],
             ["fetch", "--depth=1", "--no-tags", "--no-write-fetch-head", source, commit],
-            ["-c", f"core.hooksPath={os.devnull}", "checkout", "-B", "main", commit],
+            ["checkout", "-B", "main", commit],
         )
         for words in steps:
             if sources.git(self.host, self._checkout, *words) is None:

@@ -8,7 +8,7 @@ import msgspec
 
 from tokenmax import __version__
 from tokenmax.errors import UserError
-from tokenmax.system import processes
+from tokenmax.system import git as repository
 from tokenmax.system.host import Host
 from tokenmax.trial.spec import Arm, Task, Trial, locate
 
@@ -17,13 +17,9 @@ NEVER_COPIED = (".git", "__pycache__", ".DS_Store")
 
 def git(host: Host, folder: Path, *words: str | Path) -> str | None:
     """What git prints, or None if it fails."""
-    if not (program := host.which("git")):
+    if not host.which("git"):
         raise UserError("`git` is not on PATH.", "Install it, or give the task a `fixture`.")
-    # GIT_DIR and the like, set inside a git hook, would point at another repository.
-    moved = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
-    env = {name: value for name, value in host.env.items() if name not in moved}
-    done = processes.run([program, "--no-optional-locks", *words], cwd=folder, env=env, timeout=900)
-    return None if done.exit_code else os.fsdecode(done.stdout).strip("\r\n")
+    return repository.run(host, folder, *words, timeout=900)
 
 
 def pinned(host: Host, folder: Path, task: Task) -> Task:

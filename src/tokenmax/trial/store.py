@@ -48,6 +48,10 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
     wall_seconds: float
     started_at: str  # ISO 8601, UTC
 
+    @property
+    def slot(self) -> tuple[str, str, int]:
+        return self.arm, self.task, self.rep
+
 
 _SCHEMA = f"""
 BEGIN;

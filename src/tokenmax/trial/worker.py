@@ -16,8 +16,8 @@ import msgspec
 from filelock import FileLock
 
 from tokenmax.errors import UserError
+from tokenmax.headless import reaper
 from tokenmax.system.host import Host
-from tokenmax.trial import reaper
 from tokenmax.trial.attempt import Attempt, Unfinished
 from tokenmax.trial.order import ORDER_FILE, PENDING, Order, Reply
 from tokenmax.trial.scratch import remove

@@ -11,7 +11,7 @@ from tokenmax.report.formats import plural
 from tokenmax.report.stats import Label
 from tokenmax.turnlog import headline, strata, timeline
 from tokenmax.turnlog.estimates import Bootstrap, Json
-from tokenmax.turnlog.log import PASSTHROUGH, PING, TREATMENT, Log, Request, iso
+from tokenmax.turnlog.log import PASSTHROUGH, PING, TREATMENT, Log, LoggedRequest, iso
 
 FORMAT = 1
 ENOUGH_TURNS = 200
@@ -21,7 +21,7 @@ NO_MODEL = "(no model)"
 class Analysis(NamedTuple):
     summary: Json
     manifest: Json
-    turns: list[Request]
+    turns: list[LoggedRequest]
 
 
 def analyse(logs: list[Log], prices: PriceList, bootstrap: Bootstrap, warmup: int) -> Analysis:
@@ -89,7 +89,7 @@ def _input(log: Log) -> Json:
     }
 
 
-def _coverage(requests: list[Request]) -> list[Json]:
+def _coverage(requests: list[LoggedRequest]) -> list[Json]:
     groups = timeline.grouped(requests, lambda request: (request.profile, request.arm))
     return [
         {"knobProfile": profile, "arm": arm, "nRecords": len(group), **_span(group)}
@@ -97,7 +97,7 @@ def _coverage(requests: list[Request]) -> list[Json]:
     ]
 
 
-def _span(requests: list[Request]) -> Json:
+def _span(requests: list[LoggedRequest]) -> Json:
     if not (times := [request.ms for request in requests]):
         return {"minTs": None, "maxTs": None, "spanMs": None}
     return {"minTs": iso(min(times)), "maxTs": iso(max(times)), "spanMs": max(times) - min(times)}
@@ -123,7 +123,7 @@ def _skipped(logs: list[Log]) -> Iterator[str]:
             )
 
 
-def _repeated(requests: list[Request]) -> Iterator[str]:
+def _repeated(requests: list[LoggedRequest]) -> Iterator[str]:
     distinct = {
         (each.ms, each.arm, each.line.session_key, each.line.wall_ms, each.tokens)
         for each in requests
@@ -135,7 +135,7 @@ def _repeated(requests: list[Request]) -> Iterator[str]:
         )
 
 
-def _about_arms(turns: list[Request], tokens: Json) -> Iterator[str]:
+def _about_arms(turns: list[LoggedRequest], tokens: Json) -> Iterator[str]:
     sizes = Counter(turn.arm for turn in turns)
     small = [arm for arm in (PASSTHROUGH, TREATMENT) if sizes[arm] < ENOUGH_TURNS]
     if len(sizes) == 1:
@@ -153,7 +153,7 @@ def _about_arms(turns: list[Request], tokens: Json) -> Iterator[str]:
         yield f"Left out of the pairs, for a pairSeq already used: {plural(repeats, 'turn')}."
 
 
-def _unpriced(requests: list[Request], prices: PriceList) -> Iterator[str]:
+def _unpriced(requests: list[LoggedRequest], prices: PriceList) -> Iterator[str]:
     if left_out := sum(request.usd is None for request in requests):
         yield (
             f"Unpriced: {', '.join(prices.unpriced)}. The dollar figures leave out "

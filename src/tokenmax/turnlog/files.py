@@ -9,7 +9,7 @@ from tokenmax.report.tables import markdown_text
 from tokenmax.turnlog import wording
 from tokenmax.turnlog.analysis import Analysis
 from tokenmax.turnlog.estimates import Json
-from tokenmax.turnlog.log import Request
+from tokenmax.turnlog.log import LoggedRequest
 
 NAMES = ("report.md", "report.csv", "summary.json", "manifest.json")
 COLUMNS = """
@@ -29,7 +29,7 @@ def write(folder: Path, analysis: Analysis) -> None:
     formats.write_json(folder / "manifest.json", manifest)
 
 
-def _row(turn: Request, pricing_hash: str) -> tuple[object, ...]:
+def _row(turn: LoggedRequest, pricing_hash: str) -> tuple[object, ...]:
     line, tokens = turn.line, turn.tokens
     return (
         *(line.ts, turn.arm, turn.profile, line.session_key, line.model, line.ttl_mode),

@@ -4,13 +4,13 @@ from collections import defaultdict
 
 from tokenmax.history.pricing.prices import Tokens
 from tokenmax.turnlog.estimates import Bootstrap, Json, difference, percent_less
-from tokenmax.turnlog.log import PASSTHROUGH, TREATMENT, Request
+from tokenmax.turnlog.log import PASSTHROUGH, TREATMENT, LoggedRequest
 from tokenmax.turnlog.timeline import grouped
 
 BILLABLE = "input_tokens + cache_creation_input_tokens"
 
 
-def tokens(turns: list[Request], bootstrap: Bootstrap) -> Json:
+def tokens(turns: list[LoggedRequest], bootstrap: Bootstrap) -> Json:
     base, treated = _arms(turns)
     base_mean = bootstrap.mean([turn.billable for turn in base], "billable", PASSTHROUGH)
     treated_mean = bootstrap.mean([turn.billable for turn in treated], "billable", TREATMENT)
@@ -33,7 +33,7 @@ def tokens(turns: list[Request], bootstrap: Bootstrap) -> Json:
     }
 
 
-def money(turns: list[Request], pings: list[Request], bootstrap: Bootstrap) -> Json:
+def money(turns: list[LoggedRequest], pings: list[LoggedRequest], bootstrap: Bootstrap) -> Json:
     """Overall, and for each profile against its own passthrough turns or else all of them."""
     priced = [turn for turn in turns if turn.usd is not None]
     base, treated = _arms(priced)
@@ -49,12 +49,12 @@ def money(turns: list[Request], pings: list[Request], bootstrap: Bootstrap) -> J
     return {**_money(base, treated, pings, bootstrap), "perProfile": profiles}
 
 
-def _arms(turns: list[Request]) -> tuple[list[Request], list[Request]]:
+def _arms(turns: list[LoggedRequest]) -> tuple[list[LoggedRequest], list[LoggedRequest]]:
     by_arm = grouped(turns, lambda turn: turn.arm)
     return by_arm.get(PASSTHROUGH, []), by_arm.get(TREATMENT, [])
 
 
-def _totals(turns: list[Request], *, in_full: bool = False) -> Json:
+def _totals(turns: list[LoggedRequest], *, in_full: bool = False) -> Json:
     total = Tokens.sum(turn.tokens for turn in turns)
     billable = total.input + total.cache_write
     totals = {
@@ -71,7 +71,7 @@ def _totals(turns: list[Request], *, in_full: bool = False) -> Json:
     return totals | rest if in_full else totals
 
 
-def _paired(turns: list[Request], bootstrap: Bootstrap) -> Json:
+def _paired(turns: list[LoggedRequest], bootstrap: Bootstrap) -> Json:
     """A pair is one request sent through both arms. Of turns with one number, the first counts."""
     numbered = [turn for turn in turns if turn.line.pair_seq is not None]
     # Numbers start again with each run, so a profile that holds both arms pairs by itself.
@@ -100,7 +100,10 @@ def _paired(turns: list[Request], bootstrap: Bootstrap) -> Json:
 
 
 def _money(
-    base: list[Request], treated: list[Request], pings: list[Request], bootstrap: Bootstrap
+    base: list[LoggedRequest],
+    treated: list[LoggedRequest],
+    pings: list[LoggedRequest],
+    bootstrap: Bootstrap,
 ) -> Json:
     base_usd, treated_usd = ([turn.usd or 0 for turn in arm] for arm in (base, treated))
     ping_usd = sum(ping.usd or 0 for ping in pings)

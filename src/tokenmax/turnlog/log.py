@@ -62,7 +62,7 @@ class Line(msgspec.Struct, rename="camel", gc=False):
     clawback_version: _Detail = None
 
 
-class Request(msgspec.Struct, gc=False):
+class LoggedRequest(msgspec.Struct, gc=False):
     """A turn or a ping. Pricing and `timeline.place` fill in the fields that have defaults."""
 
     line: Line
@@ -79,8 +79,7 @@ class Request(msgspec.Struct, gc=False):
 
     @property
     def billable(self) -> int:
-        fresh, _, write_5m, write_1h, _ = self.tokens
-        return fresh + write_5m + write_1h
+        return self.tokens.input + self.tokens.cache_write
 
     @property
     def hit_rate(self) -> float | None:
@@ -91,7 +90,7 @@ class Request(msgspec.Struct, gc=False):
 class Log(msgspec.Struct):
     path: Path
     profile: str
-    requests: list[Request] = []
+    requests: list[LoggedRequest] = []
     skipped: Counter[str] = msgspec.field(default_factory=Counter)  # lines, by cause
     first_skipped: int = 0
 
@@ -130,7 +129,7 @@ def read(log: Log) -> None:
                 found = "a value of the wrong kind"
             except (ValueError, RecursionError):
                 found = "not JSON in UTF-8"
-            if isinstance(found, Request):
+            if isinstance(found, LoggedRequest):
                 log.requests.append(found)
             else:
                 log.skipped[found] += 1
@@ -145,7 +144,7 @@ def _lines(file: TextIO) -> Iterator[str]:
             line = file.readline(MAX_LINE)
 
 
-def _request(line: Line, profile: str) -> Request | str:
+def _request(line: Line, profile: str) -> LoggedRequest | str:
     """The request, or why the line is none."""
     arm = (line.arm or "").strip().lower()
     if arm not in ARMS:
@@ -159,7 +158,7 @@ def _request(line: Line, profile: str) -> Request | str:
     if line.usage and line.usage.input_tokens is None:
         return "a usage whose input_tokens is null or missing"
     ms = (time - EPOCH) // timedelta(milliseconds=1)
-    return Request(line, profile, arm, ms, line.usage.tokens() if line.usage else Tokens())
+    return LoggedRequest(line, profile, arm, ms, line.usage.tokens() if line.usage else Tokens())
 
 
 def iso(ms: int) -> str:

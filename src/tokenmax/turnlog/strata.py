@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from tokenmax.turnlog.estimates import Bootstrap, Json, percent_less
-from tokenmax.turnlog.log import PASSTHROUGH, TREATMENT, Request
+from tokenmax.turnlog.log import PASSTHROUGH, TREATMENT, LoggedRequest
 from tokenmax.turnlog.timeline import BUCKETS, grouped
 
 KEY_LENGTH = 12
@@ -12,7 +12,7 @@ POOLS = 32
 
 
 def by_gap(
-    turns: list[Request], money: Json, bootstrap: Bootstrap
+    turns: list[LoggedRequest], money: Json, bootstrap: Bootstrap
 ) -> tuple[list[Json], list[Json]]:
     """summary.json's `arms`, and its `savings` against the passthrough turns of all profiles."""
     bootstrap = bootstrap._replace(pools=POOLS)
@@ -61,7 +61,7 @@ def by_gap(
     return arms, savings
 
 
-def fragmentation(turns: list[Request]) -> list[Json]:
+def fragmentation(turns: list[LoggedRequest]) -> list[Json]:
     """One prefix under several session keys starts the provider's cache cold for each."""
     sessions = defaultdict(set)
     for turn in turns:
@@ -80,7 +80,7 @@ def fragmentation(turns: list[Request]) -> list[Json]:
     ]
 
 
-def _dollars(turns: list[Request]) -> list[float]:
+def _dollars(turns: list[LoggedRequest]) -> list[float]:
     return [turn.usd for turn in turns if turn.usd is not None]
 
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from typing import TypeVar
 
-from tokenmax.turnlog.log import PING, Request
+from tokenmax.turnlog.log import PING, LoggedRequest
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -14,21 +14,23 @@ BUCKETS = ("first", "[0,30s)", "[30s,5m)", "[5m,30m)", "[30m,60m)", "[60m,inf)")
 _STARTS_MS = (0, 30_000, 300_000, 1_800_000, 3_600_000)
 
 
-def grouped(requests: Iterable[Request], key: Callable[[Request], Key]) -> dict[Key, list[Request]]:
+def grouped(
+    requests: Iterable[LoggedRequest], key: Callable[[LoggedRequest], Key]
+) -> dict[Key, list[LoggedRequest]]:
     groups = defaultdict(list)
     for request in requests:
         groups[key(request)].append(request)
     return dict(groups)
 
 
-def place(requests: Iterable[Request], warmup: int) -> list[Request]:
+def place(requests: Iterable[LoggedRequest], warmup: int) -> list[LoggedRequest]:
     """The turns in time order, without the first `warmup` of each timeline."""
     # A ping at the very time of a turn belongs to the gap before it.
     ordered = sorted(requests, key=lambda request: (request.ms, request.arm != PING))
     kept = []
     for timeline in grouped(ordered, _timeline).values():
-        turns: list[Request] = []
-        pings: list[Request] = []
+        turns: list[LoggedRequest] = []
+        pings: list[LoggedRequest] = []
         for request in timeline:
             if request.arm == PING:
                 pings.append(request)
@@ -45,6 +47,6 @@ def place(requests: Iterable[Request], warmup: int) -> list[Request]:
     return sorted(kept, key=lambda turn: turn.ms)
 
 
-def _timeline(request: Request) -> tuple[str, str | None]:
+def _timeline(request: LoggedRequest) -> tuple[str, str | None]:
     # The session key changes with every turn when a prefix is fragmented; the stable key does not.
     return request.profile, request.line.system_stable_key or request.line.session_key

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from tokenmax.headless.job import DUMMY_KEY, Answer, Invocation, Job
+from tokenmax.headless.job import DUMMY_KEY, Answer, CommandLine, Job
 
 DEFAULT_MODEL = "claude-sonnet-4-6"
 SMALL_MODEL = "haiku"
@@ -23,7 +23,7 @@ TOOL_FLAGS = {
 }
 
 
-def invocation(job: Job, root: Path, model_url: str | None) -> Invocation:
+def command_line(job: Job, root: Path, model_url: str | None) -> CommandLine:
     options = {
         "model": job.model or DEFAULT_MODEL,
         "effort": job.effort,
@@ -43,7 +43,7 @@ def invocation(job: Job, root: Path, model_url: str | None) -> Invocation:
             "ANTHROPIC_API_KEY": DUMMY_KEY,
             "CLAUDE_CODE_MAX_RETRIES": "0",
         }
-    return Invocation([*args, *job.args], env)
+    return CommandLine([*args, *job.args], env)
 
 
 def answer(stdout: str, stderr: str) -> Answer:

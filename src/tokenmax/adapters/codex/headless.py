@@ -8,7 +8,7 @@ from typing import Any
 import tomli
 import tomlkit
 
-from tokenmax.headless.job import DUMMY_KEY, Answer, Invocation, Job, layered
+from tokenmax.headless.job import DUMMY_KEY, Answer, CommandLine, Job, layered
 
 DEFAULT_MODEL = "gpt-6.3-astra"
 SMALL_MODEL = "gpt-6-luna"
@@ -24,7 +24,7 @@ TOOL_SETTINGS: dict[str, dict[str, Any]] = {
 }
 
 
-def invocation(job: Job, root: Path, model_url: str | None) -> Invocation:
+def command_line(job: Job, root: Path, model_url: str | None) -> CommandLine:
     settings = {
         "approval_policy": "never",
         "analytics": {"enabled": False},
@@ -53,7 +53,7 @@ def invocation(job: Job, root: Path, model_url: str | None) -> Invocation:
     args += [f"--config={key}={_toml(value)}" for key, value in settings.items()]
     if job.trust_hooks:
         args.append("--dangerously-bypass-hook-trust")
-    return Invocation([*args, *job.args, "-"], env)
+    return CommandLine([*args, *job.args, "-"], env)
 
 
 def _project_servers(project: Path) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from tokenmax.edits import json_text
 from tokenmax.edits.base import BOM, Unsafe, decode
-from tokenmax.headless.job import DUMMY_KEY, Answer, Invocation, Job, layered
+from tokenmax.headless.job import DUMMY_KEY, Answer, CommandLine, Job, layered
 
 # With no model named, a router makes requests of its own.
 DEFAULT_MODEL = "gemini-3.8-flash"
@@ -24,7 +24,7 @@ SYSTEM_VARIABLES: tuple[str, ...] = ()
 TEMP_VARIABLES: tuple[str, ...] = ()
 
 
-def invocation(job: Job, root: Path, model_url: str | None) -> Invocation:
+def command_line(job: Job, root: Path, model_url: str | None) -> CommandLine:
     env = {"GEMINI_CLI_NO_RELAUNCH": "true", "GEMINI_TELEMETRY_ENABLED": "false"}
     if job.trust_project:
         env["GEMINI_CLI_TRUST_WORKSPACE"] = "true"
@@ -40,12 +40,12 @@ def invocation(job: Job, root: Path, model_url: str | None) -> Invocation:
         saved = parse_settings(path.read_bytes()) if path.exists() else {}
     except Unsafe:
         # The file stays as it is, and the agent says what is wrong with it.
-        return Invocation([*args, *job.args], env)
+        return CommandLine([*args, *job.args], env)
     settings = layered(layered(saved, _run_settings(job, model_url)), job.settings)
     # An empty list would allow every server, the project's among them.
     servers = settings.get("mcpServers") or ["no-server"]
     args += [f"--allowed-mcp-server-names={name}" for name in servers]
-    return Invocation([*args, *job.args], env, {path: json.dumps(settings).encode()})
+    return CommandLine([*args, *job.args], env, {path: json.dumps(settings).encode()})
 
 
 def parse_settings(content: bytes) -> dict[str, Any]:

@@ -34,7 +34,7 @@ class _Result(msgspec.Struct):
 
 def summary(stdout: str, requests: int, prices: PriceList) -> Counters:
     raw = msgspec.json.decode(stdout, type=_Result).stats.models
-    sums, costs, turns = [], [], 0
+    sums, costs, total = [], [], 0
     for name, model in msgspec.json.decode(raw, type=dict[str, _Model]).items():
         counts, answered = model.tokens, model.api.total_requests - model.api.total_errors
         tokens = Tokens(
@@ -45,9 +45,9 @@ def summary(stdout: str, requests: int, prices: PriceList) -> Counters:
         if tokens.total:
             sums.append(tokens)
             costs.append(prices.cost(name, tokens, requests=answered))
-            turns += answered
+            total += answered
     evidence = f"source: stats.models of Gemini CLI's result\n{bytes(raw).decode()}"
-    return Counters(Tokens.sum(sums), turns, total_cost(costs), evidence)
+    return Counters(Tokens.sum(sums), total, total_cost(costs), evidence)
 
 
 QUIRKS = Quirks(summary=summary, caps={53: "turn_cap"}, provider_prefixes=("GEMINI_", "GOOGLE_"))

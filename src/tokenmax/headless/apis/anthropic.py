@@ -3,7 +3,7 @@
 import json
 
 from tokenmax.headless.apis.wire import Reply, document, new_id, plain_text, stream
-from tokenmax.headless.script import Call, Json, Request, Say, Shell, Usage
+from tokenmax.headless.script import Call, Json, RawRequest, Say, Shell, Usage
 
 REPORTS_CACHE_WRITES = True
 
@@ -12,7 +12,7 @@ def serves(path: str) -> bool:
     return path.endswith("/messages")
 
 
-def read(path: str, body: Json, size: int) -> Request:
+def read(path: str, body: Json, size: int) -> RawRequest:
     results = {
         block["tool_use_id"]: plain_text(block.get("content", ""))
         for message in body["messages"]
@@ -21,14 +21,14 @@ def read(path: str, body: Json, size: int) -> Request:
         if block["type"] == "tool_result"
     }
     tools = tuple(tool.get("name", "") for tool in body.get("tools", []))
-    return Request("anthropic", body["model"], body, size, tools, results)
+    return RawRequest("anthropic", body["model"], body, size, tools, results)
 
 
-def shell_call(request: Request, step: Shell) -> Call:
+def shell_call(request: RawRequest, step: Shell) -> Call:
     return Call("Bash", {"command": step.command, **step.extra})
 
 
-def reply(path: str, request: Request, step: Call | Say, usage: Usage) -> Reply:
+def reply(path: str, request: RawRequest, step: Call | Say, usage: Usage) -> Reply:
     block: Json
     if isinstance(step, Say):
         block, stop_reason = {"type": "text", "text": step.text}, "end_turn"

@@ -3,7 +3,7 @@
 import json
 
 from tokenmax.headless.apis.wire import Reply, document, new_id, stream
-from tokenmax.headless.script import Call, Json, Request, Say, Shell, Usage
+from tokenmax.headless.script import Call, Json, RawRequest, Say, Shell, Usage
 
 REPORTS_CACHE_WRITES = False
 
@@ -12,7 +12,7 @@ def serves(path: str) -> bool:
     return path.endswith((":generateContent", ":streamGenerateContent"))
 
 
-def read(path: str, body: Json, size: int) -> Request:
+def read(path: str, body: Json, size: int) -> RawRequest:
     answers = [
         part["functionResponse"]
         for content in body["contents"]
@@ -29,7 +29,7 @@ def read(path: str, body: Json, size: int) -> Request:
         for function in group.get("functionDeclarations", [])
     )
     model = path.rpartition("/")[2].partition(":")[0]
-    return Request("gemini", model, body, size, tools, results)
+    return RawRequest("gemini", model, body, size, tools, results)
 
 
 def _result_text(response: Json) -> str:
@@ -37,11 +37,11 @@ def _result_text(response: Json) -> str:
     return text if isinstance(text, str) else json.dumps(response)
 
 
-def shell_call(request: Request, step: Shell) -> Call:
+def shell_call(request: RawRequest, step: Shell) -> Call:
     return Call("run_shell_command", {"command": step.command, **step.extra})
 
 
-def reply(path: str, request: Request, step: Call | Say, usage: Usage) -> Reply:
+def reply(path: str, request: RawRequest, step: Call | Say, usage: Usage) -> Reply:
     part: Json
     if isinstance(step, Say):
         part = {"text": step.text}

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 
 from tokenmax.headless.apis.wire import Reply, document, new_id, plain_text, stream
-from tokenmax.headless.script import Call, Json, Request, Say, Shell, Usage
+from tokenmax.headless.script import Call, Json, RawRequest, Say, Shell, Usage
 
 REPORTS_CACHE_WRITES = True
 # Codex hands back partial output after this long; it is the most that it accepts.
@@ -15,7 +15,7 @@ def serves(path: str) -> bool:
     return path.endswith("/responses")
 
 
-def read(path: str, body: Json, size: int) -> Request:
+def read(path: str, body: Json, size: int) -> RawRequest:
     items = body["input"]
     results = {
         item["call_id"]: plain_text(item["output"])
@@ -24,7 +24,7 @@ def read(path: str, body: Json, size: int) -> Request:
     }
     # Newer models get their tools as an input item.
     tools = tuple(name for holder in (body, *items) for name in _tool_names(holder))
-    return Request("responses", body["model"], body, size, tools, results)
+    return RawRequest("responses", body["model"], body, size, tools, results)
 
 
 def _tool_names(holder: Json) -> Iterator[str]:
@@ -35,7 +35,7 @@ def _tool_names(holder: Json) -> Iterator[str]:
             yield tool.get("name", tool["type"])
 
 
-def shell_call(request: Request, step: Shell) -> Call:
+def shell_call(request: RawRequest, step: Shell) -> Call:
     arguments = {"cmd": step.command, "yield_time_ms": LONGEST_WAIT_MS, **step.extra}
     if "exec_command" in request.tools:
         return Call("exec_command", arguments)
@@ -43,7 +43,7 @@ def shell_call(request: Request, step: Shell) -> Call:
     return Call("exec", f"text((await tools.exec_command({json.dumps(arguments)})).output)")
 
 
-def reply(path: str, request: Request, step: Call | Say, usage: Usage) -> Reply:
+def reply(path: str, request: RawRequest, step: Call | Say, usage: Usage) -> Reply:
     item = _output_item(step)
     response = {
         "id": new_id("resp"),

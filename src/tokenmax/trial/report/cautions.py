@@ -5,14 +5,14 @@ from collections.abc import Iterator
 
 from tokenmax.report.formats import percent, plural
 from tokenmax.trial.report.results import Results
-from tokenmax.trial.report.runs import OK, Run
+from tokenmax.trial.report.runs import OK, RunRow
 
 
-def about(results: Results, runs: list[Run]) -> list[str]:
+def about(results: Results, runs: list[RunRow]) -> list[str]:
     return [*_about_runs(runs), *_about_arms(results)]
 
 
-def _about_runs(runs: list[Run]) -> Iterator[str]:
+def _about_runs(runs: list[RunRow]) -> Iterator[str]:
     if reasons := Counter(run.status for run in runs if run.status != OK):
         listed = "; ".join(f"{reason.rstrip('.')} ({n})" for reason, n in reasons.most_common(5))
         yield f"{plural(reasons.total(), 'run')} not counted: {listed}. runs.csv has them all."

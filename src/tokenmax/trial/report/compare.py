@@ -9,16 +9,16 @@ from tokenmax.errors import UserError
 from tokenmax.report.stats import SEED, Interval, Label
 from tokenmax.trial.report import cautions, estimate
 from tokenmax.trial.report.estimate import MIN_TASKS, Pairing
-from tokenmax.trial.report.results import Arm, Control, Results, TaskResult, Verdict
-from tokenmax.trial.report.runs import BUCKETS, OK, Run
-from tokenmax.trial.report.sources import Trial
+from tokenmax.trial.report.results import ArmResult, Control, Results, TaskResult, Verdict
+from tokenmax.trial.report.runs import BUCKETS, OK, RunRow
+from tokenmax.trial.report.sources import MergedRuns
 
 LONG_TOKENS = 200_000
 
-ByTask = dict[str, list[Run]]
+ByTask = dict[str, list[RunRow]]
 
 
-def analyse(trial: Trial, *, failures: str = "zero", min_turns: int = 0) -> Results:
+def analyse(trial: MergedRuns, *, failures: str, min_turns: int) -> Results:
     by_arm = defaultdict(list)
     for run in trial.runs:
         by_arm[run.arm].append(run)
@@ -59,7 +59,7 @@ class _Comparison(NamedTuple):
     drop_failures: bool
     label: Label
 
-    def arm(self, runs: list[Run]) -> Arm:
+    def arm(self, runs: list[RunRow]) -> ArmResult:
         by_task = _counted(runs, self.short)
         costs = self.pairings(by_task, lambda run: run.cost_usd)
         contexts = self.pairings(by_task, lambda run: run.context)
@@ -72,7 +72,7 @@ class _Comparison(NamedTuple):
             for task, arm_runs in by_task.items()
             if task in self.control and _succeeds(arm_runs) != _succeeds(self.control[task])
         ]
-        return Arm(
+        return ArmResult(
             **_totals(runs, by_task, costs),
             ratio=estimate.overall_ratio(every),
             ci95=ci95,
@@ -91,7 +91,9 @@ class _Comparison(NamedTuple):
             flipped_to_pass=[task for task in flipped if _succeeds(by_task[task])],
         )
 
-    def pairings(self, arm: ByTask, quantity: Callable[[Run], float | None]) -> dict[str, Pairing]:
+    def pairings(
+        self, arm: ByTask, quantity: Callable[[RunRow], float | None]
+    ) -> dict[str, Pairing]:
         found = {
             task: estimate.pair(control, arm[task], quantity, drop_failures=self.drop_failures)
             for task, control in self.control.items()
@@ -115,21 +117,16 @@ def _verdict(ci95: Interval | None, tasks: int, label: Label) -> tuple[Verdict, 
     return "cannot tell", "the interval includes 1"
 
 
-def _control(name: str, runs: list[Run], by_task: ByTask) -> Control:
+def _control(name: str, runs: list[RunRow], by_task: ByTask) -> Control:
     costs = [
         [run.cost_usd for run in task_runs if run.passed and run.cost_usd]
         for task_runs in by_task.values()
     ]
-    noise = estimate.noise_floor(costs)
-    return Control(
-        **_totals(runs, by_task, {}),
-        name=name,
-        median_cv=noise.median_cv if noise else None,
-        halves_ci95=noise.halves if noise else None,
-    )
+    median_cv, halves = estimate.noise_floor(costs)
+    return Control(**_totals(runs, by_task, {}), name=name, median_cv=median_cv, halves_ci95=halves)
 
 
-def _totals(runs: list[Run], by_task: ByTask, pairings: dict[str, Pairing]) -> dict[str, Any]:
+def _totals(runs: list[RunRow], by_task: ByTask, pairings: dict[str, Pairing]) -> dict[str, Any]:
     tasks = {task: _task(task_runs, pairings.get(task)) for task, task_runs in by_task.items()}
     counted = sum(task.runs for task in tasks.values())
     passed = sum(task.passed for task in tasks.values())
@@ -145,7 +142,7 @@ def _totals(runs: list[Run], by_task: ByTask, pairings: dict[str, Pairing]) -> d
     }
 
 
-def _task(runs: list[Run], pairing: Pairing | None) -> TaskResult:
+def _task(runs: list[RunRow], pairing: Pairing | None) -> TaskResult:
     costs = [run.cost_usd for run in runs if run.cost_usd is not None]
     return TaskResult(
         ratio=pairing.ratio if pairing else None,
@@ -167,7 +164,7 @@ def _mean_tokens(by_task: ByTask) -> dict[str, float] | None:
     }
 
 
-def _counted(runs: list[Run], without: set[str]) -> ByTask:
+def _counted(runs: list[RunRow], without: set[str]) -> ByTask:
     by_task: ByTask = {}
     for run in runs:
         if run.status == OK and run.task not in without:
@@ -183,14 +180,14 @@ def _short_tasks(control: ByTask, min_turns: int) -> set[str]:
     return {task for task, mean in turns.items() if mean is not None and mean < min_turns}
 
 
-def _mean(runs: Sequence[Run], quantity: Callable[[Run], float | None]) -> float | None:
+def _mean(runs: Sequence[RunRow], quantity: Callable[[RunRow], float | None]) -> float | None:
     known = [value for run in runs if (value := quantity(run)) is not None]
     return fmean(known) if known else None
 
 
-def _all_tokens(run: Run) -> int | None:
+def _all_tokens(run: RunRow) -> int | None:
     return sum(tokens.values()) if (tokens := run.tokens) else None
 
 
-def _succeeds(runs: list[Run]) -> bool:
+def _succeeds(runs: list[RunRow]) -> bool:
     return 2 * sum(bool(run.passed) for run in runs) > len(runs)

@@ -7,21 +7,21 @@ import unicodedata
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tokenmax.errors import UserError
 from tokenmax.report.formats import FORMULA_STARTS
 from tokenmax.report.stats import Label
 from tokenmax.trial.report import cells
-from tokenmax.trial.report.runs import OK, Run, imported
+from tokenmax.trial.report.runs import OK, RunRow, imported
 
 MAX_BYTES = 50_000_000
 HEADER_WITHIN = 50
 REQUIRED = ("arm", "task", "cost_usd")
 DECIMALS = ("cost_usd", "seconds")
-COUNTS = ("rep", "turns", *(name for name in Run._fields if name.endswith("_tokens")))
+COUNTS = ("rep", "turns", *(name for name in RunRow._fields if name.endswith("_tokens")))
 # Headers are compared by their letters alone. The extra names are those of THOL's own table.
-COLUMNS = {name.replace("_", ""): name for name in Run._fields} | {
+COLUMNS = {name.replace("_", ""): name for name in RunRow._fields} | {
     "competitor": "arm",
     "claudeversion": "campaign",
     "success": "passed",
@@ -34,7 +34,7 @@ RAN = ("", OK, "done", "completed", "finished", "valid")
 COLUMNS_HINT = "A CSV of runs needs the columns arm, task and cost_usd, and should have passed."
 
 
-class Row(NamedTuple):
+class Record(NamedTuple):
     place: str
     cells: dict[str, str]
 
@@ -62,7 +62,7 @@ class Row(NamedTuple):
             cause = f"which may be {min(found.values()):g} or {max(found.values()):g}"
             hint = "Save the file without thousands separators, and with four or more decimals."
             raise self.error(column, cause, hint)
-        return values.pop()
+        return int(values.pop()) if column in COUNTS else values.pop()
 
     def answer(self, column: str) -> bool | None:
         if cells.is_blank(cell := self.cells.get(column, "")):
@@ -72,7 +72,7 @@ class Row(NamedTuple):
         return answer
 
 
-def read(path: Path, warnings: list[str]) -> list[Run]:
+def read(path: Path, warnings: list[str]) -> list[RunRow]:
     text = _text(path)
     delimiter = _delimiter(path, text)
     rows = list(_rows(path, text, delimiter, warnings))
@@ -144,7 +144,7 @@ def _delimiter(path: Path, text: str) -> str:
     return delimiter
 
 
-def _rows(path: Path, text: str, delimiter: str, warnings: list[str]) -> Iterator[Row]:
+def _rows(path: Path, text: str, delimiter: str, warnings: list[str]) -> Iterator[Record]:
     # Unless strict, a quote left open swallows the rest of the file in silence.
     records = _records(path, text, delimiter, strict=True)
     header = next(record for _, record in records if not _missing(record))
@@ -161,7 +161,7 @@ def _rows(path: Path, text: str, delimiter: str, warnings: list[str]) -> Iterato
                 f"Put quotes around a cell that holds {delimiter!r}.",
             )
         padded = record + [""] * len(header)
-        row = Row(place, dict(zip(columns, padded, strict=False)))
+        row = Record(place, dict(zip(columns, padded, strict=False)))
         unnamed = [name for name in ("arm", "task") if not row.cells[name]]
         if not unnamed:
             yield row
@@ -177,7 +177,7 @@ def _is_remark(filled: list[str]) -> bool:
     return not has_number or bool(re.match(r"(grand |sub)?total|sum\b", filled[0], re.IGNORECASE))
 
 
-def _decimal_marks(rows: list[Row]) -> set[str]:
+def _decimal_marks(rows: list[Record]) -> set[str]:
     """The marks shown by numbers that only one of them can read, such as 0,25."""
     marks: set[str] = set()
     for row in rows:
@@ -187,30 +187,13 @@ def _decimal_marks(rows: list[Row]) -> set[str]:
     return marks
 
 
-def _run(row: Row, marks: set[str]) -> Run:
-    def count(column: str) -> int | None:
-        value = row.number(column, marks)
-        return None if value is None else int(value)
-
-    rehearsal = row.text("label").lower() == Label.REHEARSAL
-    return Run(
-        campaign=row.text("campaign"),
-        arm=row.text("arm"),
-        task=row.text("task"),
-        rep=count("rep"),
-        status=OK if row.text("status").lower().rstrip(".") in RAN else row.text("status"),
+def _run(row: Record, marks: set[str]) -> RunRow:
+    fields: dict[str, Any] = {name: row.text(name) for name in RunRow._fields}
+    fields |= {name: row.number(name, marks) for name in (*COUNTS, *DECIMALS)}
+    is_rehearsal = fields["label"].lower() == Label.REHEARSAL
+    return RunRow(**fields)._replace(
+        status=OK if fields["status"].lower().rstrip(".") in RAN else fields["status"],
         passed=row.answer("passed") if "passed" in row.cells else True,
-        cost_usd=row.number("cost_usd", marks),
-        input_tokens=count("input_tokens"),
-        cache_read_tokens=count("cache_read_tokens"),
-        cache_write_tokens=count("cache_write_tokens"),
-        output_tokens=count("output_tokens"),
-        turns=count("turns"),
-        seconds=row.number("seconds", marks),
         is_control=bool(row.answer("is_control")),
-        agent=row.text("agent"),
-        agent_version=row.text("agent_version"),
-        model=row.text("model"),
-        started_at=row.text("started_at"),
-        label=Label.REHEARSAL if rehearsal else Label.BENCHMARK_COUNTERFACTUAL,
+        label=Label.REHEARSAL if is_rehearsal else Label.BENCHMARK_COUNTERFACTUAL,
     )

@@ -7,11 +7,10 @@ from functools import cached_property
 from itertools import cycle
 from random import Random
 from statistics import fmean, geometric_mean, median, stdev
-from typing import NamedTuple
 
 from tokenmax.report import stats
 from tokenmax.report.stats import Interval
-from tokenmax.trial.report.runs import Run
+from tokenmax.trial.report.runs import RunRow
 
 DRAWS = 10_000
 # Each task's runs are resampled this often, once; the draws over tasks take those in turn.
@@ -48,15 +47,15 @@ class Pairing:
 
 
 def pair(
-    control: Sequence[Run],
-    arm: Sequence[Run],
-    quantity: Callable[[Run], float | None],
+    control: Sequence[RunRow],
+    arm: Sequence[RunRow],
+    quantity: Callable[[RunRow], float | None],
     *,
     drop_failures: bool,
 ) -> Pairing | None:
     """None when one side has nothing to compare."""
 
-    def values(runs: Sequence[Run]) -> list[float]:
+    def values(runs: Sequence[RunRow]) -> list[float]:
         return [value for run in runs if run.passed and (value := quantity(run))]
 
     failures = 0 if drop_failures else sum(not run.passed for run in arm)
@@ -92,17 +91,11 @@ def ratio_interval(pairings: Sequence[Pairing]) -> Interval | None:
     return Interval(math.exp(min(drawn.low, student.low)), math.exp(max(drawn.high, student.high)))
 
 
-class NoiseFloor(NamedTuple):
-    median_cv: float  # of the control's cost on a task: standard deviation over mean
-    halves: Interval  # the overall ratio between random halves of the control's own runs
-
-
-def noise_floor(costs_by_task: Sequence[list[float]]) -> NoiseFloor | None:
-    """None when the control passed no task twice."""
+def noise_floor(costs_by_task: Sequence[list[float]]) -> tuple[float | None, Interval | None]:
+    """The median of the tasks' deviation over mean, and the ratio between random halves of runs."""
     repeated = [costs for costs in costs_by_task if len(costs) > 1]
     if not repeated:
-        return None
-
+        return None, None
     rng = Random(stats.SEED)
 
     def split(costs: list[float]) -> float:
@@ -112,4 +105,4 @@ def noise_floor(costs_by_task: Sequence[list[float]]) -> NoiseFloor | None:
 
     ratios = (geometric_mean(map(split, repeated)) for _ in range(RUN_DRAWS))
     spread = median(stdev(costs) / fmean(costs) for costs in repeated)
-    return NoiseFloor(spread, stats.interval(ratios))
+    return spread, stats.interval(ratios)

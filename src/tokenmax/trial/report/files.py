@@ -14,7 +14,7 @@ from tokenmax.trial.report import tables
 from tokenmax.trial.report.compare import LONG_TOKENS
 from tokenmax.trial.report.estimate import MIN_TASKS
 from tokenmax.trial.report.results import Results
-from tokenmax.trial.report.runs import Run
+from tokenmax.trial.report.runs import RunRow
 
 FORMAT = 1
 PAGE = "report.html"
@@ -40,14 +40,14 @@ def document(results: Results) -> dict[str, Any]:
     return {"format": FORMAT, **msgspec.to_builtins(results)}
 
 
-def write(folder: Path, results: Results, runs: list[Run]) -> None:
+def write(folder: Path, results: Results, runs: list[RunRow]) -> None:
     formats.write_json(folder / "results.json", document(results))
     formats.write_json(
         folder / "runs.json",
         {"format": FORMAT, "label": results.label, "runs": [run._asdict() for run in runs]},
     )
     rows = ([int(cell) if isinstance(cell, bool) else cell for cell in run] for run in runs)
-    formats.write_csv(folder / "runs.csv", Run._fields, rows)
+    formats.write_csv(folder / "runs.csv", RunRow._fields, rows)
     page = {"results": results, "tables": tables, "axis": _axis(results)}
     limits = {"long_tokens": LONG_TOKENS, "min_tasks": MIN_TASKS}
     formats.write_html(folder / PAGE, "trial.html", page | limits)

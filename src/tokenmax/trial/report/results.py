@@ -36,7 +36,7 @@ class Control(Totals):
     halves_ci95: Interval | None
 
 
-class Arm(Totals):
+class ArmResult(Totals):
     ratio: float | None
     ci95: Interval | None
     long_ratio: float | None
@@ -61,5 +61,5 @@ class Results(Struct):
     long_tasks: list[str]
     short_tasks_removed: list[str]
     control: Control
-    arms: dict[str, Arm]
+    arms: dict[str, ArmResult]
     warnings: list[str]

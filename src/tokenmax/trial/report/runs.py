@@ -10,7 +10,7 @@ LEAST_USD = 1e-9
 BUCKETS = ("input", "cache_read", "cache_write", "output")
 
 
-class Run(NamedTuple):
+class RunRow(NamedTuple):
     """The fields are the columns of runs.csv. None means not recorded."""
 
     campaign: str
@@ -24,7 +24,7 @@ class Run(NamedTuple):
     cache_read_tokens: int | None
     cache_write_tokens: int | None
     output_tokens: int | None
-    turns: int | None
+    turns: int | None  # requests
     seconds: float | None
     is_control: bool = False
     agent: str = ""
@@ -36,15 +36,8 @@ class Run(NamedTuple):
     @property
     def tokens(self) -> dict[str, int] | None:
         """By bucket. A proxy that hides the counters leaves zeros, which mean unknown."""
-        counts = (
-            self.input_tokens,
-            self.cache_read_tokens,
-            self.cache_write_tokens,
-            self.output_tokens,
-        )
-        if not any(counts):
-            return None
-        return {bucket: count or 0 for bucket, count in zip(BUCKETS, counts, strict=True)}
+        counts = {bucket: getattr(self, f"{bucket}_tokens") or 0 for bucket in BUCKETS}
+        return counts if any(counts.values()) else None
 
     @property
     def context(self) -> int | None:
@@ -52,7 +45,7 @@ class Run(NamedTuple):
         return sum(tokens.values()) - tokens["output"] if tokens else None
 
 
-def imported(run: Run) -> Run:
+def imported(run: RunRow) -> RunRow:
     """Give another program's run the reason, if there is one, for which it cannot count."""
     if run.status == OK and run.passed is None:
         return run._replace(status="no verification")

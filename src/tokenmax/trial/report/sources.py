@@ -5,19 +5,21 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
+
 from tokenmax.errors import UserError
 from tokenmax.history.pricing.prices import PriceList, Tokens
 from tokenmax.report.formats import plural
 from tokenmax.report.stats import Label
 from tokenmax.trial import store
 from tokenmax.trial.report import csv_runs, thol
-from tokenmax.trial.report.runs import OK, Run
+from tokenmax.trial.report.runs import BUCKETS, OK, RunRow
 
 APART = "Report on them one at a time."
 
 
-class Trial(NamedTuple):
-    runs: list[Run]
+class MergedRuns(NamedTuple):
+    runs: list[RunRow]
     control: str
     campaign: str
     label: Label
@@ -43,10 +45,10 @@ def find(paths: Sequence[Path]) -> list[Path]:
     return list(files.values())
 
 
-def load(files: Sequence[Path], *, campaign: str | None, control: str | None) -> Trial:
+def load(files: Sequence[Path], *, campaign: str | None, control: str | None) -> MergedRuns:
     warnings: list[str] = []
     by_file = _read(files, warnings)
-    merged: Counter[Run] = Counter()
+    merged: Counter[RunRow] = Counter()
     for runs in by_file.values():
         # Equal rows in one file are separate runs; in two files they are copies.
         merged |= Counter(runs)
@@ -68,24 +70,22 @@ def load(files: Sequence[Path], *, campaign: str | None, control: str | None) ->
     runs.sort(key=lambda run: (run.arm, run.task, run.rep or 0, run.started_at, run.cost_usd or 0))
     control = _control(runs, control)
     runs = [run._replace(is_control=run.arm == control) for run in runs]
-    return Trial(runs, control, runs[0].campaign, runs[0].label, warnings + _mixtures(runs))
+    return MergedRuns(runs, control, runs[0].campaign, runs[0].label, warnings + _mixtures(runs))
 
 
-def priced(trial: Trial, prices: PriceList) -> Trial:
+def priced(trial: MergedRuns, prices: PriceList) -> MergedRuns:
     """Fill in the cost of runs that have token counts but had no price when they ran."""
 
-    def with_cost(run: Run) -> Run:
+    def with_cost(run: RunRow) -> RunRow:
         if run.cost_usd is not None or not (counts := run.tokens):
             return run
-        tokens = Tokens(
-            counts["input"], counts["cache_read"], counts["cache_write"], 0, counts["output"]
-        )
+        tokens = Tokens(cache_write_5m=counts.pop("cache_write"), **counts)
         return run._replace(cost_usd=prices.cost(run.model, tokens, requests=run.turns or 1))
 
     return trial._replace(runs=[with_cost(run) for run in trial.runs])
 
 
-def _read(files: Sequence[Path], warnings: list[str]) -> dict[Path, list[Run]]:
+def _read(files: Sequence[Path], warnings: list[str]) -> dict[Path, list[RunRow]]:
     by_file, ours = {}, {}
     for file in files:
         # A pipe can be read only once, and can only hold a CSV.
@@ -121,31 +121,19 @@ def _check_same_trial(by_file: dict[Path, list[store.Run]]) -> None:
                     )
 
 
-def _from_store(run: store.Run) -> Run:
-    return Run(
+def _from_store(run: store.Run) -> RunRow:
+    saved = msgspec.structs.asdict(run)
+    return RunRow(
+        **{name: saved[name] for name in RunRow._fields if name in saved and name != "label"},
+        **{f"{bucket}_tokens": saved[bucket] for bucket in BUCKETS},
         campaign="",
-        arm=run.arm,
-        task=run.task,
-        rep=run.rep,
         status=OK if run.valid else run.reason or "invalid",
-        passed=run.passed,
-        cost_usd=run.cost_usd,
-        input_tokens=run.input,
-        cache_read_tokens=run.cache_read,
-        cache_write_tokens=run.cache_write,
-        output_tokens=run.output,
-        turns=run.turns,
         seconds=run.wall_seconds,
-        is_control=run.is_control,
-        agent=run.agent,
-        agent_version=run.agent_version,
-        model=run.model,
-        started_at=run.started_at,
         label=Label(run.label),
     )
 
 
-def _of_campaign(runs: list[Run], wanted: str | None) -> list[Run]:
+def _of_campaign(runs: list[RunRow], wanted: str | None) -> list[RunRow]:
     def short(campaign: str) -> str:
         return campaign.removesuffix(thol.VERSION_SUFFIX)
 
@@ -165,7 +153,7 @@ def _of_campaign(runs: list[Run], wanted: str | None) -> list[Run]:
     raise UserError(f"{cause}. Found: {names}.", hint)
 
 
-def _one_spelling(runs: list[Run]) -> list[Run]:
+def _one_spelling(runs: list[RunRow]) -> list[RunRow]:
     """In a typed file `Control` and `control` are one arm. The commonest spelling names it."""
 
     def usual(names: list[str]) -> dict[str, str]:
@@ -177,7 +165,7 @@ def _one_spelling(runs: list[Run]) -> list[Run]:
     ]
 
 
-def _control(runs: list[Run], wanted: str | None) -> str:
+def _control(runs: list[RunRow], wanted: str | None) -> str:
     arms = {run.arm.casefold(): run.arm for run in runs}
     marked = sorted({run.arm for run in runs if run.is_control})
     hint = f"Name the arm to compare with: --control NAME. The arms: {', '.join(arms.values())}."
@@ -189,7 +177,7 @@ def _control(runs: list[Run], wanted: str | None) -> str:
     return arms[name.casefold()]
 
 
-def _mixtures(runs: list[Run]) -> list[str]:
+def _mixtures(runs: list[RunRow]) -> list[str]:
     """Warnings about what changed during the trial, and may pass for an arm's effect."""
     found = defaultdict(set)
     for run in runs:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from tokenmax.report.formats import MISSING, compact, dollars, percent, plural
 from tokenmax.report.stats import Interval
 from tokenmax.report.tables import Cell, Table
-from tokenmax.trial.report.results import Arm, Results, Totals
+from tokenmax.trial.report.results import ArmResult, Results, Totals
 from tokenmax.trial.report.runs import BUCKETS
 
 TONES = {"saves": "green", "costs more": "red", "cannot tell": "dim"}
@@ -49,7 +49,7 @@ def tokens(results: Results) -> Table:
         [
             name,
             *(compact(arm.tokens[bucket] if arm.tokens else None) for bucket in BUCKETS),
-            ratio(arm.context_ratio) if isinstance(arm, Arm) else "",
+            ratio(arm.context_ratio) if isinstance(arm, ArmResult) else "",
         ]
         for name, arm in _every_arm(results).items()
     ]
@@ -61,16 +61,27 @@ def task(results: Results, name: str) -> Table:
     rows: list[list[Cell]] = []
     for arm_name, arm in _every_arm(results).items():
         if found := arm.tasks.get(name):
-            loses = isinstance(arm, Arm) and name in arm.losing_tasks
+            loses = isinstance(arm, ArmResult) and name in arm.losing_tasks
             rows.append(
                 [
                     arm_name,
-                    (ratio(found.ratio), "red" * loses) if isinstance(arm, Arm) else "",
+                    (ratio(found.ratio), "red" * loses) if isinstance(arm, ArmResult) else "",
                     *map(dollars, (found.median_usd, found.min_usd, found.max_usd)),
                     f"{found.passed}/{found.runs}",
                 ]
             )
     return Table(("Arm", "Ratio", "Median", "Minimum", "Maximum", "Passed"), rows, range(1, 6))
+
+
+def remarks(results: Results) -> Iterator[str]:
+    """What the terminal has room for."""
+    undecided = (it for it in results.arms.values() if results.label == "rehearsal" or not it.ci95)
+    yield from dict.fromkeys(f"No verdict: {arm.reason}." for arm in undecided)
+    for name, arm in results.arms.items():
+        # With many arms the page lists them all, and here only a winner's losses matter.
+        if arm.losing_tasks and (arm.verdict == "saves" or len(results.arms) <= 3):
+            yield f"Losing tasks of {name}: {', '.join(arm.losing_tasks)}."
+    yield from flips(results)
 
 
 def flips(results: Results) -> Iterator[str]:

@@ -9,7 +9,7 @@ import msgspec
 
 from tokenmax.errors import UserError
 from tokenmax.trial.report.cells import LARGEST
-from tokenmax.trial.report.runs import Run, imported
+from tokenmax.trial.report.runs import RunRow, imported
 
 # Follows the number in its column of versions.
 VERSION_SUFFIX = " (Claude Code)"
@@ -36,7 +36,7 @@ class _Row(msgspec.Struct):
     wall_ms: _Amount = None
 
 
-def read(path: Path) -> list[Run]:
+def read(path: Path) -> list[RunRow]:
     try:
         with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as database:
             database.row_factory = sqlite3.Row
@@ -52,8 +52,8 @@ def read(path: Path) -> list[Run]:
     return [imported(_run(row)) for row in rows]
 
 
-def _run(row: _Row) -> Run:
-    return Run(
+def _run(row: _Row) -> RunRow:
+    return RunRow(
         campaign=row.claude_version or "",
         arm=row.competitor,
         task=row.task,

@@ -1,32 +1,40 @@
 """OpenAI chat completions, spoken by most local model servers."""
 
 import json
+import sys
 
 from tokenmax.headless.apis.wire import Reply, document, new_id, plain_text, stream
-from tokenmax.headless.script import Call, Json, Request, Say, Shell, Usage
+from tokenmax.headless.model import ScriptedModel
+from tokenmax.headless.script import Call, Json, RawRequest, Say, Shell, Usage
 
 REPORTS_CACHE_WRITES = False
+
+
+class ChatModel(ScriptedModel):
+    """Also stands in for the server of `tools judge --endpoint`."""
+
+    apis = (*ScriptedModel.apis, sys.modules[__name__])
 
 
 def serves(path: str) -> bool:
     return path.endswith("/chat/completions")
 
 
-def read(path: str, body: Json, size: int) -> Request:
+def read(path: str, body: Json, size: int) -> RawRequest:
     results = {
         message["tool_call_id"]: plain_text(message["content"])
         for message in body["messages"]
         if message["role"] == "tool"
     }
     tools = tuple(tool["function"]["name"] for tool in body.get("tools", []))
-    return Request("chat", body["model"], body, size, tools, results)
+    return RawRequest("chat", body["model"], body, size, tools, results)
 
 
-def shell_call(request: Request, step: Shell) -> Call:
+def shell_call(request: RawRequest, step: Shell) -> Call:
     return Call("shell", {"command": step.command, **step.extra})
 
 
-def reply(path: str, request: Request, step: Call | Say, usage: Usage) -> Reply:
+def reply(path: str, request: RawRequest, step: Call | Say, usage: Usage) -> Reply:
     message: Json
     if isinstance(step, Say):
         message, finish_reason = {"role": "assistant", "content": step.text}, "stop"

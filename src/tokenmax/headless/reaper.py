@@ -4,7 +4,6 @@ import ctypes
 import os
 import sys
 from contextlib import suppress
-from pathlib import Path
 
 import psutil
 
@@ -33,12 +32,12 @@ def end_descendants() -> None:
         pass
 
 
-def end_users_of(home: Path) -> None:
-    """For processes that are no descendants: orphans on other systems, or a dead worker's."""
+def end_those_with(variable: str, value: str) -> None:
+    """By their environment, for processes out of reach of a group's kill or a walk of the tree."""
     for pid in psutil.pids():
         with suppress(psutil.Error, OSError):
             process = psutil.Process(pid)
-            if process.environ().get("HOME") == str(home):
+            if process.environ().get(variable) == value:
                 process.kill()
 
 
