@@ -156,7 +156,7 @@ def test_a_baseline_of_format_1_opens_and_matches_its_transcripts(machine):
 def test_with_no_transcripts_nothing_slow_is_imported_and_nothing_is_written(machine):
     (machine.home / ".claude/projects").mkdir(parents=True)
     program = (
-        "import sys; from tokenmax.system.host import Host; from tokenmax.bench import baseline;"
+        "import sys; from tokenmax.system.host import Host; from tokenmax.history import baseline;"
         "print(baseline.save_if_missing(Host.current(), print), 'msgspec' in sys.modules)"
     )
 

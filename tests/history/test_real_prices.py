@@ -13,13 +13,20 @@ pytestmark = pytest.mark.real
 ONE_HOUR = {
     "cache_creation": {"ephemeral_5m_input_tokens": 2000, "ephemeral_1h_input_tokens": 5000}
 }
+SEARCHES = {"server_tool_use": {"web_search_requests": 3}}
 ADVICE = {"type": "advisor_message", "model": "claude-opus-5-6", "output_tokens": 900}
 ADVICE |= {"input_tokens": 8000, "cache_read_input_tokens": 0, "cache_creation_input_tokens": 0}
 
 
 @pytest.mark.parametrize(
     ("model", "more_usage"),
-    [("default", {}), ("default", {"speed": "fast"}), ("sonnet", {"iterations": [ADVICE]})],
+    [
+        ("default", {}),
+        ("default", {"speed": "fast"}),
+        ("claude-opus-4-7", {"speed": "fast"}),
+        ("sonnet", {"iterations": [ADVICE]}),
+        ("sonnet", {"iterations": [ADVICE], "inference_geo": "us"} | SEARCHES),
+    ],
 )
 def test_the_cost_of_claudes_newest_models_is_the_agents_own(
     machine, monkeypatch, model, more_usage
@@ -35,10 +42,11 @@ def test_the_cost_of_claudes_newest_models_is_the_agents_own(
         machine, "claude", [Shell("ls")], usage=lambda request, step: sizes.pop(0), model=model
     )
 
-    rows = machine.json("bench", "--by", "model")["agents"]["claude"]["breakdown"]
+    counted = machine.json("bench", "--by", "model")["agents"]["claude"]
+    rows = counted["breakdown"]
 
     reported = json.loads(outcome.stdout)["modelUsage"]
-    assert sizes == []
+    assert (sizes, counted["shortfall_usd"]) == ([], 0)
     assert {row["model"]: row["cost_usd"] for row in rows} == pytest.approx(
         {name: usage["costUSD"] for name, usage in reported.items()}
     )

@@ -10,6 +10,7 @@ from tokenmax.bench.analysis import compare
 from tokenmax.bench.install_date import Stint
 from tokenmax.bench.turns import Turns
 from tokenmax.history.columns import Columns
+from tokenmax.history.records import Request
 from tokenmax.history.times import WEEK
 
 
@@ -55,9 +56,12 @@ def weekly_history(rng, levels):
 
 def step_change(requests, split=INSTALLED):
     """What bench finds in requests of (time, session, input), oldest first."""
-    times, sessions, inputs = zip(*requests, strict=True)
-    zeros = [0] * len(times)
-    columns = Columns([""], sessions, zeros, zeros, times, inputs, *[zeros] * 4, inputs, zeros)
+    columns = Columns.of(
+        [
+            Request("", time, str(session), "", "", size, 0, 0, 0, 0)
+            for time, session, size in requests
+        ]
+    )
     return compare(Turns(columns), [Stint(split)]).step_change
 
 

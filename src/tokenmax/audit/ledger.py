@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import msgspec
@@ -11,9 +11,9 @@ import msgspec
 from tokenmax.audit.tariffs import Tariff, Tariffs
 from tokenmax.history.columns import Columns
 from tokenmax.history.events import Step, Thread
+from tokenmax.history.pricing.rates import REGIONS, SEARCH_DOLLARS
 
 FIVE_MINUTES, HOUR = 300, 3600
-KINDS = ("input", "cache_read", "cache_write", "output")
 
 
 class Turn(msgspec.Struct, gc=False):
@@ -34,6 +34,8 @@ class Turn(msgspec.Struct, gc=False):
     fresh_share: float = 0
     hour_share: float = 0
     output: int = 0
+    markup: float = 1  # For its region.
+    fees: float = 0  # For searches. Part of `output_cost`.
     read_price: float = 0
     new_price: float = 0
     output_price: float = 0
@@ -52,10 +54,11 @@ class Turn(msgspec.Struct, gc=False):
         new += self.fresh_share * (rates.input - new) + self.hour_share * (
             rates.cache_write_1h - new
         )
-        self.read_price = rates.cache_read * self.passes / 1e6
-        self.new_price = new * self.passes / 1e6
-        self.output_price = rates.output / 1e6
-        self.output_cost = self.output * self.output_price
+        scale = self.markup / 1e6
+        self.read_price = rates.cache_read * self.passes * scale
+        self.new_price = new * self.passes * scale
+        self.output_price = rates.output * scale
+        self.output_cost = self.output * self.output_price + (self.fees if tariff.ladder else 0)
 
     def on(self, tariff: Tariff, context: float) -> "Turn":
         turn = msgspec.structs.replace(self)
@@ -76,7 +79,8 @@ class Conversation(msgspec.Struct, eq=False):
     thread: Thread
     turns: list[Turn]
     session: str
-    model: str  # Of its last request that counts.
+    model: str  # Of its last request that counts, as is `folder`.
+    folder: str
     prefix: float  # Tokens that every request begins with.
     peak: float
     tariffs: set[Tariff]
@@ -107,12 +111,21 @@ class Ledger(NamedTuple):
     def cost(self) -> float:
         return math.fsum(self.costs)
 
+    @property
+    def shortfall(self) -> float:
+        """Dollars beyond `cost` that the agent's own totals show."""
+        return math.fsum(self.requests.shortfall)
+
 
 def join(
-    requests: Columns, threads: Iterable[Thread], tariffs: Tariffs, cache_seconds: int
+    requests: Columns,
+    threads: Iterable[Thread],
+    tariffs: Tariffs,
+    cache_seconds: int | Callable[[str], int],
 ) -> Ledger:
-    by_row = tariffs.of(requests)
-    ledger = Ledger(requests, by_row, *_priced(requests, by_row), [], [])
+    """`cache_seconds` is how long a pause a model's cache survives, where no counter says so."""
+    lifetime_of = cache_seconds if callable(cache_seconds) else lambda _: cache_seconds
+    ledger = Ledger(requests, tariffs.of(requests), *_with_estimates(requests, tariffs), [], [])
     waiting: dict[tuple[float, int], list[int]] = defaultdict(list)
     for row in reversed(range(len(requests))):
         waiting[requests.time[row], requests.context[row]].append(row)
@@ -127,7 +140,7 @@ def join(
                 if aside.is_compaction and not (thread.is_subagent and thread.steps):
                     calls[requests.names[requests.session[row]]].append(row)
         if any(first <= step.time <= last for step in thread.steps) and (
-            conversation := _conversation(thread, waiting, ledger, cache_seconds)
+            conversation := _conversation(thread, waiting, ledger, lifetime_of)
         ):
             ledger.conversations.append(conversation)
     ledger.sides.extend(Side(row, "unexplained") for rows in waiting.values() for row in rows)
@@ -137,27 +150,22 @@ def join(
     return ledger
 
 
-def _priced(requests: Columns, tariffs: list[Tariff]) -> tuple[list[float], dict[str, float]]:
-    costs, fresh_sum, read_sum, write_sum, output_sum = [], 0.0, 0.0, 0.0, 0.0
-    for tariff, context, fresh, read, short, hour, output in zip(
-        tariffs, requests.context, requests.input, requests.cache_read,
-        requests.cache_write_5m, requests.cache_write_1h, requests.output, strict=True,
-    ):  # fmt: skip
-        rates = tariff.rates(context)[0]
-        fresh_sum += (for_fresh := fresh * rates.input)
-        read_sum += (for_read := read * rates.cache_read)
-        write_sum += (for_write := short * rates.cache_write_5m + hour * rates.cache_write_1h)
-        output_sum += (for_output := output * rates.output)
-        costs.append((for_fresh + for_read + for_write + for_output) / 1e6)
-    sums = (fresh_sum, read_sum, write_sum, output_sum)
-    return costs, {kind: total / 1e6 for kind, total in zip(KINDS, sums, strict=True)}
+def _with_estimates(requests: Columns, tariffs: Tariffs) -> tuple[list[float], dict[str, float]]:
+    """Each request's cost, and their sum by kind, with stand-ins for models without a price."""
+    guessed = requests.where([cost is None for cost in requests.cost]).priced(tariffs.schedule)
+    guesses, more = iter(guessed.cost), guessed.cost_by_kind()
+    costs = [(next(guesses) or 0) if cost is None else cost for cost in requests.cost]
+    return costs, {kind: cost + more[kind] for kind, cost in requests.cost_by_kind().items()}
 
 
 def _conversation(
-    thread: Thread, waiting: dict[tuple[float, int], list[int]], ledger: Ledger, lifetime: int
+    thread: Thread,
+    waiting: dict[tuple[float, int], list[int]],
+    ledger: Ledger,
+    lifetime_of: Callable[[str], int],
 ) -> Conversation | None:
     requests, tariffs = ledger.requests, ledger.tariffs
-    turns, latest, lifetimes = [], None, set()
+    turns, latest, lifetimes, lifetime = [], None, set(), 0
     previous, output, time = 0, 0, thread.steps[0].time
     for step in thread.steps:
         context = step.context
@@ -172,13 +180,18 @@ def _conversation(
         turn.read, turn.output = read / turn.passes, requests.output[row]
         if new := step.billed - read:
             turn.fresh_share, turn.hour_share = requests.input[row] / new, hour / new
+        turn.markup = REGIONS.get(requests.region[row], 1)
+        turn.fees = requests.searches[row] * SEARCH_DOLLARS
         turn.price(tariffs[row], context)
+        turn.is_switch = latest is not None and requests.model[row] != requests.model[latest]
+        if latest is None or (turn.is_switch and lifetime != HOUR):
+            lifetime = lifetime_of(tariffs[row].model)
+            turn.lifetime = turn.lifetime or lifetime
         if hour:
             lifetimes.add(lifetime := HOUR)
         elif requests.cache_write_5m[row]:
             lifetimes.add(FIVE_MINUTES)
             lifetime = FIVE_MINUTES if lifetime == HOUR else lifetime
-        turn.is_switch = latest is not None and requests.model[row] != requests.model[latest]
         latest = row
     if latest is None:
         return None
@@ -190,6 +203,7 @@ def _conversation(
         turns,
         requests.names[requests.session[latest]],
         tariffs[latest].model,
+        requests.names[requests.project[latest]],
         min([opening.context - asked_tokens(opening), *restarts]),
         max(step.context for step in thread.steps),
         {turn.tariff for turn in turns if turn.tariff},

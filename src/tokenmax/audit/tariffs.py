@@ -13,9 +13,8 @@ from tokenmax.history import cache
 from tokenmax.history.columns import Columns
 from tokenmax.history.pricing import prices
 from tokenmax.history.pricing.prices import PriceList
-from tokenmax.history.pricing.rates import Rates, Schedule
+from tokenmax.history.pricing.rates import FREE, Rates, Schedule
 
-FREE = Rates(0, 0, 0, 0, 0)
 # Words in a model's name that say nothing of its price.
 STAGES = {"preview", "latest", "exp", "customtools"}
 
@@ -47,8 +46,7 @@ class Tariffs:
         self._periods: dict[tuple[str, str], tuple[list[int], list[Tariff]]] = {}
 
     def of(self, requests: Columns) -> list[Tariff]:
-        models = map(requests.names.__getitem__, requests.model)
-        return list(map(self.at, models, requests.tier, requests.time))
+        return list(map(self.at, requests.named("model"), requests.tier, requests.time))
 
     def at(self, model: str, tier: str, time: float) -> Tariff:
         starts, tariffs = self._periods.get((model, tier)) or self._look_up(model, tier)
@@ -58,7 +56,7 @@ class Tariffs:
         standard = self.at(tariff.model, "", tariff.time)
         return tariff.rates(0)[0].input > standard.rates(0)[0].input
 
-    def _look_up(self, model: str, tier: str) -> tuple[list[int], list[Tariff]]:
+    def schedule(self, model: str, tier: str) -> Schedule:
         if not (schedule := self._listed(model, tier)):
             self.stand_ins[model] = relative = newest_relative(model, self._priced_models)
             latest = self._listed(relative, tier) if relative else ()
@@ -67,6 +65,10 @@ class Tariffs:
                 for rates in latest
                 if rates.since == latest[0].since
             )
+        return schedule
+
+    def _look_up(self, model: str, tier: str) -> tuple[list[int], list[Tariff]]:
+        schedule = self.schedule(model, tier)
         starts = sorted({0, *(rates.since for rates in schedule)})
         tariffs = [
             Tariff(model, tier, start, tuple(rates for rates in schedule if rates.since == start))

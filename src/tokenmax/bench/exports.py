@@ -55,7 +55,7 @@ def write_csv(path: Path, report: Report) -> None:
 
 
 def _agent(report: Report, agent: str) -> Json:
-    usage = report.agents.get(agent) or AgentUsage(Turns(Columns.empty()))
+    usage = report.agents.get(agent) or AgentUsage(Turns(Columns()))
     turns = usage.turns
     document: Json = {
         **_sums(turns),
@@ -133,6 +133,7 @@ def _sums(turns: Turns | Total) -> Json:
         "totals": _totals(turns),
         "cost_usd": None if turns.cost is None else round(turns.cost, 6),
         "unpriced_turns": turns.unpriced,
+        "shortfall_usd": round(turns.shortfall, 6),
     }
 
 

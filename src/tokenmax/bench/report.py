@@ -46,6 +46,7 @@ class Total:
         self.parts = [part for part in parts if part]
         self.sessions = sum(part.sessions for part in parts)
         self.unpriced = sum(part.unpriced for part in parts)
+        self.shortfall = math.fsum(part.shortfall for part in parts)
         is_unpriced = 0 < len(self) == self.unpriced
         self.cost = None if is_unpriced else math.fsum(part.cost or 0 for part in parts)
 
@@ -59,7 +60,8 @@ class Total:
     def joined(self) -> Turns:
         """Slower than the sums, so only for a breakdown."""
         naming = self.parts[0].naming if self.parts else None
-        return Turns(Columns.joined([part.requests for part in self.parts]), naming)
+        requests = Columns.joined([part.requests for part in self.parts])
+        return Turns(requests.at(requests.by_time()), naming)
 
 
 class Report(NamedTuple):

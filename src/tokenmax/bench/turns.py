@@ -6,13 +6,12 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, date, datetime, timedelta
 from functools import cached_property
-from operator import itemgetter
 from typing import NamedTuple
 
 from tokenmax.bench import step
 from tokenmax.bench.install_date import Stint
 from tokenmax.history.columns import Columns
-from tokenmax.history.pricing.prices import PriceList, Tokens
+from tokenmax.history.pricing.prices import Tokens
 from tokenmax.history.times import EPOCH, Zone, midnight
 from tokenmax.history.window import Window
 from tokenmax.report.stats import percentile
@@ -78,18 +77,9 @@ class Turns:
             None if 0 < len(self) == self.unpriced else math.fsum(filter(None, self.requests.cost))
         )
 
-    def cost_by_kind(self, prices: PriceList) -> dict[str, float]:
-        rates = list(self.requests.rates(prices))
-        fresh, read, write_5m, write_1h, output = (
-            math.fsum(
-                tokens * getattr(rate, bucket) / 1e6
-                for tokens, rate in zip(getattr(self.requests, bucket), rates, strict=True)
-                if rate
-            )
-            for bucket in Tokens._fields
-        )
-        writes = write_5m + write_1h
-        return {"input": fresh, "cache_read": read, "cache_write": writes, "output": output}
+    @property
+    def shortfall(self) -> float:
+        return math.fsum(self.requests.shortfall)
 
     def tally(self, dimension: str) -> Counter[str]:
         """The number of requests of each model, or project."""
@@ -132,7 +122,7 @@ class Turns:
         rows = defaultdict(list)
         for row, key in enumerate(zip(*map(self._names, dimensions), strict=True)):
             rows[key].append(row)
-        groups = [(key, self._rows(rows[key])) for key in sorted(rows)]
+        groups = [(key, Turns(self.requests.at(rows[key]), self.naming)) for key in sorted(rows)]
         if dimensions[0] not in CALENDAR:
             groups.sort(key=lambda group: (-(group[1].cost or 0), -group[1].tokens.total))
         return groups
@@ -168,11 +158,6 @@ class Turns:
         return (
             self.naming.projects().get(recorded, recorded) if dimension == "project" else recorded
         )
-
-    def _rows(self, rows: list[int]) -> "Turns":
-        is_run = rows[-1] - rows[0] == len(rows) - 1
-        pick = itemgetter(slice(rows[0], rows[-1] + 1)) if is_run else itemgetter(*rows)
-        return Turns(self.requests.picked(pick), self.naming)
 
 
 def whole(value: float) -> int:

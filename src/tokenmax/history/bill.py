@@ -5,10 +5,11 @@ from collections.abc import Iterator, Mapping
 from tokenmax.history.columns import Columns
 from tokenmax.history.pricing.prices import PriceList
 from tokenmax.recipes.recipe import recipe
-from tokenmax.report.formats import percent, plural
+from tokenmax.report.formats import dollars, percent, plural
 
 # Fewer, such as the replies that the user interrupted, do not move the cost.
 NOTABLE_PLACEHOLDERS = 0.05
+NOTABLE_SHORTFALL = 0.01
 
 
 def warnings(requests: Mapping[str, Columns], prices: PriceList) -> list[str]:
@@ -26,6 +27,12 @@ def _doubts(requests: Columns, prices: PriceList) -> Iterator[str]:
         yield (
             f"the cost is too low. {percent(share, 0)} of the requests have a placeholder for "
             "their output count, as early releases wrote it. A later --since leaves them out."
+        )
+    missing = sum(requests.shortfall)
+    if missing and missing >= NOTABLE_SHORTFALL * sum(filter(None, requests.cost)):
+        yield (
+            f"its own totals show {dollars(missing)} more than the requests in its transcripts. "
+            "That shortfall is not in the cost: web searches and prompt hooks leave no record."
         )
     if not any(requests.tier):
         return

@@ -13,7 +13,7 @@ from tokenmax.history.storage import write_whole
 T = TypeVar("T")
 
 # Below the package: the code that decides what a transcript counts as.
-SOURCES = ("adapters/*/*.py", "measure/*.py", "measure/usage/*.py", "measure/audit/*.py")
+SOURCES = ("adapters/*/*.py", "history/**/*.py", "audit/**/*.py")
 
 
 def load(path: Path, kind: type[T]) -> T | None:

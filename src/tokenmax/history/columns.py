@@ -6,116 +6,145 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from itertools import compress, count
 from operator import add, itemgetter
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
 
 import msgspec
+from msgspec.structs import astuple, replace
 
-from tokenmax.history.pricing.prices import PriceList
-from tokenmax.history.pricing.rates import Rates, rates_for
+from tokenmax.history.pricing.rates import (
+    FREE,
+    SEARCH_DOLLARS,
+    Rates,
+    Schedule,
+    in_region,
+    rates_for,
+)
+from tokenmax.history.records import Request
 from tokenmax.history.window import Window
 
-if TYPE_CHECKING:
-    from tokenmax.history.merge import Block
-
-T = TypeVar("T")
+NAMED = ("session", "project", "model")
+KINDS = ("input", "cache_read", "cache_write", "output")
 
 
 class Columns(msgspec.Struct):
-    """Oldest first. `session`, `project` and `model` hold positions in `names`."""
+    """The fields of `Request`, and more. Those in `NAMED` hold positions in `names`."""
 
-    names: list[str]
-    session: Sequence[int]
-    project: Sequence[int]
-    model: Sequence[int]
-    time: Sequence[float]
-    input: Sequence[int]
-    cache_read: Sequence[int]
-    cache_write_5m: Sequence[int]
-    cache_write_1h: Sequence[int]
-    output: Sequence[int]
-    context: Sequence[int]
-    cost: Sequence[float | None]  # None where the model has no price.
-    tier: Sequence[str] = ()
-    placeholder: Sequence[bool] = ()
-
-    def __post_init__(self) -> None:
-        self.tier = self.tier or [""] * len(self)
-        self.placeholder = self.placeholder or [False] * len(self)
+    names: list[str] = []
+    rates: list[Rates | None] = []  # None for a model without a price.
+    key: list[str] = []
+    time: list[float] = []
+    session: list[int] = []
+    project: list[int] = []
+    model: list[int] = []
+    input: list[int] = []
+    cache_read: list[int] = []
+    cache_write_5m: list[int] = []
+    cache_write_1h: list[int] = []
+    output: list[int] = []
+    tier: list[str] = []
+    placeholder: list[bool] = []
+    region: list[str] = []
+    searches: list[int] = []
+    context: list[int] = []
+    # These are empty until the requests are `priced`.
+    rate: list[int] = []  # Positions in `rates`.
+    cost: list[float | None] = []
+    shortfall: list[float] = []  # Its share of the dollars that the agent counts and we cannot.
 
     @classmethod
-    def of(cls, block: "Block", prices: PriceList) -> "Columns":
+    def of(cls, requests: Sequence[Request]) -> "Columns":
+        made = cls([], [], *map(list, zip(*map(astuple, requests), strict=True)))
         positions: dict[str, int] = defaultdict(count().__next__)
-
-        def column(by_origin: list[T]) -> list[T]:
-            return list(map(by_origin.__getitem__, block.origin))
-
-        session, project, model = (
-            column([positions[origin[:3][part]] for origin in block.origins]) for part in range(3)
-        )
-        fresh, read, write_5m, write_1h, output = block.counters
-        context = list(map(add, map(add, fresh, read), map(add, write_5m, write_1h)))
-        schedules = {at: prices.schedule(*block.origins[at][2:4]) for at in set(block.origin)}
-        rates = map(rates_for, map(schedules.__getitem__, block.origin), context, block.time)
-        cost = [
-            rate.cost(a, b, c, d, e) if rate else None
-            for rate, a, b, c, d, e in zip(rates, *block.counters, strict=True)
-        ]
-        return cls(
-            list(positions), session, project, model, block.time,
-            fresh, read, write_5m, write_1h, output, context, cost,
-            column([origin[3] for origin in block.origins]),
-            column([origin[4] for origin in block.origins]),
-        )  # fmt: skip
-
-    @classmethod
-    def empty(cls) -> "Columns":
-        return cls(**{name: [] for name in cls.__struct_fields__})
+        for field in NAMED:
+            setattr(made, field, list(map(positions.__getitem__, getattr(made, field))))
+        made.names = list(positions)
+        written = map(add, made.cache_write_5m, made.cache_write_1h)
+        made.context = list(map(add, map(add, made.input, made.cache_read), written))
+        return made
 
     @classmethod
     def joined(cls, parts: Sequence["Columns"]) -> "Columns":
-        whole: dict[str, list[Any]] = {field: [] for field in cls.__struct_fields__}
+        """One after another."""
+        whole = cls()
+        positions: dict[str, int] = defaultdict(count().__next__)
         for part in parts:
-            shift = len(whole["names"]).__add__
-            for field, column in msgspec.structs.asdict(part).items():
-                is_position = field in ("session", "project", "model")
-                whole[field] += map(shift, column) if is_position else column
-        order = sorted(range(len(whole["time"])), key=whole["time"].__getitem__)
-        return cls(**whole).picked(lambda column: list(map(column.__getitem__, order)))
+            moved = [positions[name] for name in part.names].__getitem__
+            whole.rate += map(len(whole.rates).__add__, part.rate)
+            for field in set(cls.__struct_fields__) - {"names", "rate"}:
+                column = getattr(part, field)
+                getattr(whole, field).extend(map(moved, column) if field in NAMED else column)
+        whole.names = list(positions)
+        return whole
 
-    def tally(self, dimension: str) -> Counter[str]:
+    def named(self, field: str) -> Iterator[str]:
+        return map(self.names.__getitem__, getattr(self, field))
+
+    def rows(self) -> list[Request]:
+        fields = Request.__struct_fields__
+        columns = (self.named(name) if name in NAMED else getattr(self, name) for name in fields)
+        return list(map(Request, *columns))
+
+    def priced(self, schedule: Callable[[str, str], Schedule]) -> "Columns":
+        """Each at the rates of its own date and size. `schedule` takes a model and a tier."""
+        services = list(zip(self.named("model"), self.tier, self.region, strict=True))
+        schedules = {each: in_region(schedule(*each[:2]), each[2]) for each in set(services)}
+        rates = list(map(rates_for, map(schedules.__getitem__, services), self.context, self.time))
+        positions: dict[Rates | None, int] = defaultdict(count().__next__)
+        rate = list(map(positions.__getitem__, rates))
+        cost = [
+            own.cost(a, b, c, d, e) + searches * SEARCH_DOLLARS if own else None
+            for own, a, b, c, d, e, searches in zip(
+                rates, self.input, self.cache_read, self.cache_write_5m, self.cache_write_1h,
+                self.output, self.searches, strict=True,
+            )
+        ]  # fmt: skip
+        return replace(self, rates=list(positions), rate=rate, cost=cost, shortfall=[0] * len(self))
+
+    def cost_by_kind(self) -> dict[str, float]:
+        """A search goes with the output that asked for it."""
+        rates = [self.rates[at] or FREE for at in self.rate]
+
+        def spent(bucket: str) -> float:
+            pairs = zip(getattr(self, bucket), rates, strict=True)
+            return sum([tokens * getattr(own, bucket) for tokens, own in pairs if tokens]) / 1e6
+
+        fees = sum(compress(self.searches, self.cost)) * SEARCH_DOLLARS
+        written = spent("cache_write_5m") + spent("cache_write_1h")
+        dollars = spent("input"), spent("cache_read"), written, spent("output") + fees
+        return dict(zip(KINDS, dollars, strict=True))
+
+    def tally(self, field: str) -> Counter[str]:
         """The number of requests of each model, or project."""
-        found: Counter[str] = Counter()
-        for position, requests in Counter(getattr(self, dimension)).items():
-            found[self.names[position]] += requests
-        return found
+        return Counter({self.names[at]: n for at, n in Counter(getattr(self, field)).items()})
 
     def services(self) -> Counter[tuple[str, str]]:
         """The number of requests of each model and tier."""
-        requests = Counter(zip(self.model, self.tier, strict=True))
-        return Counter({(self.names[model], tier): n for (model, tier), n in requests.items()})
+        return Counter(zip(self.named("model"), self.tier, strict=True))
 
-    def rates(self, prices: PriceList) -> Iterator[Rates | None]:
-        """Those at which each request was priced."""
-        schedules = map(prices.schedule, map(self.names.__getitem__, self.model), self.tier)
-        return map(rates_for, schedules, self.context, self.time)
+    def by_time(self) -> list[int]:
+        """The rows, oldest first."""
+        return sorted(range(len(self)), key=self.time.__getitem__)
 
     def within(self, window: Window) -> "Columns":
         found = self.between(window.since or 0, math.inf if window.until is None else window.until)
         if window.folder is None:
             return found
         inside = window.covered(found.tally("project"))
-        return found.where([self.names[position] in inside for position in found.project])
+        return found.where([name in inside for name in found.named("project")])
 
     def between(self, start: float, end: float) -> "Columns":
+        """For requests that are in order."""
         first, last = bisect_left(self.time, start), bisect_left(self.time, end)
-        return self if last - first == len(self) else self.picked(itemgetter(slice(first, last)))
+        return self if last - first == len(self) else self._picked(itemgetter(slice(first, last)))
 
     def where(self, wanted: Sequence[bool]) -> "Columns":
-        return self.picked(lambda column: list(compress(column, wanted)))
+        return self.at(list(compress(range(len(self)), wanted)))
+
+    def at(self, rows: Sequence[int]) -> "Columns":
+        return self._picked(lambda column: column and list(map(column.__getitem__, rows)))
 
     def __len__(self) -> int:
         return len(self.time)
 
-    def picked(self, pick: Callable[[Sequence[Any]], Sequence[Any]]) -> "Columns":
-        """The requests that `pick` keeps of each column."""
-        return Columns(self.names, *map(pick, msgspec.structs.astuple(self)[1:]))
+    def _picked(self, pick: Callable[[list[Any]], list[Any]]) -> "Columns":
+        return Columns(self.names, self.rates, *map(pick, astuple(self)[2:]))

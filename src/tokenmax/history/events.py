@@ -85,6 +85,8 @@ class Thread(msgspec.Struct, array_like=True):
     used: dict[Part, set[str]] = {}
     lists_tools: bool = False  # Whether `offered` has every tool.
     delegations: int = 0  # Subagents started, whose own transcripts may be gone.
+    release: str = ""  # The last of the agent's that wrote to it.
+    is_headless: bool = False  # A script started it, so no person attended.
 
 
 class Recorder:

@@ -76,7 +76,7 @@ def gather(
         elif files or saved:
             stale[agent] = files
         else:
-            merged[agent] = Merged([], {}, Columns.empty(), {}, {}, [])
+            merged[agent] = Merged([], {}, Columns(), {}, {}, [])
     if stale:
         merged |= _merge_anew(host, stale, saved, prices, on_progress)
     parts = [merged[agent] for agent in agents]
@@ -99,6 +99,7 @@ def _merge_anew(
     from tokenmax.history import snapshot
     from tokenmax.history.merge import Digest, each_once
     from tokenmax.history.scan import scan
+    from tokenmax.history.shortfall import share_out
 
     try:
         saved, refusal = snapshot.load(baseline.path(host)).agents, []
@@ -109,9 +110,9 @@ def _merge_anew(
         paths = (as_unicode(file.path) for file in files[agent])
         own = dict(zip(paths, (digest.rest for digest in digests), strict=True))
         earlier = saved.pop(agent, snapshot.Part())
-        requests = Columns.of(
-            each_once([*digests, *map(Digest.of, earlier.readings)], agent), prices
-        )
+        requests = each_once(agent, [*digests, *map(Digest.of, earlier.readings)])
+        requests = requests.priced(prices.schedule)
+        share_out((total for each in own.values() for total in each.totals), requests, prices)
         merged[agent] = result = Merged(
             baseline_stamp + [file.stamp for file in files[agent]],
             _rates(requests.services(), prices),

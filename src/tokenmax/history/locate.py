@@ -24,7 +24,8 @@ def store_of(agent: str) -> Store | None:
 
 
 def folders(agent: str, root: Path) -> list[Path]:
-    return [root / name for name in store.FOLDERS] if (store := store_of(agent)) else []
+    names = store.FOLDERS if (store := store_of(agent)) else ()
+    return [Path(os.path.normpath(root / name)) for name in names]
 
 
 class Transcript(NamedTuple):

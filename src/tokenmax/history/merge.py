@@ -1,89 +1,50 @@
-"""Joins the files of one agent, so that each request counts once."""
+"""Joins the sources of one agent, so that each request counts once."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from itertools import count
-from operator import attrgetter
+from collections.abc import Sequence
 
 import msgspec
 
 from tokenmax import registry
-from tokenmax.history.pricing.prices import Tokens
-from tokenmax.history.records import Reading, Request
-from tokenmax.recipes import AGENTS
+from tokenmax.history.columns import Columns
+from tokenmax.history.pricing.rates import Tokens
+from tokenmax.history.records import AGAIN, Reading, key_again
 
-# Session, project, model, tier, and whether the output is a placeholder.
-Origin = tuple[str, str, str, str, bool]
-ORIGIN = attrgetter("session", "project", "model", "tier", "placeholder")
-
-
-class Block(msgspec.Struct):
-    """Requests as columns, so that a long history needs no object for each of them."""
-
-    origins: list[Origin]
-    origin: list[int]  # Positions in `origins`.
-    key: list[str]
-    time: list[float]
-    counters: list[list[int]]  # A column for each field of Tokens.
-
-    @classmethod
-    def of(cls, requests: Sequence[Request]) -> "Block":
-        origins: dict[Origin, int] = defaultdict(count().__next__)
-        origin = list(map(origins.__getitem__, map(ORIGIN, requests)))
-        keys, times = [each.key for each in requests], [each.time for each in requests]
-        counters = [list(map(attrgetter(name), requests)) for name in Tokens._fields]
-        return cls(list(origins), origin, keys, times, counters)
-
-    def requests(self) -> list[Request]:
-        origins = map(self.origins.__getitem__, self.origin)
-        rows = zip(self.key, self.time, origins, *self.counters, strict=True)
-        return [Request(key, time, *at[:3], *counts, *at[3:]) for key, time, at, *counts in rows]
+# What the fullest copy of a request knows best.
+AMOUNTS = (*Tokens._fields, "context", "tier", "placeholder", "region", "searches")
 
 
 class Digest(msgspec.Struct):
-    """A reading whose requests have moved into a block."""
+    """A reading whose requests have moved into columns, so that none needs an object."""
 
-    block: Block
+    requests: Columns
     rest: Reading
 
     @classmethod
     def of(cls, reading: Reading) -> "Digest":
-        return cls(Block.of(reading.requests), msgspec.structs.replace(reading, requests=[]))
+        return cls(Columns.of(reading.requests), msgspec.structs.replace(reading, requests=[]))
 
 
-def each_once(digests: Sequence[Digest], agent: str | None = None) -> Block:
+def each_once(agent: str, digests: Sequence[Digest]) -> Columns:
     """Oldest first. Of several copies, the earliest says when and where, the fullest how much."""
     threads = [digest.rest.thread for digest in digests if digest.rest.thread]
-    forks = filter(None, (registry.find(name, "forks") for name in ([agent] if agent else AGENTS)))
-    settled = [request for part in forks for request in part.settle(threads)]
-    copies = _concatenated([*(digest.block for digest in digests), Block.of(settled)])
-    keys, output = copies.key, copies.counters[-1]
+    settled = list(forks.settle(threads)) if (forks := registry.find(agent, "forks")) else []
+    copies = Columns.joined([*(digest.requests for digest in digests), Columns.of(settled)])
+    keys, times, output = copies.key, copies.time, copies.output
+    reused = {key.partition(AGAIN)[0] for key in keys if AGAIN in key}
     earliest: dict[str, int] = {}
-    for row in sorted(range(len(keys)), key=copies.time.__getitem__):
+    for row in copies.by_time():
         first = earliest.setdefault(keys[row], row)
+        if times[row] != times[first] and (keys[row] in reused or _differ(copies, first, row)):
+            keys[row] = key_again(keys[row], times[row], copies.context[row])
+            first = earliest.setdefault(keys[row], row)
         if output[row] > output[first]:
-            for column in copies.counters:
+            for column in (getattr(copies, name) for name in AMOUNTS):
                 column[first] = column[row]
-            earlier, fuller = (copies.origins[copies.origin[at]] for at in (first, row))
-            copies.origin[first] = len(copies.origins)
-            copies.origins.append((*earlier[:3], *fuller[3:]))
-    rows = list(earliest.values())
-    return Block(
-        copies.origins,
-        [copies.origin[row] for row in rows],
-        list(earliest),
-        [copies.time[row] for row in rows],
-        [[column[row] for row in rows] for column in copies.counters],
-    )
+    return copies.at(list(earliest.values()))
 
 
-def _concatenated(blocks: Iterable[Block]) -> Block:
-    whole = Block.of([])
-    for block in blocks:
-        whole.origin += map(len(whole.origins).__add__, block.origin)
-        whole.origins += block.origins
-        whole.key += block.key
-        whole.time += block.time
-        for column, more in zip(whole.counters, block.counters, strict=True):
-            column += more
-    return whole
+def _differ(copies: Columns, one: int, other: int) -> bool:
+    """A relay may give one id to several replies. Only an unfinished one can change its input."""
+    is_alike = copies.placeholder[one] == copies.placeholder[other]
+    sizes = {copies.context[one], copies.context[other]}
+    return is_alike and len(sizes - {0}) > 1

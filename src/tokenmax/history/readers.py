@@ -29,4 +29,4 @@ def read_requests(agent: str, root: Path) -> list[Request]:
     search = Search()
     search.add(agent, root)
     digests = [Digest.of(read_file(file)) for file in search.transcripts]
-    return each_once(digests, agent).requests()
+    return each_once(agent, digests).rows()

@@ -8,9 +8,10 @@ from typing import Annotated
 
 import msgspec
 
-from tokenmax.history.pricing.prices import Tokens
+from tokenmax.history.pricing.rates import Tokens
 
 UNKNOWN = "unknown"
+AGAIN = " again at "
 YEAR_2000, YEAR_2200 = 946_684_800, 7_258_118_400
 
 Count = Annotated[int, msgspec.Meta(ge=0, le=10**12)]
@@ -32,12 +33,18 @@ class Request(msgspec.Struct, array_like=True, gc=False):
     output: Count
     tier: str = ""  # The service tier, such as priority; empty for the standard one.
     placeholder: bool = False  # `output` was recorded before the reply was written.
+    region: str = ""  # Where the user had it served, such as us.
+    searches: Count = 0  # That the provider ran for it.
 
     @property
     def tokens(self) -> Tokens:
         return Tokens(
             self.input, self.cache_read, self.cache_write_5m, self.cache_write_1h, self.output
         )
+
+    @tokens.setter
+    def tokens(self, new: Tokens) -> None:
+        self.input, self.cache_read, self.cache_write_5m, self.cache_write_1h, self.output = new
 
     @property
     def context(self) -> int:
@@ -59,13 +66,27 @@ class Thread(msgspec.Struct):
     opening_compactions: list[Request] = []
 
 
+class Total(msgspec.Struct):
+    """What the agent itself says that a conversation has cost, with its subagents."""
+
+    origin: str  # The same for all that carry on one total.
+    dollars: float
+    sessions: list[str]  # Whose requests it covers.
+
+
 class Reading(msgspec.Struct, omit_defaults=True):
     """One transcript file."""
 
     requests: list[Request] = []
     thread: Thread | None = None
+    totals: list[Total] = []
     broken_lines: int = 0
     failure: str = ""  # Why the file, or the rest of it, could not be read.
+
+
+def key_again(key: str, time: float, context: int) -> str:
+    """For a request with an id that an earlier one had."""
+    return f"{key}{AGAIN}{time} {context}"
 
 
 def unix_time(moment: datetime | None) -> float | None:

@@ -137,6 +137,8 @@ class Line(msgspec.Struct, gc=False, rename="camel"):
     subtype: str | None = None
     timestamp: datetime | None = None
     request_id: str | None = None
+    version: str | None = None
+    entrypoint: str | None = None
     is_sidechain: bool | None = None
     agent_id: str | None = None
     is_compact_summary: bool | None = None
@@ -210,6 +212,8 @@ class Conversation(Recorder):
                 return
             step = self.replies[key] = self.begin_reply()
             step.time, step.output = time, -1
+            self.thread.release = line.version or ""
+            self.thread.is_headless = (line.entrypoint or "").startswith("sdk")
             self.thread.steps.append(step)
         # While a reply streams, its lines hold a growing output count.
         if output > step.output:

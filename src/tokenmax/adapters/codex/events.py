@@ -74,6 +74,7 @@ class Payload(msgspec.Struct, gc=False):
     response_id: str | None = None
     compaction_response_id: str | None = None
     source: Any = None
+    cli_version: str | None = None
     parent_thread_id: str | None = None
     base_instructions: Content | str | None = None
     state: dict[str, Any] | None = None
@@ -134,6 +135,8 @@ class Rollout(Recorder):
             self._world(payload.state)
         elif line.type == "session_meta" and not self.has_begun:  # A second one is the parent's.
             self.has_begun = True
+            self.thread.release = payload.cli_version or ""
+            self.thread.is_headless = payload.source == "exec"
             is_spawned = isinstance(payload.source, dict) and "subagent" in payload.source
             self.thread.is_subagent = is_spawned or bool(payload.parent_thread_id)
             if prompt := payload.base_instructions:

@@ -8,6 +8,9 @@ from msgspec.structs import astuple
 from tokenmax.history.lines import HEAD_BYTES, Format, Source
 from tokenmax.history.records import UNKNOWN, Count, Reading, Request, Thread, unix_time
 
+# These releases record the service tier only from the second turn on.
+LATE_TIER = ("0.144.", "0.145.")
+
 
 class Usage(msgspec.Struct, gc=False, frozen=True):
     input_tokens: Count | None = None  # Includes both cache counters.
@@ -45,6 +48,7 @@ class Payload(msgspec.Struct, gc=False):
     session_id: str | None = None
     forked_from_id: str | None = None
     parent_thread_id: str | None = None
+    cli_version: str | None = None
     cwd: str | None = None
     model: str | None = None
     response_id: str | None = None
@@ -72,7 +76,7 @@ class Rollout:
     def __init__(self, reading: Reading, session: str, project: str) -> None:
         self.reading = reading
         self.session, self.project, self.model = session, project, ""
-        self.tier = ""
+        self.tier, self.turns, self.is_tier_late = "", 0, False
         self.thread = Thread()
         self.recorded: dict[str, Request] = {}
         self.counts: dict[str, None] = {}
@@ -87,7 +91,9 @@ class Rollout:
         elif payload.type == "token_count" and payload.info:
             self._add_count(line, payload.info)
         elif payload.thread_settings:
-            self.tier = payload.thread_settings.tier
+            self._set_tier(payload.thread_settings.tier)
+        elif payload.type == "task_started":
+            self.turns += 1
         elif line.type == "turn_context":
             self.project = payload.cwd or self.project
             if payload.model and payload.model != self.model:
@@ -96,6 +102,7 @@ class Rollout:
         elif line.type == "session_meta" and not self.thread.id:
             # A second one is a copy of the parent's.
             self.thread.id = payload.id or self.session
+            self.is_tier_late = (payload.cli_version or "").startswith(LATE_TIER)
             self.thread.parent = payload.forked_from_id or ""
             self.session = payload.session_id or payload.parent_thread_id or self.thread.id
             self.project = payload.cwd or self.project
@@ -105,6 +112,12 @@ class Rollout:
                 compaction.model = self.model
             else:
                 self.thread.opening_compactions.append(compaction)
+
+    def _set_tier(self, tier: str) -> None:
+        if self.is_tier_late and self.turns <= 2:
+            for request in (*self.recorded.values(), *self.thread.counted):
+                request.tier = tier
+        self.tier, self.is_tier_late = tier, False
 
     def _add_count(self, line: Line, info: Info) -> None:
         total = info.total_token_usage

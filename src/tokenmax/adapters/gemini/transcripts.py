@@ -8,12 +8,18 @@ from pathlib import Path
 
 from tokenmax.history.locate import Search, hashed
 
-FOLDERS = ("tmp",)
+# Under the macOS sandbox it may write only to the second.
+FOLDERS = ("tmp", "../.cache/.gemini/tmp")
 KEEPS_ALL = False
 
 
 def find(search: Search, root: Path) -> Iterator[tuple[str, str, str, str]]:
-    top, projects = str(root / FOLDERS[0]), _projects(root)
+    for folder in FOLDERS:
+        yield from _chats(search, os.path.normpath(root / folder))
+
+
+def _chats(search: Search, top: str) -> Iterator[tuple[str, str, str, str]]:
+    projects = _projects(Path(top).parent)
     for slug in sorted(entry.name for entry in search.entries(top)):
         project, chats = projects.get(slug, slug), os.path.join(top, slug, "chats")
         with suppress(OSError, ValueError):

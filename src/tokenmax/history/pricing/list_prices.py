@@ -25,6 +25,12 @@ def tier_factors(model: str) -> dict[str, Factors]:
     return _factors(found) if found else {}
 
 
+def own_name(model: str) -> str:
+    """The library's name for what a gateway or a dated release calls `model`."""
+    found = _find(model)
+    return found.id if found else model
+
+
 def model_names() -> set[str]:
     return {model.id for provider in get_snapshot().providers for model in provider.models}
 

@@ -9,7 +9,7 @@ import msgspec
 
 from tokenmax.config import reading, user_toml
 from tokenmax.errors import UserError
-from tokenmax.history.pricing.rates import Price, Rates, Schedule
+from tokenmax.history.pricing.rates import Factors, Price, Rates, Schedule
 
 _Dollars = Annotated[float, msgspec.Meta(ge=0, le=1e6)]
 
@@ -48,6 +48,7 @@ class _PriceFile(msgspec.Struct, forbid_unknown_fields=True):
 
 class _Supplement(_PriceFile, kw_only=True):
     checked: date
+    tiers: dict[str, dict[str, float]] = {}
 
 
 def read(path: Path) -> dict[str, Price]:
@@ -60,9 +61,15 @@ def read_config(path: Path) -> dict[str, Price]:
     return _prices(path, content, "your config file", "prices")
 
 
-def read_supplement(path: Path) -> dict[str, Price]:
+def read_supplement(path: Path) -> tuple[dict[str, Price], dict[str, dict[str, Factors]]]:
+    """The models that the library lacks, and the tiers that it lacks of those that it has."""
     content = user_toml.load(path, _Supplement, newest_format=1)
-    return _prices(path, content, f"tokenmax's supplement of {content.checked}")
+    tiers = {model: _factors(own) for model, own in content.tiers.items()}
+    return _prices(path, content, f"tokenmax's supplement of {content.checked}"), tiers
+
+
+def _factors(tiers: dict[str, float]) -> dict[str, Factors]:
+    return {tier.lower(): {0: factor} for tier, factor in tiers.items()}
 
 
 def _prices(path: Path, content: _PriceFile, source: str, key: str = "models") -> dict[str, Price]:
@@ -78,8 +85,7 @@ def _prices(path: Path, content: _PriceFile, source: str, key: str = "models") -
                 "Its long_context takes the same, and `above`, a number of tokens. "
                 "Its tiers are factors, such as { priority = 2 }.",
             ) from None
-        factors = {tier.lower(): {0: factor} for tier, factor in model.tiers.items()}
-        prices[name.strip().lower()] = Price(source, model.schedule(), factors)
+        prices[name.strip().lower()] = Price(source, model.schedule(), _factors(model.tiers))
     return prices
 
 

@@ -13,6 +13,7 @@ import msgspec
 
 from tokenmax.config import user_file
 from tokenmax.history.pricing.rates import (
+    FREE,
     Factors,
     Price,
     Rates,
@@ -29,6 +30,9 @@ __all__ = ["PriceList", "Rates", "Schedule", "Tokens"]
 SUPPLEMENT = Path(__file__).with_name("supplement.toml")
 # claude-sonnet-4-5-20250929, gpt-5-2025-08-07
 _RELEASE_DATE = r"[-@]20\d\d-?\d\d-?\d\d$"
+# A gateway's free variant of a paid model, and Ollama's tag on one that runs on the user's machine.
+_FREE = r"[:-]free$"
+_LOCAL = r":(latest|[\dx.]+b)\b"
 
 
 class _Cache(msgspec.Struct):
@@ -84,6 +88,15 @@ class PriceList:
             self._schedules[model, tier] = known
         return known
 
+    def listed(self, model: str, tier: str) -> Schedule:
+        """Whatever the user's own prices say."""
+        price = self._listed(model)
+        return scaled(price.schedule, price.tiers.get(tier) or {0: 1})
+
+    @property
+    def has_own(self) -> bool:
+        return bool(self._own or self._standing)
+
     def factors(self, model: str, tier: str) -> Factors | None:
         return self._price(model).tiers.get(tier) or self._listed(model).tiers.get(tier)
 
@@ -136,13 +149,7 @@ class PriceList:
 
     def _listed(self, model: str) -> Price:
         if model not in self._cache.models:
-            from tokenmax.history.pricing import list_prices
-
-            source = f"genai-prices {list_prices.VERSION}"
-            price = Price(source, list_prices.look_up(model), list_prices.tier_factors(model))
-            if not price.schedule:
-                price = _named(_supplement(), model.rpartition("/")[2]) or price
-            self._cache.models[model] = price
+            self._cache.models[model] = _look_up(model)
             # The cache only saves time, so a read-only home is no failure.
             with suppress(OSError):
                 for folder in disk.missing_folders(self._cache_file):
@@ -156,15 +163,24 @@ class PriceList:
 
 def model_names() -> list[str]:
     """Every model that has a list price. Slow, for it imports the library."""
-    from tokenmax.history.pricing import list_prices
+    from tokenmax.history.pricing import list_prices, price_file
 
-    return sorted({*list_prices.model_names(), *_supplement()})
+    return sorted({*list_prices.model_names(), *price_file.read_supplement(SUPPLEMENT)[0]})
 
 
-def _supplement() -> dict[str, Price]:
-    from tokenmax.history.pricing.price_file import read_supplement
+def _look_up(model: str) -> Price:
+    from tokenmax.history.pricing import list_prices, price_file
 
-    return read_supplement(SUPPLEMENT)
+    source, name = f"genai-prices {list_prices.VERSION}", model.rpartition("/")[2]
+    if re.search(_FREE, name, re.IGNORECASE):
+        return Price(source, (FREE,))
+    if re.search(_LOCAL, name, re.IGNORECASE):
+        return Price(source, ())
+    models, tiers = price_file.read_supplement(SUPPLEMENT)
+    if schedule := list_prices.look_up(model):
+        more = tiers.get(list_prices.own_name(model), {})
+        return Price(source, schedule, more | list_prices.tier_factors(model))
+    return _named(models, name) or Price(source, ())
 
 
 def _named(prices: Mapping[str, Price], model: str) -> Price | None:
@@ -178,5 +194,5 @@ def sources_stamp() -> str:
     """Changes when genai-prices or tokenmax is upgraded, and is known without importing them."""
     spec = importlib.util.find_spec("genai_prices")
     assert spec and spec.origin
-    files = {path: os.stat(path) for path in (spec.origin, SUPPLEMENT)}
+    files = {path: os.stat(path) for path in (spec.origin, SUPPLEMENT, __file__)}
     return " ".join(f"{path} {info.st_mtime_ns} {info.st_ctime_ns}" for path, info in files.items())

@@ -6,6 +6,10 @@ from typing import NamedTuple
 
 import msgspec
 
+SEARCH_DOLLARS = 0.01
+# What it multiplies the rates by, to have a request served in one region.
+REGIONS = {"us": 1.1}
+
 
 class Tokens(NamedTuple):
     """Buckets that do not overlap: `input` is fresh input alone, `output` includes reasoning."""
@@ -60,6 +64,7 @@ class Rates(msgspec.Struct, frozen=True):
         ) / 1e6
 
 
+FREE = Rates(0, 0, 0, 0, 0)
 # A model's rates, latest and largest first: the first that fits applies. Empty when unpriced.
 Schedule = tuple[Rates, ...]
 # What a service tier multiplies the standard rates by, from each Unix time on, starting at 0.
@@ -80,6 +85,10 @@ def rates_for(schedule: Schedule, context: float, at: float) -> Rates | None:
         if (not rates.since or at >= rates.since) and (not rates.above or context > rates.above):
             return rates
     return None
+
+
+def in_region(schedule: Schedule, region: str) -> Schedule:
+    return scaled(schedule, {0: REGIONS[region]}) if region in REGIONS else schedule
 
 
 def scaled(schedule: Schedule, factors: Factors) -> Schedule:
