@@ -3,9 +3,9 @@
 import json
 import subprocess
 import sys
-import tomllib
 
 import pytest
+import tomli
 from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 
@@ -64,7 +64,7 @@ def remove_all(data, parts, facts):
 
 
 def toml(data):
-    return tomllib.loads(data.decode("utf-8-sig"))
+    return tomli.loads(data.decode("utf-8-sig"))
 
 
 def some(parts):
@@ -115,6 +115,15 @@ TOP_LINES = [
     "skills.other = 1\n",
     "skills.bundled = {enabled = true}\n",
     "agents.foo.model = 'x'\n",
+    # TOML 1.1
+    "features = {\n  z = 1, # a, }\n}\n",
+    "features = { # why\n\ta = true,\n\tz = [\n1] # last\n}\n",
+    "features = {\n  z = 1\n  ,\n  # b = 1\n  y = 07:32,}\n",
+    "features = {# nothing\n}\n",
+    "features = { z = 1, }\n",
+    "skills = {\n  bundled = {\n    other = 1,\n  },\n}\n",
+    '"\\x6cimit" = "\\e[0m"\n',
+    "tier = 1979-05-27 07:32Z\n",
 ]
 TABLES = [
     "[features]\n",
@@ -138,8 +147,8 @@ def toml_files(draw):
     for pieces in TOP_LINES, TABLES:
         for piece in draw(st.lists(st.sampled_from(pieces), max_size=5)):
             try:
-                tomllib.loads(text + piece)
-            except tomllib.TOMLDecodeError:
+                tomli.loads(text + piece)
+            except tomli.TOMLDecodeError:
                 continue
             text += piece
     text = text.removesuffix(draw(st.sampled_from(["", "\n"])))
@@ -271,6 +280,10 @@ def test_what_is_added_below_our_table_stays(original, later, left):
     ("rewritten", "left"),
     [
         (b"features = { z = 1, a = false }\n", b"features = { z = 1 }\n"),
+        (b"features = { a = false , }\n", b"features = {  }\n"),
+        (b"features = {\n  a = false, # so\n  z = 1\n}\n", b"features = {\n# so\n  z = 1\n}\n"),
+        (b"features = { z = 1, # why\n a = false }\n", b"features = { z = 1, # why\n }\n"),
+        (b"features = { a = false # so\n, z = 1 }\n", b"features = {  # so\nz = 1 }\n"),
         (b"m = 1\nfeatures.a = false\n", b"m = 1\n"),
         (b"[features] # why\r\na = false # so\r\n[z]\r\n", b"# why\r\n# so\r\n[z]\r\n"),
     ],
@@ -291,6 +304,29 @@ def test_our_key_is_found_after_the_file_was_rewritten(rewritten, left):
 def test_a_table_and_a_value_are_not_written_over_each_other(data, cause):
     with pytest.raises(Unsafe, match=cause):
         put_all(data, TOML_PARTS[2:3])
+
+
+def test_a_table_with_a_line_for_each_key_gets_one_more():
+    data = put_all(b"features = {\r\n\tz = 1, # why\r\n}\r\n", TOML_PARTS[2:3])[0]
+    assert data == b"features = {\r\n\tz = 1, # why\r\n\ta = false,\r\n}\r\n"
+
+
+@given(st.lists(st.sampled_from(["", " ", "\n", "\n  ", " # mine, }\n"]), min_size=9), st.data())
+def test_our_key_leaves_any_layout_of_an_inline_table_with_its_comments(gaps, choices):
+    names = choices.draw(st.permutations("ayz"[: choices.draw(st.integers(1, 3))]))
+    gap = iter(gaps)
+    members = ",".join(f"{next(gap)}{name} = false{next(gap)}" for name in names)
+    data = f"features = {{{members}{choices.draw(st.sampled_from(['', ',']))}{next(gap)}}}".encode()
+
+    left = remove_all(data, TOML_PARTS[2:3], {})[0]
+
+    assert toml(left) == {"features": {name: False for name in names if name != "a"}}
+    assert left.count(b"# mine, }") == data.count(b"# mine, }")
+
+
+def test_dots_in_text_are_no_deep_key():
+    dots = "a." * 40
+    assert TomlKey("a").read(f"a = '{dots}' # {dots}".encode()) == [f'"{dots}"']
 
 
 def test_editing_toml_does_not_load_tomlkit():

@@ -7,6 +7,8 @@ import os
 import stat
 from pathlib import Path
 
+from tokenmax.system import git
+
 PROJECT_FILE = "tokenmax.toml"
 
 
@@ -23,13 +25,13 @@ def find_project(cwd: Path, home: Path) -> Path | None:
     for folder in (cwd, *cwd.parents):
         if os.path.lexists(folder / PROJECT_FILE) and not _is_a_command(folder / PROJECT_FILE):
             return folder if folder == cwd or _speaks_for_subfolders(folder, home) else None
-        if _is_repository(folder):
+        if git.is_top(folder):
             break
     return None
 
 
 def find_repository(cwd: Path) -> Path | None:
-    return next(filter(_is_repository, (cwd, *cwd.parents)), None)
+    return git.top(cwd)
 
 
 def never_trimmed(cwd: Path, home: Path) -> list[str]:
@@ -42,11 +44,6 @@ def never_trimmed(cwd: Path, home: Path) -> list[str]:
 
             commands += never_trimmed_in(path)
     return commands
-
-
-def _is_repository(folder: Path) -> bool:
-    """As git sees it. Sandboxes leave empty .git folders behind."""
-    return os.path.exists(f"{folder}/.git/HEAD") or os.path.isfile(f"{folder}/.git")
 
 
 def _is_a_command(path: Path) -> bool:

@@ -12,21 +12,20 @@ FORMAT = 1
 MAX_BYTES = 256 * 1024
 
 
-def read(path: Path) -> bytes | None:
+def read(path: Path, limit: int = MAX_BYTES) -> bytes | None:
     try:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):
             raise UserError(f"{path} is not a regular file.", "Move it aside, then retry.")
+        if status.st_size > limit:
+            message = f"{path} is larger than {limit >> 10} KB."
+            raise UserError(message, "Make the file smaller, then retry.")
         with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
+            return file.read(status.st_size)  # no more: a link may lead to an endless file in /proc
     except (FileNotFoundError, NotADirectoryError):
         return None
     except OSError as error:
         raise UserError.from_os_error(error) from None
-    if len(data) > MAX_BYTES:
-        message = f"{path} is larger than {MAX_BYTES >> 10} KB."
-        raise UserError(message, "Make the file smaller, then retry.")
-    return data
 
 
 def parse(path: Path, data: bytes) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import tomli
 
+from tokenmax.edits import toml_lines
 from tokenmax.edits.base import (
     BOM,
     CREATED_FILE,
@@ -15,14 +16,28 @@ from tokenmax.edits.base import (
     Unsafe,
     decode,
     encode,
+    line_at,
     starting_facts,
     too_deep,
 )
 from tokenmax.edits.facts import fact, forgotten, replaced, with_added, with_replaced
+from tokenmax.edits.toml_text import spell
+
+MAX_KEY_PARTS = 16  # the parser's time and memory grow with the square of a key's parts
+# An unclosed string matches too: a failed match would be retried at every quote.
+STRING_OR_COMMENT = re.compile(
+    r'"""(?:[^"\\]++|\\.|"(?!""))*+"{0,5}|"(?:[^"\\\n]++|\\.)*+"?|#[^\n]*+'
+    r"|'''(?:[^']++|'(?!''))*+'{0,5}|'[^'\n]*+'?",
+    re.DOTALL,
+)
+EXCESSES = {
+    f"a key of more than {MAX_KEY_PARTS} parts": rf"(?:\.[ \t]*+[\w-]++[ \t]*+){{{MAX_KEY_PARTS}}}",
+    "a number that is too long": r"\b0[xob]\w{500}",  # Python could not print it
+}
 
 
 class TomlKey(NamedTuple):
-    """A `Setting`. What finds its place in the text is imported only to change it."""
+    """A `Setting`."""
 
     key: str | tuple[str, ...]
 
@@ -42,16 +57,12 @@ class TomlKey(NamedTuple):
     def put(
         self, data: bytes | None, content: str, facts: Facts, old: str | None = None
     ) -> tuple[bytes, Facts]:
-        from tokenmax.edits.toml_text import spell
-
         return self.put_source(data, spell(json.loads(content)), facts, old)
 
     def put_source(
         self, data: bytes | None, source: str, facts: Facts, old: str | None = None
     ) -> tuple[bytes, Facts]:
         """As `put`, for a value that is spelled as TOML."""
-        from tokenmax.edits import toml_lines
-
         text, path, facts = decode(data), self._path, starting_facts(data, facts)
         if self.read(data):
             start, end = self._span(text)
@@ -65,8 +76,6 @@ class TomlKey(NamedTuple):
         return encode(text), facts
 
     def remove(self, data: bytes, content: str, facts: Facts) -> tuple[bytes | None, Facts]:
-        from tokenmax.edits import toml_lines
-
         if (theirs := replaced(facts, self._path)) is not None:
             return self.put_source(data, theirs, self.forget(facts), content)
         self._span(text := decode(data))
@@ -86,8 +95,6 @@ class TomlKey(NamedTuple):
 
     def _span(self, text: str) -> tuple[int, int]:
         """Of the value."""
-        from tokenmax.edits import toml_lines
-
         parse(text)
         if entry := toml_lines.find(text, self._path):
             return entry.value_start, entry.end
@@ -97,6 +104,10 @@ class TomlKey(NamedTuple):
 
 @lru_cache(maxsize=2)
 def parse(text: str) -> dict[str, Any]:
+    code = STRING_OR_COMMENT.sub(lambda found: "_" + "\n" * found[0].count("\n"), text)
+    for cause, pattern in EXCESSES.items():
+        if found := re.search(pattern, code):
+            raise Unsafe(cause, "Correct that line, then retry.", line_at(code, found.start()))
     try:
         settings = tomli.loads(text.removeprefix(BOM))
     except RecursionError:

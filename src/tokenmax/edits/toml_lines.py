@@ -20,6 +20,8 @@ from tokenmax.edits.toml_text import (
 
 # Editors look for the schema on the first line.
 HEAD = re.compile(r"\ufeff?(?:#:schema.*\n)?")
+COMMA = re.compile(r"((?:\s++|#[^\n]*+)*+),[ \t]*")
+COMMA_ENDS_LINE = re.compile(r"[ \t]*,(?=[ \t]*[#\r\n])")
 UNENDED = "unended"  # names the last line, which had no line break until we wrote below it
 
 
@@ -181,20 +183,34 @@ def _delete_line(text: str, statement: Entry | Header) -> str:
 
 def _insert_inline(text: str, table: Entry, key: Key, source: str, ours: set[Key]) -> str:
     members, new = table.members or [], f"{spell_key(key[len(table.key) :])} = {source}"
-    if later := [it for it in members if it.key in ours and it.key > key]:
-        position, new = later[0].start, f"{new}, "
-    elif members:
-        position, new = members[-1].end, f", {new}"
-    else:
+    later = [it for it in members if it.key in ours and it.key > key]
+    beside = later[0] if later else members[-1] if members else None
+    if not beside:
         position = table.value_start + 1
         new = new if text[position] == "}" else f" {new}"
+    elif _comma_on_own_line(text, beside):
+        start = line_start(text, beside.start)
+        position = start if later else line_end(text, beside.end)
+        new = f"{text[start : beside.start]}{new},{newline_of(text)}"
+    else:
+        position, new = (beside.start, f"{new}, ") if later else (beside.end, f", {new}")
     return text[:position] + new + text[position:]
 
 
 def _delete_inline(text: str, members: list[Entry], entry: Entry) -> str:
+    """With one comma. Comments between the members are the user's, and stay."""
+    if comma := _comma_on_own_line(text, entry):
+        return _delete_line(text, entry._replace(end=comma.end()))
     index = members.index(entry)
-    if index:
+    if index and "#" not in text[members[index - 1].end : entry.start]:
         return text[: members[index - 1].end] + text[entry.end :]
-    if members[1:]:
-        return text[: entry.start] + text[members[1].start :]
-    return text[: entry.start].removesuffix(" ") + text[entry.end :].removeprefix(",")
+    above = text[: entry.start]
+    if comma := COMMA.match(text, entry.end):
+        return above + comma[1] + text[comma.end() :]
+    return above.removesuffix(" ") + text[entry.end :]
+
+
+def _comma_on_own_line(text: str, member: Entry) -> re.Match[str] | None:
+    """The comma after a member that has a line to itself, as TOML 1.1 allows."""
+    is_first = not text[line_start(text, member.start) : member.start].strip()
+    return COMMA_ENDS_LINE.match(text, member.end) if is_first else None

@@ -1,6 +1,6 @@
 """Where the keys and tables of valid TOML lie, so that an edit leaves every other byte.
 
-tomlkit would regroup the tables of a whole file, and takes longer to import than an install runs.
+tomlkit would regroup the tables of a whole file.
 """
 
 import json
