@@ -6,6 +6,7 @@ import json
 import os
 import shutil
 import tempfile
+from itertools import product
 from unittest import mock
 
 from hypothesis import given, settings
@@ -15,6 +16,7 @@ from support.machine import Machine
 
 from tokenmax.cli.root import run
 
+ARRIVES = "a config file arrives"
 COMMANDS = [
     "install",
     "install --save",
@@ -29,13 +31,30 @@ COMMANDS = [
     "tune --set effort=low --unset lean",
     "tune --unset output-cap --unset compact-at",
     "uninstall codex",
+    "uninstall all",
+    "uninstall all --force",
     "repair",
     "rollback",
+    ARRIVES,
 ]
-OWN = {
+FILE = """
+agents = ["claude", "codex"]
+mode = "aggressive"
+levers.claude = { lean = true, cache-ttl = "1h" }
+"""
+OTHER_VALUES = {
     ".codex/config.toml": "model_auto_compact_token_limit = 99_000 # mine\n[features]\nz = true\n",
     ".claude/settings.json": '{"permissions": {"deny": ["Read(.env)"]}, "effortLevel": "low"}\n',
 }
+EQUAL_VALUES = {
+    ".codex/config.toml": "tool_output_token_limit = 2_000 # mine\n",
+    ".gemini/settings.json": '{"context": {"includeDirectoryTree": false}}',
+    ".claude/settings.json": """{
+        "permissions": {"deny": ["ScheduleWakeup"]}, "disableWorkflows": true,
+        "promptCacheTtl": "1h"
+    }""",
+}
+SCOPES = st.sampled_from(["user", "project"])
 
 
 def tokenmax(machine, words, scope):
@@ -51,35 +70,45 @@ def tokenmax(machine, words, scope):
     return result
 
 
-def less_the_file(snapshot):
-    return {name: found for name, found in snapshot.items() if name != "project/tokenmax.toml"}
-
-
-@given(st.sampled_from(["user", "project"]), st.lists(st.sampled_from(COMMANDS), max_size=7))
-@settings(max_examples=20)
-def test_any_sequence(scope, commands):
+@given(
+    st.sampled_from([OTHER_VALUES, EQUAL_VALUES]),
+    st.booleans(),
+    st.lists(st.tuples(SCOPES, st.sampled_from(COMMANDS)), min_size=3, max_size=12),
+    SCOPES,
+)
+@settings(max_examples=int(os.environ.get("TOKENMAX_TESTS_SEQUENCES", 25)))
+def test_any_sequence(own, is_home_the_project, commands, last):
     machine = Machine(tempfile.mkdtemp())
     add_agents(machine)
     add_tools(machine, "rtk")
     furnish(machine)
-    folder = machine.home if scope == "user" else machine.project
-    file = folder / (".tokenmax/config.toml" if scope == "user" else "tokenmax.toml")
-    for name, text in OWN.items():
+    if is_home_the_project:
+        machine.project = machine.home
+    files = {
+        "user": machine.home / ".tokenmax/config.toml",
+        "project": machine.project / "tokenmax.toml",
+    }
+    for folder, (name, text) in product((machine.home, machine.project), own.items()):
         machine.write(folder / name, text)
     before = machine.snapshot()
 
-    for words in commands:
-        tokenmax(machine, words, scope)
-    tokenmax(machine, "install --save", scope)
+    for scope, words in commands:
+        if words == ARRIVES:
+            machine.write(files[scope], FILE)
+        else:
+            tokenmax(machine, words, scope)
+    tokenmax(machine, "install --save", last)
 
-    assert tokenmax(machine, "status --check", scope)["drift"] == []
-    assert tokenmax(machine, "install", scope)["changed_files"] == []
-    if scope == "project":
+    assert tokenmax(machine, "status --check", last)["drift"] == []
+    assert tokenmax(machine, "install", last)["changed_files"] == []
+    if last == "project" and not is_home_the_project:
         ci = Machine(machine.folder / "ci")
         shutil.copytree(machine.project, ci.project, dirs_exist_ok=True)
-        tokenmax(ci, "status --check", scope)
-    saved = file.read_bytes()
-    tokenmax(machine, "uninstall all", scope)
-    assert file.read_bytes() == saved
-    assert less_the_file(machine.snapshot()) == before
+        tokenmax(ci, "status --check", last)
+    saved = files[last].read_bytes()
+    for scope in (last, *files, *files):
+        tokenmax(machine, "uninstall all", scope)
+    assert files[last].read_bytes() == saved
+    files["project"].unlink(missing_ok=True)
+    assert machine.snapshot() == before
     shutil.rmtree(machine.folder)

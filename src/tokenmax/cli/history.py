@@ -3,7 +3,7 @@
 import click
 
 from tokenmax.cli import changes, output, plans
-from tokenmax.cli.options import Flags, contract_command
+from tokenmax.cli.options import Flags, contract_command, refuse_flags
 from tokenmax.engine.state import runs
 from tokenmax.engine.state.runs import Run, RunFile
 from tokenmax.engine.write import prune as pruning
@@ -20,6 +20,8 @@ from tokenmax.system.host import Host
 )
 def history(host: Host, flags: Flags, prune: int | None) -> None:
     """List the runs, newest first, with what each touched."""
+    if prune is not None:
+        refuse_flags("--prune deletes the backups of every kind of run", "scope", "mode")
     found, unreadable = runs.history(host)
     warnings: list[str] = []
     pruned = [] if prune is None else pruning.prunable(host, found, prune)

@@ -36,6 +36,8 @@ def test_rollback_refuses_a_run_of_another_scope(machine):
     "call",
     [
         "rollback --mode stable",
+        "history --prune 0 --scope project",
+        "history --prune 0 --mode aggressive",
         "forget --scope user",
         "forget --mode aggressive",
     ],
