@@ -17,3 +17,9 @@ class UserError(Exception):
         causes = "" if is_missing else ", its permissions and the free disk space"
         hint = f"Check the path{causes}, then retry."
         return cls(f"{place}{error.strerror or error}.", hint, code="io_error")
+
+
+def refuse_newer(path: object, found: object, newest: int) -> None:
+    if isinstance(found, int) and found > newest:
+        message = f"{path} has format {found}, and this tokenmax reads up to {newest}."
+        raise UserError(message, "Upgrade tokenmax, then retry.", code="newer_format")

@@ -7,6 +7,7 @@ from tokenmax.headless.apis.wire import Reply, document, new_id, plain_text, str
 from tokenmax.headless.model import ScriptedModel
 from tokenmax.headless.script import Call, Json, RawRequest, Say, Shell, Usage
 
+PATH_ENDS: tuple[str, ...] = ("/chat/completions",)
 REPORTS_CACHE_WRITES = False
 
 
@@ -14,10 +15,6 @@ class ChatModel(ScriptedModel):
     """Also stands in for the server of `tools judge --endpoint`."""
 
     apis = (*ScriptedModel.apis, sys.modules[__name__])
-
-
-def serves(path: str) -> bool:
-    return path.endswith("/chat/completions")
 
 
 def read(path: str, body: Json, size: int) -> RawRequest:

@@ -1,12 +1,15 @@
 """doctor: what this machine has, and what would stop an install. It writes nothing."""
 
 from collections.abc import Mapping
+from dataclasses import asdict
 from typing import Any
 
 import click
 
 from tokenmax.cli import output, plans
 from tokenmax.cli.options import Flags, agents_of, contract_command, target_argument
+from tokenmax.doctor import wording
+from tokenmax.doctor.run import check_all
 from tokenmax.doctor.survey import survey
 from tokenmax.errors import UserError
 from tokenmax.recipes.tools import known_tools
@@ -64,17 +67,19 @@ def doctor(host: Host, flags: Flags, target: str, live: bool, timeout: float) ->
 
 def _check_live(host: Host, flags: Flags, agents: Mapping[str, Any], timeout: float) -> bool:
     """Add each agent's live result; True if one failed."""
-    from tokenmax.cli import live
-
-    results = live.check_agents(
-        host, list(agents), show_progress=not flags.as_json, timeout=timeout
-    )
+    with output.progress("Starting the agents", total=len(agents)) as update:
+        results = check_all(host, list(agents), timeout, lambda: update(advance=1))
     for name, result in results.items():
-        agents[name]["live"] = result
+        agents[name]["live"] = asdict(result)
     if not flags.as_json:
-        output.say()
-        live.show(host, results)
-    return any(result["status"] == "failed" for result in results.values())
+        for name, result in results.items():
+            output.heading(f"\n{plans.title(name)}, live")
+            output.show(wording.findings(result, host.home))
+            if result.request:
+                output.say()
+                output.show(wording.request_sizes(result))
+        output.note("\nRun on copies of your files against a scripted model. No tokens were spent.")
+    return any(result.status == "failed" for result in results.values())
 
 
 def _show(agents: Mapping[str, Any], tools: Mapping[str, Any], host: Host) -> None:

@@ -14,8 +14,7 @@ from tokenmax.recipes import AGENTS
 from tokenmax.system.host import Host
 from tokenmax.tools import bench as measuring
 from tokenmax.tools import judge as judging
-from tokenmax.tools import models, results, scorecards, suite, tables
-from tokenmax.tools.judge import Panel
+from tokenmax.tools import results, scorecards, suite, tables
 
 FOLDER = click.Path(file_okay=False, path_type=Path)
 folder_argument = click.argument("folder", metavar="DIR", type=FOLDER)
@@ -120,13 +119,16 @@ def judge(host: Host, /, folder: Path, dry_run: bool, yes: bool, as_json: bool, 
 
     This sends the tasks' inputs to the model, and may cost money. It asks first.
     """
-    panel = _panel(host, **who)
+    if bool(who["agent"]) == bool(who["endpoint"]):
+        raise click.UsageError("Give either --agent or --endpoint.")
+    panel = judging.make_panel(host, **who)
     full_path = host.cwd / folder
     measured = results.read_bench(full_path)
     quizzes = judging.quizzes(full_path, measured)
     plan = judging.planned(quizzes, panel.max_bytes)
     if not as_json:
-        output.say("\n".join(judging.describe(plan, panel)))
+        for line in judging.describe(plan, panel):
+            output.say(line)
         if (full_path / results.JUDGE_FILE).exists():
             output.say("The new answers replace the earlier ones.")
     if dry_run:
@@ -156,28 +158,6 @@ def judge(host: Host, /, folder: Path, dry_run: bool, yes: bool, as_json: bool, 
         _show_scores(card)
         _show_next(folder, warnings)
     return int(failed)
-
-
-def _panel(
-    host: Host,
-    agent: str | None,
-    endpoint: str | None,
-    key_env: str | None,
-    model: str | None,
-    larger_model: str | None,
-    max_bytes: int,
-) -> Panel:
-    if agent and not endpoint:
-        small = model or launch.launcher(agent).SMALL_MODEL
-        return Panel(models.Agent(host, agent), small, larger_model, max_bytes)
-    if agent or not endpoint:
-        raise click.UsageError("Give either --agent or --endpoint.")
-    if key_env and not host.env.get(key_env):
-        # Not echoed, in case the key itself was given.
-        raise UserError("The variable that --key-env names is not set.", "Set it, then retry.")
-    server = models.Endpoint(endpoint, host.env.get(key_env or "", "").strip())
-    # A server of one model, such as llama.cpp's, takes any name.
-    return Panel(server, model or "default", larger_model, max_bytes)
 
 
 @tools.command()
@@ -224,7 +204,9 @@ def _show_next(folder: Path, warnings: list[str]) -> None:
 def _show_sizes(card: dict[str, Any]) -> None:
     output.heading(f"Bytes of output: suite {card['suite']}, on {card['source']}")
     output.show(tables.sizes_by_task(card))
-    output.note("\n" + "\n".join(tables.size_notes(card)))
+    output.say()
+    for line in tables.size_notes(card):
+        output.note(line)
 
 
 def _show_scores(card: dict[str, Any]) -> None:

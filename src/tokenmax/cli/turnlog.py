@@ -8,8 +8,8 @@ import click
 
 from tokenmax.cli import output
 from tokenmax.cli.options import json_option
-from tokenmax.errors import UserError
 from tokenmax.history.pricing.prices import PriceList
+from tokenmax.report import folders
 from tokenmax.report.formats import plural
 from tokenmax.system.host import Host
 from tokenmax.turnlog import analysis, estimates, files, log, wording
@@ -79,16 +79,10 @@ def turnlog(
     """
     if not paths and not labelled:
         raise click.UsageError("Name at least one turn log, or a folder of them.")
-    if out.exists() and not out.is_dir():
-        raise UserError(f"{out} is a file.", "Give --out a folder for the report's four files.")
     price_list = PriceList(host, prices)
     logs = log.find(paths, labelled)
     written = [host.cwd / out / name for name in files.NAMES]
-    if clash := {path.resolve() for path in written} & {each.path.resolve() for each in logs}:
-        raise UserError(
-            f"The report would overwrite its own input, {min(clash)}.",
-            "Choose another folder with --out DIR.",
-        )
+    folders.check_free(out, files.NAMES, [each.path for each in logs])
     with output.progress("Analysing turns"):
         for each in logs:
             log.read(each)

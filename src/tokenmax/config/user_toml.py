@@ -9,7 +9,7 @@ import msgspec
 import tomli
 from msgspec import inspect
 
-from tokenmax.errors import UserError
+from tokenmax.errors import UserError, refuse_newer
 
 MAX_BYTES = 1_000_000
 _TYPE_WORDS = {
@@ -32,12 +32,7 @@ def load(path: Path, shape: type[Shape], *, newest_format: int) -> Shape:
     """
     data = _parse(path)
     found = data.get("format")
-    if isinstance(found, int) and found > newest_format:
-        raise UserError(
-            f"{path} has format {found}, and this tokenmax reads up to {newest_format}.",
-            "Upgrade tokenmax, then retry.",
-            code="newer_format",
-        )
+    refuse_newer(path, found, newest_format)
     try:
         return msgspec.convert(data, shape)
     except msgspec.ValidationError as error:

@@ -31,7 +31,6 @@ def anatomy(agent: str) -> Anatomy | None:
 
 def parts(own: Anatomy, session: Session) -> dict[str, int]:
     """Bytes as sent, which add up to `total`."""
-    assert session.request
     system, tools = own.system_and_tools(session.request.body)
     prompt = "\n".join(strings_in(system))
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from tokenmax.edits.base import Unsafe
 from tokenmax.errors import UserError
+from tokenmax.system import git
 from tokenmax.system.host import Host
 
 COPY_LIMIT_MB = 32
@@ -65,8 +66,7 @@ class Mirror:
 
     @property
     def project_root(self) -> Path:
-        cwd = self.host.cwd
-        return next((up for up in (cwd, *cwd.parents) if os.path.exists(up / ".git")), cwd)
+        return git.top(self.host.cwd) or self.host.cwd
 
     @property
     def project_folders(self) -> list[Path]:

@@ -48,7 +48,7 @@ class Session(NamedTuple):
     text: str
     size: int
     outputs: dict[str, str]
-    request: RawRequest | None = None
+    request: RawRequest
 
     def real_size(self, part: object) -> int:
         """The bytes of a part of the request, as they would be outside the mirror."""

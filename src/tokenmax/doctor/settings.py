@@ -9,6 +9,7 @@ from tokenmax.doctor.mirror import Mirror
 from tokenmax.errors import UserError
 from tokenmax.headless.job import layered
 from tokenmax.headless.script import Json
+from tokenmax.recipes.settings import dig
 
 # Settings that run a program, or choose where requests go and with which key.
 _UNSAFE = re.compile(
@@ -19,10 +20,7 @@ _UNSAFE = re.compile(
 
 def lookup(settings: Json, name: str) -> Any:
     """The value at a dotted name, or None."""
-    value: Any = settings
-    for key in name.split("."):
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
+    return dig(settings, *name.split("."))
 
 
 def table(settings: Json, name: str) -> Json:

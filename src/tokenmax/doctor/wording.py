@@ -14,19 +14,22 @@ WORDS = {"not_shown": "set; a first request cannot show its effect"}
 PARTS = {"system": "system prompt", "other": "the rest"}
 
 
-def tables(live: Result, home: Path) -> Iterator[Table]:
+def findings(live: Result, home: Path) -> Table:
     rows: list[list[Cell]] = []
     for label, cell in _rows(live):
         text, style = (cell, "") if isinstance(cell, str) else cell
         rows.append([label.ljust(10), (text.replace(f" {home}{os.sep}", f" ~{os.sep}"), style)])
-    yield Table(("", ""), rows)
-    if sides := [side for side in (live.request, live.request_without_levers) if side]:
-        sizes = [
-            [PARTS.get(part, part.replace("_", " ")), *(f"{side[part]:,}" for side in sides)]
-            for part in sides[0]
-        ]
-        headers = [f"First request, {live.model}", "Bytes", "Without our levers"]
-        yield Table(headers[: 1 + len(sides)], sizes, (1, 2))
+    return Table(("", ""), rows)
+
+
+def request_sizes(live: Result) -> Table:
+    sides = [side for side in (live.request, live.request_without_levers) if side]
+    rows = [
+        [PARTS.get(part, part.replace("_", " ")), *(f"{side[part]:,}" for side in sides)]
+        for part in sides[0]
+    ]
+    headers = [f"First request, {live.model}", "Bytes", "Without our levers"]
+    return Table(headers[: 1 + len(sides)], rows, (1, 2))
 
 
 def _rows(live: Result) -> Iterator[tuple[str, Cell]]:

@@ -29,8 +29,7 @@ from tokenmax.headless.script import (
 
 class Api(Protocol):
     REPORTS_CACHE_WRITES: bool
-
-    def serves(self, path: str) -> bool: ...
+    PATH_ENDS: tuple[str, ...]
 
     def read(self, path: str, body: Json, size: int) -> RawRequest: ...
 
@@ -84,7 +83,7 @@ class ScriptedModel:
         return Usage(*map(sum, zip(*(exchange.usage for exchange in self.ledger), strict=True)))
 
     def answer(self, path: str, raw: bytes) -> Reply:
-        api = next((api for api in self.apis if api.serves(path)), None)
+        api = next((api for api in self.apis if path.endswith(api.PATH_ENDS)), None)
         if api is None:
             return failure(404, f"The scripted model does not serve {path}.")
         try:

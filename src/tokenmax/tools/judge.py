@@ -4,11 +4,13 @@ import shutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from tokenmax.errors import UserError
+from tokenmax.headless.launch import launcher
 from tokenmax.report import formats
 from tokenmax.report.formats import compact, plural
+from tokenmax.system.host import Host
 from tokenmax.tools import results
 from tokenmax.tools.checks import mentions
 from tokenmax.tools.models import CUT_OFF, REFUSED, Agent, Endpoint, TooLong, Unanswered
@@ -44,6 +46,24 @@ class Panel(NamedTuple):
     model: str
     larger_model: str | None
     max_bytes: int
+
+
+def make_panel(
+    host: Host,
+    agent: str | None,
+    endpoint: str,
+    key_env: str | None,
+    model: str | None,
+    **rest: Any,
+) -> Panel:
+    if agent:
+        return Panel(Agent(host, agent), model or launcher(agent).SMALL_MODEL, **rest)
+    if key_env and not host.env.get(key_env):
+        # Not echoed, in case the key itself was given.
+        raise UserError("The variable that --key-env names is not set.", "Set it, then retry.")
+    server = Endpoint(endpoint, host.env.get(key_env or "", "").strip())
+    # A server of one model, such as llama.cpp's, takes any name.
+    return Panel(server, model or "default", **rest)
 
 
 def describe(plan: Mapping[str, int], panel: Panel) -> Iterator[str]:

@@ -6,7 +6,7 @@ from typing import Literal, TypeVar
 
 import msgspec
 
-from tokenmax.errors import UserError
+from tokenmax.errors import UserError, refuse_newer
 from tokenmax.report import formats
 from tokenmax.tools.suite import Name
 
@@ -177,12 +177,7 @@ def _read(path: Path, shape: type[Stored], command: str) -> Stored:
     try:
         # Not msgspec's parser: it refuses the escapes of a file name that is not UTF-8.
         data = json.loads(path.read_bytes())
-        if (found := msgspec.convert(data, _Header).format) > FORMAT:
-            raise UserError(
-                f"{path} has format {found}, and this tokenmax reads up to {FORMAT}.",
-                "Upgrade tokenmax, then retry.",
-                code="newer_format",
-            )
+        refuse_newer(path, msgspec.convert(data, _Header).format, FORMAT)
         return msgspec.convert(data, shape)
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
         hint = f"Measurement `tokenmax tools {command}` again."

@@ -15,6 +15,7 @@ from tokenmax.headless.script import Shell
 from tokenmax.history.pricing.prices import PriceList
 from tokenmax.recipes.roots import config_root
 from tokenmax.report import formats
+from tokenmax.system import disk
 from tokenmax.system.host import Host
 from tokenmax.trial import counters, store
 from tokenmax.trial.order import Order, Reply
@@ -209,9 +210,7 @@ class Attempt:
         )
 
     def _save(self, session: Session) -> None:
-        draft = self._session_file.with_suffix(".new")
-        draft.write_bytes(msgspec.json.encode(session))
-        draft.replace(self._session_file)
+        disk.write_private(self._session_file, msgspec.json.encode(session))
 
     def _end_processes(self) -> None:
         reaper.end_descendants()

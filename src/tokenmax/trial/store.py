@@ -8,7 +8,7 @@ from typing import Literal
 
 import msgspec
 
-from tokenmax.errors import UserError
+from tokenmax.errors import UserError, refuse_newer
 
 FILE_NAME = "results.sqlite"
 FORMAT = 1
@@ -110,13 +110,7 @@ def _opened(path: Path) -> Iterator[sqlite3.Connection]:
     try:
         with closing(sqlite3.connect(path, timeout=30)) as database:
             database.row_factory = sqlite3.Row
-            (found,) = database.execute("PRAGMA user_version").fetchone()
-            if found > FORMAT:
-                raise UserError(
-                    f"{path} has format {found}, and this tokenmax reads up to {FORMAT}.",
-                    "Upgrade tokenmax, then retry.",
-                    code="newer_format",
-                )
+            refuse_newer(path, database.execute("PRAGMA user_version").fetchone()[0], FORMAT)
             yield database
     except (sqlite3.Error, msgspec.ValidationError) as error:
         raise UserError(

@@ -4,6 +4,7 @@ from typing import Any
 
 from tokenmax.doctor.settings import lookup
 from tokenmax.headless.script import Json
+from tokenmax.recipes.settings import settings_of
 from tokenmax.recipes.visibility import View
 
 SHAPING = ("disableBundledSkills", "autoMemoryEnabled", "includeGitInstructions", "effortLevel")
@@ -12,10 +13,9 @@ INSTRUCTIONS = r"<system-reminder>\nCodebase and user instructions.*?\n</system-
 
 
 def model(view: View) -> str:
-    named = (
-        view.json(view.settings_path("claude", scope), "model") for scope in ("project", "user")
-    )
-    return str(next(filter(None, (view.host.env.get("ANTHROPIC_MODEL"), *named)), "default"))
+    settings = settings_of("claude", view)
+    named = settings.variable("ANTHROPIC_MODEL") or settings.value("model")
+    return str(named.value) if named else "default"
 
 
 def system_and_tools(body: Json) -> tuple[Any, Any]:

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from tokenmax.adapters.codex.headless import DEFAULT_MODEL
 from tokenmax.doctor.settings import lookup
 from tokenmax.headless.script import Json
+from tokenmax.recipes.settings import settings_of
 from tokenmax.recipes.visibility import View
 
 SHAPING = ("web_search",)
@@ -13,7 +13,7 @@ INSTRUCTIONS = r"# AGENTS\.md instructions.*?</INSTRUCTIONS>"
 
 
 def model(view: View) -> str:
-    return str(view.toml(view.settings_path("codex", "user"), "model") or DEFAULT_MODEL)
+    return settings_of("codex", view).model()
 
 
 def system_and_tools(body: Json) -> tuple[Any, Any]:

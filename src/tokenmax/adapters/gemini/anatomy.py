@@ -5,6 +5,7 @@ from typing import Any
 from tokenmax.adapters.gemini.headless import DEFAULT_MODEL
 from tokenmax.doctor.settings import lookup
 from tokenmax.headless.script import Json
+from tokenmax.recipes.settings import settings_of
 from tokenmax.recipes.visibility import View
 
 SHAPING = ("skills.enabled", "experimental.enableAgents", "general.plan.enabled")
@@ -14,7 +15,7 @@ INSTRUCTIONS = r"<loaded_context>\n.*?</loaded_context>"
 
 def model(view: View) -> str:
     """Never an alias, for which a router would make requests of its own."""
-    named = str(view.json(view.settings_path("gemini", "user"), "model", "name"))
+    named = settings_of("gemini", view).model()
     return named if named.startswith("gemini-") else DEFAULT_MODEL
 
 

@@ -5,11 +5,8 @@ import json
 from tokenmax.headless.apis.wire import Reply, document, new_id, plain_text, stream
 from tokenmax.headless.script import Call, Json, RawRequest, Say, Shell, Usage
 
+PATH_ENDS: tuple[str, ...] = ("/messages",)
 REPORTS_CACHE_WRITES = True
-
-
-def serves(path: str) -> bool:
-    return path.endswith("/messages")
 
 
 def read(path: str, body: Json, size: int) -> RawRequest:

@@ -5,11 +5,8 @@ import json
 from tokenmax.headless.apis.wire import Reply, document, new_id, stream
 from tokenmax.headless.script import Call, Json, RawRequest, Say, Shell, Usage
 
+PATH_ENDS: tuple[str, ...] = (":generateContent", ":streamGenerateContent")
 REPORTS_CACHE_WRITES = False
-
-
-def serves(path: str) -> bool:
-    return path.endswith((":generateContent", ":streamGenerateContent"))
 
 
 def read(path: str, body: Json, size: int) -> RawRequest:

@@ -6,13 +6,10 @@ from collections.abc import Iterator
 from tokenmax.headless.apis.wire import Reply, document, new_id, plain_text, stream
 from tokenmax.headless.script import Call, Json, RawRequest, Say, Shell, Usage
 
+PATH_ENDS: tuple[str, ...] = ("/responses",)
 REPORTS_CACHE_WRITES = True
 # Codex hands back partial output after this long; it is the most that it accepts.
 LONGEST_WAIT_MS = 30_000
-
-
-def serves(path: str) -> bool:
-    return path.endswith("/responses")
 
 
 def read(path: str, body: Json, size: int) -> RawRequest:

@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from tokenmax.errors import UserError
-from tokenmax.report import formats
+from tokenmax.report import folders, formats
 from tokenmax.trial import store
 from tokenmax.trial.report import tables
 from tokenmax.trial.report.compare import LONG_TOKENS
@@ -27,12 +26,7 @@ def folder_for(out: Path | None, paths: Sequence[Path], inputs: Sequence[Path]) 
         own = paths[0] / store.FILE_NAME
         is_one_of_ours = len(paths) == 1 and own.is_file() and store.is_ours(own)
         out = paths[0] if is_one_of_ours else Path("trial-report")
-    for target in (out / name for name in NAMES):
-        if target.exists() and any(target.samefile(file) for file in inputs):
-            raise UserError(
-                f"The report would overwrite its own input, {target}.",
-                "Choose another folder with --out DIR.",
-            )
+    folders.check_free(out, NAMES, inputs)
     return out
 
 
