@@ -221,3 +221,12 @@ def test_a_suite_saved_on_windows_gives_the_same_sizes(machine):
     suite.write_bytes(b"\xef\xbb\xbf" + suite.read_bytes().replace(b"\n", b"\r\n"))
     result = machine.json("tools", "bench", "--suite", suite, "--out", out(machine))
     assert result["tools"]["finder"]["reduced_bytes"] == len(FOUND)
+
+
+def test_a_link_out_of_the_repository_is_no_input(machine):
+    (machine.project / "src").mkdir()
+    (machine.project / "src/notes.py").symlink_to(machine.write(".netrc", "password hunter2"))
+
+    assert bench(machine)["tasks"]["find-price"]["status"] == "measured"
+    saved = [path.read_bytes() for path in out(machine).rglob("*") if path.is_file()]
+    assert not any(b"hunter2" in content for content in saved)

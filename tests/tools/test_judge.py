@@ -300,3 +300,8 @@ def test_a_real_agent_sends_the_whole_text_and_no_file_that_it_names(machine, ag
 
     assert prompt in model.requests[-1].text
     assert "not part of the task" not in model.requests[-1].text
+
+
+def test_a_key_that_the_agent_would_not_use_is_refused(machine):
+    words = ("tools", "judge", "out", "--agent", "claude", "--key-env", "OTHER_ACCOUNT", "--yes")
+    assert "--key-env is for --endpoint" in machine.run(*words, code=2).stderr

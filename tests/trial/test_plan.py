@@ -154,3 +154,31 @@ def test_a_codex_whose_sandbox_cannot_start_is_not_paid(machine):
     assert said in refusal["error"] and "AppArmor" in refusal["recoveryHint"]
     lab.write(arms=[CONTROL | {"settings": {"sandbox_mode": "danger-full-access"}}])
     lab.run("--rehearse", "--dry-run")
+
+
+@pytest.mark.real
+def test_prices_that_claude_would_ignore_are_refused(lab):
+    lab.write()
+    prices = lab.machine.write("p.toml", "[models.m]\ninput = 1\ncache_read = 0\noutput = 0")
+
+    assert "prices its own runs" in lab.run("--dry-run", "--prices", prices, code=1)["error"]
+
+
+@pytest.mark.real
+def test_an_arms_links_lead_no_write_to_the_users_files(lab):
+    machine, project = lab.machine, lab.machine.project
+    notes = machine.write("dotfiles/claude/CLAUDE.md", "Use tabs.\n")
+    (project / "home").mkdir()
+    (project / "home/.claude").symlink_to(notes.parent)
+    (project / "fixture/AGENTS.md").symlink_to(notes)
+    machine.write(project / "files/AGENTS.md", "The arm's.\n")
+    (project / "files/CLAUDE.md").symlink_to("AGENTS.md")
+    arm = OTHER | {"home": "home", "files": "files", "tokenmax": "stable"}
+    check = "grep tabs ~/.claude/CLAUDE.md && test -L CLAUDE.md && grep arm CLAUDE.md"
+    lab.write([CONTROL, arm], [{"check": f"test -f done.txt && {check}"}])
+
+    said = machine.run(*lab.words("--rehearse", "--yes", "--arm", "other")).stdout
+
+    assert [run.passed for run in lab.runs()] == [True]
+    assert (list(notes.parent.iterdir()), notes.read_text()) == ([notes], "Use tabs.\n")
+    assert "--arm control" in said and "trial report" not in said

@@ -215,3 +215,16 @@ def test_out_may_start_with_a_tilde_and_may_not_be_a_file(machine):
 
     assert json.loads(machine.read("report/summary.json"))["nTurns"] == 1
     assert "is a file" in machine.run("turnlog", "--out", path, path, code=1).stderr
+
+
+@pytest.mark.parametrize("name", ["manifest.json", "report.md"])
+def test_a_file_of_the_users_is_not_replaced_and_an_earlier_report_is(machine, name):
+    own = machine.write(machine.project / "out" / name, '{"name": "shop"}')
+    before = sorted(own.parent.iterdir())
+
+    assert name in analyse(machine, code=1, a=[line("treatment")])["error"]
+    assert (own.read_text(), sorted(own.parent.iterdir())) == ('{"name": "shop"}', before)
+
+    own.unlink()
+    analyse(machine, a=[line("treatment")])
+    assert analyse(machine, a=[line("treatment"), line("treatment", 1)])["nTurns"] == 2

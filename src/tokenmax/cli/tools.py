@@ -121,6 +121,8 @@ def judge(host: Host, /, folder: Path, dry_run: bool, yes: bool, as_json: bool, 
     """
     if bool(who["agent"]) == bool(who["endpoint"]):
         raise click.UsageError("Give either --agent or --endpoint.")
+    if who["agent"] and who["key_env"]:
+        raise click.UsageError("--key-env is for --endpoint. An agent reads its own variable.")
     panel = judging.make_panel(host, **who)
     full_path = host.cwd / folder
     measured = results.read_bench(full_path)

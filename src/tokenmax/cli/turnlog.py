@@ -82,7 +82,7 @@ def turnlog(
     price_list = PriceList(host, prices)
     logs = log.find(paths, labelled)
     written = [host.cwd / out / name for name in files.NAMES]
-    folders.check_free(out, files.NAMES, [each.path for each in logs])
+    folders.check_free(out, files.NAMES, [each.path for each in logs], files.OWN_TEXT)
     with output.progress("Analysing turns"):
         for each in logs:
             log.read(each)

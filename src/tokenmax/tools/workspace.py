@@ -62,7 +62,9 @@ def _matching(source: Path, pattern: str, skip: Path) -> Iterator[Path]:
         # Before Python 3.13 a final ** finds folders only.
         for path in source.glob(f"{pattern}/*" if pattern.endswith("**") else pattern):
             in_git = ".git" in path.relative_to(source).parts
-            if path.is_file() and not in_git and not path.is_relative_to(skip):
+            # A clone's link must not bring a private file into the results, or to a judge.
+            is_inside = Path(os.path.realpath(path)).is_relative_to(source.resolve())
+            if is_inside and path.is_file() and not in_git and not path.is_relative_to(skip):
                 yield path
     except ValueError as error:
         raise InvalidTask(f"{pattern} is not a glob: {error}") from None

@@ -96,9 +96,12 @@ def summarise(plan: Plan) -> Summary:
 
 
 def next_steps(plan: Plan, summary: Summary) -> Iterator[str]:
+    control = next(arm.name for arm in plan.trial.arms if arm.is_control)
     if summary.remaining and plan.choices.budget is not None:
         yield "To go on, repeat the command with a larger --budget."
-    if summary.valid:
+    if summary.valid and not any(run.is_control for run in plan.saved_runs()):
+        yield f"A report needs the control's runs: repeat the command with --arm {control}."
+    elif summary.valid:
         yield f"Next: tokenmax trial report {shlex.quote(str(plan.choices.out))}"
 
 
@@ -129,8 +132,16 @@ def _shape(plan: Plan, remaining: int) -> str:
 
 def _price_warnings(host: Host, plan: Plan, models: list[str]) -> list[str]:
     prices = PriceList(host, plan.choices.price_file)
-    unpriced = [] if quirks(plan.trial.agent).prices_itself else models
-    unpriced = [name for name in unpriced if not prices.schedule(name)]
+    unpriced = [name for name in models if not prices.schedule(name)]
+    if quirks(plan.trial.agent).prices_itself:
+        # Only a run that was cut off is priced here, so a file serves only an unknown model.
+        if plan.choices.price_file and all(map(PriceList(host, None).schedule, models)):
+            raise UserError(
+                f"{recipe(plan.trial.agent).title} prices its own runs, so neither the costs nor "
+                "a budget would follow --prices.",
+                "Leave it out.",
+            )
+        unpriced = []
     if unpriced and plan.choices.budget is not None:
         raise UserError(
             f"{unpriced[0]} has no known price, so a budget cannot be kept.",

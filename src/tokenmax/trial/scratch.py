@@ -58,15 +58,19 @@ class Scratch:
         for path in (self.home, self.tool_log.parent, self._checkout):
             path.mkdir(parents=True)
         self._add_own_commands()
-        self._copy(task.fixture, self.workspace)
+        if task.fixture:
+            ignore = shutil.ignore_patterns(*sources.NEVER_COPIED)
+            fixture = locate(self.trial_dir, task.fixture)
+            shutil.copytree(fixture, self.workspace, True, ignore, dirs_exist_ok=True)
         if task.repo:
             self._check_out(locate(self.trial_dir, task.repo), task.commit or "")
         self._set_up(f'task "{task.name}"', task.setup, self._task_env())
         if task.fixture and self.host.which("git"):
             line = "git init -q && git add -A && git commit -q --allow-empty -m Start"
             self._set_up(f'task "{task.name}"', [line], self._task_env())
-        self._copy(arm.home, self.home)
-        self._copy(arm.files, self.workspace)
+        for name, target in ((arm.home, self.home), (arm.files, self.workspace)):
+            if name:
+                self._lay_over(top := locate(self.trial_dir, name), target, top)
         env = self._arm_env() | {"TRIAL_DIR": str(self.trial_dir)}
         self._set_up(f'arm "{arm.name}"', arm.setup, env)
         allowed = self._allowed_programs() if self.order.restricted else None
@@ -199,11 +203,28 @@ class Scratch:
                 )
         self.workspace.mkdir(parents=True, exist_ok=True)
 
-    def _copy(self, name: str | None, target: Path) -> None:
-        if name:
-            ignore = shutil.ignore_patterns(*sources.NEVER_COPIED)
-            source = locate(self.trial_dir, name)
-            shutil.copytree(source, target, symlinks=True, ignore=ignore, dirs_exist_ok=True)
+    def _lay_over(self, source: Path, target: Path, top: Path) -> None:
+        """Copy an arm's files so that no later write, ours or the agent's, reaches a user's own.
+
+        A link that leaves `top` becomes a copy, unless it is a program's, which needs its place.
+        """
+        real = Path(os.path.realpath(source))
+        is_program = real.is_file() and source.parent.name.endswith("bin")
+        is_inner = source.is_symlink() and real.is_relative_to(top)
+        if not source.is_dir() or not target.resolve().is_relative_to(self.folder):
+            remove(target)
+        if is_inner or (source.is_symlink() and is_program):
+            remove(target)
+            target.symlink_to(os.path.relpath(real, source.parent.resolve()) if is_inner else real)
+        elif source.is_file():
+            shutil.copy2(source, target)
+        elif source.is_dir() and not (
+            source.is_symlink() and source.parent.resolve().is_relative_to(real)
+        ):
+            target.mkdir(exist_ok=True)
+            below = real if source.is_symlink() else top
+            for name in set(os.listdir(source)).difference(sources.NEVER_COPIED):
+                self._lay_over(source / name, target / name, below)
 
     def _set_up(self, owner: str, lines: Sequence[str], env: Mapping[str, str]) -> None:
         for line in lines:

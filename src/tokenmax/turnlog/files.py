@@ -12,6 +12,7 @@ from tokenmax.turnlog.estimates import Json
 from tokenmax.turnlog.log import LoggedRequest
 
 NAMES = ("report.md", "report.csv", "summary.json", "manifest.json")
+OWN_TEXT = '"pricingHash":'
 COLUMNS = """
     ts arm knobProfile sessionKey model ttlMode cadenceMode thinkingBudget gapMs gapBucket
     input_tokens cache_creation_tokens cache_read_tokens output_tokens ephemeral_5m_tokens
@@ -22,11 +23,12 @@ COLUMNS = """
 
 def write(folder: Path, analysis: Analysis) -> None:
     summary, manifest, turns = analysis
+    # These first: they show a later run that the others are ours.
+    formats.write_json(folder / "summary.json", summary)
+    formats.write_json(folder / "manifest.json", manifest)
     formats.write_text(folder / "report.md", "\n\n".join(_markdown(summary, manifest)) + "\n")
     rows = (_row(turn, summary["pricingHash"]) for turn in turns)
     formats.write_csv(folder / "report.csv", COLUMNS.split(), rows)
-    formats.write_json(folder / "summary.json", summary)
-    formats.write_json(folder / "manifest.json", manifest)
 
 
 def _row(turn: LoggedRequest, pricing_hash: str) -> tuple[object, ...]:

@@ -134,3 +134,16 @@ def test_unusable_input_is_explained_and_nothing_is_written(machine, text, words
     before = machine.snapshot()
     assert said in report_on(machine, text, *words, code=1)["error"]
     assert machine.snapshot() == before
+
+
+def test_results_of_the_users_own_are_not_replaced(machine):
+    own = machine.write(machine.project / "results.json", '{"label": "mine"}')
+
+    assert "results.json" in report_on(machine, runs_csv(ROWS), "--out", ".", code=1)["error"]
+    assert own.read_text() == '{"label": "mine"}'
+
+
+def test_prices_that_change_nothing_are_named(machine):
+    prices = machine.write("prices.toml", "[models.m]\ninput = 1000\ncache_read = 0\noutput = 0")
+    found = machine.json("trial", "report", result_folder(machine, "out"), "--prices", prices)
+    assert any("--prices changed nothing" in warning for warning in found["warnings"])

@@ -17,6 +17,7 @@ from tokenmax.trial.report.runs import RunRow
 
 FORMAT = 1
 PAGE = "report.html"
+OWN_TEXT = '"label": "(benchmark_counterfactual|rehearsal)"'
 NAMES = (PAGE, "results.json", "runs.json", "runs.csv")
 
 
@@ -26,7 +27,7 @@ def folder_for(out: Path | None, paths: Sequence[Path], inputs: Sequence[Path]) 
         own = paths[0] / store.FILE_NAME
         is_one_of_ours = len(paths) == 1 and own.is_file() and store.is_ours(own)
         out = paths[0] if is_one_of_ours else Path("trial-report")
-    folders.check_free(out, NAMES, inputs)
+    folders.check_free(out, NAMES, inputs, OWN_TEXT)
     return out
 
 

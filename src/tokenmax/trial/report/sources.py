@@ -82,7 +82,10 @@ def priced(trial: MergedRuns, prices: PriceList) -> MergedRuns:
         tokens = Tokens(cache_write_5m=counts.pop("cache_write"), **counts)
         return run._replace(cost_usd=prices.cost(run.model, tokens, requests=run.turns or 1))
 
-    return trial._replace(runs=[with_cost(run) for run in trial.runs])
+    runs = [with_cost(run) for run in trial.runs]
+    unused = ["--prices changed nothing: it prices only runs that have tokens and no cost."]
+    warnings = trial.warnings + prices.file_warnings + unused * (runs == trial.runs)
+    return trial._replace(runs=runs, warnings=warnings)
 
 
 def _read(files: Sequence[Path], warnings: list[str]) -> dict[Path, list[RunRow]]:
