@@ -105,6 +105,7 @@ def test_the_standard_tier_is_compared_with_the_tier_before_it(machine):
 def test_side_model_and_quiet_skills_are_compared_with_what_they_replaced(machine):
     described = attachment("skill_listing", content=f"- mine: {'x' * 3098}")
     record(machine.home, "claude", [Move()], opening=[described])
+    machine.write(".claude/skills/mine/SKILL.md", "")
     start = tune(machine, "claude", "side-model=sonnet", "quiet-skills=mine")
     fields = {"start": start, "session": new_id(), "model": "claude-opus-5-6"}
     quiet = attachment("skill_listing", content="- mine")

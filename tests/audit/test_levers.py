@@ -136,6 +136,7 @@ def test_the_cache_is_fitted_to_the_pauses(machine, audit, lifetime, pause, valu
 
 @pytest.mark.parametrize(("agent", "per_token"), [("claude", 3.1), ("codex", 4.4), ("gemini", 4.2)])
 def test_lean_takes_its_bytes_off_every_request(machine, audit, agent, per_token):
+    machine.add_script(agent, "echo 99.0.0")
     moves = [Move(), Move(pause=4000)] * 4
     record(machine.home, agent, moves)
 

@@ -6,7 +6,7 @@ import tomllib
 
 import pytest
 from support.homes import SETTINGS, add_tools, drift, furnish, replace, statuses
-from support.levers import CLAUDE, settings
+from support.levers import CLAUDE, add_skills, settings
 from support.teams import another_machine, changes, commit
 
 FILE = ".tokenmax/config.toml"
@@ -207,6 +207,7 @@ def test_a_run_that_changed_only_the_file_rolls_back(machine):
 
 @pytest.mark.parametrize("saving", [("install", "claude"), ("tune", "claude", "--set", "effort")])
 def test_a_first_save_leaves_out_what_the_user_took_out_of_a_lever(machine, saving):
+    add_skills(machine)
     machine.run("tune", "claude", "--set", "lean", "--set", "quiet-skills=deploy,notes")
     found = settings(machine, CLAUDE)
     found["permissions"]["deny"].remove("ScheduleWakeup")

@@ -34,7 +34,7 @@ def lever_schema(lever):
         forms += [{"type": "string", "pattern": f"^(?:{lever.pattern})$"}] * bool(lever.pattern)
     elif lever.features:
         forms.append(table({"keep": some_of(lever.features)}) | {"required": ["keep"]})
-    elif lever.takes_names:
+    elif lever.kind == "names":
         name = {"type": "string", "pattern": f"^{PLAIN_NAME.pattern}$"}
         forms.append({"type": "array", "items": name, "minItems": 1, "maxItems": MAX_NAMES})
     return described(lever.does, {"anyOf": forms + [{"const": False}] * (SWITCH not in forms)})

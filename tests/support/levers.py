@@ -22,3 +22,9 @@ def levers(machine, agent, *flags):
     """(value, state) of each lever that `status` does not call unset."""
     found = machine.json("status", *flags)["agents"][agent]["levers"].items()
     return {name: (it["value"], it["state"]) for name, it in found if it["state"] != "unset"}
+
+
+def add_skills(machine, *names):
+    """By default those that EVERY_LEVER names."""
+    for name in names or ("deploy", "notes"):
+        machine.write(f".claude/skills/{name}/SKILL.md", "---\ndescription: x\n---\n")

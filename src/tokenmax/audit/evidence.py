@@ -11,10 +11,12 @@ from tokenmax.audit.prefix import Used
 from tokenmax.audit.tariffs import Tariffs
 from tokenmax.engine.plan import levers as installed
 from tokenmax.engine.plan.draft import Draft
+from tokenmax.engine.plan.lever_values import configured_features
+from tokenmax.engine.plan.releases import left_out
 from tokenmax.errors import UserError
 from tokenmax.history.columns import Columns
 from tokenmax.history.events import Facts, Thread
-from tokenmax.recipes.levers import Lever
+from tokenmax.recipes.levers import Lever, levers_of
 from tokenmax.system.host import Host
 
 
@@ -28,6 +30,7 @@ class Settings(NamedTuple):
     configured: set[str]  # The features that the user's settings show to be in use.
     switched_off: set[str]  # Those that they drop, whoever wrote that.
     warning: str = ""
+    left_out: Mapping[str, str] = {}  # Parts that this release does not take, each with why.
 
     @classmethod
     def of(cls, host: Host, agent: str, folder: Path | None) -> "Settings":
@@ -37,6 +40,7 @@ class Settings(NamedTuple):
         except UserError as error:
             warning = f"{error.message} The audit goes without your settings."
             return cls([], {}, {}, {}, set(), set(), warning)
+        in_force = [lever for lever in in_force if levers_of(agent)[lever.name].saves]
         ours = {
             lever.name: lever.value
             for lever in sorted(in_force, key=lambda lever: lever.project is not None)
@@ -44,8 +48,8 @@ class Settings(NamedTuple):
         }
         own = {name: it.value for name, it in states.items() if it.state == "user"}
         outranked = {name: it.outranked_by for name, it in states.items() if it.outranked_by}
-        features = installed.configured_features(host, agent), installed.switched_off(host, agent)
-        return cls(in_force, ours, own, outranked, *features)
+        features = configured_features(host, agent), installed.switched_off(host, agent)
+        return cls(in_force, ours, own, outranked, *features, left_out=left_out(host, agent))
 
     def now(self, name: str) -> Any:
         return self.ours.get(name, self.own.get(name))

@@ -72,7 +72,8 @@ def examine(question: Question, threads: list[Thread], tariffs: Tariffs) -> Find
     ledger = join(requests, threads, tariffs, facts.cache_seconds)
     causes, calibration = explain(ledger), calibrate(ledger)
     used = in_use(threads)
-    evidence = Evidence(facts, levers_of(agent), settings, threads, used, tariffs, calibration)
+    saving = {name: lever for name, lever in levers_of(agent).items() if lever.saves}
+    evidence = Evidence(facts, saving, settings, threads, used, tariffs, calibration)
     replays = Replays(ledger, calibration.assumptions)
 
     def longer() -> Replays | None:

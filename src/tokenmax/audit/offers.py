@@ -87,6 +87,9 @@ def _judged(review: Review, name: str, proposal: Proposal) -> Offer:
     if verdict == Verdict.RECOMMENDED and name in settings.own:
         verdict = Verdict.OFFERED
         reason += " You have a setting of your own, which only `tune --set` replaces."
+    main = review.evidence.levers[name].main
+    if main and verdict != Verdict.SET and main.id in settings.left_out:
+        return Offer(proposal.value, Verdict.NOT_WORTH_IT, settings.left_out[main.id])
     if source := settings.outranked.get(name):
         verdict, reason = Verdict.OVERRIDDEN, f"It is set, but {source} overrides it."
     if not proposal.effect:

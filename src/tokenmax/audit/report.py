@@ -133,7 +133,7 @@ def _key(question: Question, files: Sequence[Transcript]) -> str:
             (len(history), sum(history.context), sum(history.output)),  # The baseline adds to it.
             (before, window.folder, question.chosen, question.repositories),
             (settings.in_force, settings.own, settings.outranked, sorted(settings.configured)),
-            sorted(settings.switched_off),
+            (sorted(settings.switched_off), settings.left_out),
             (levers_of(question.agent), sources_stamp()),
         )
     )

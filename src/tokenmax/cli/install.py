@@ -47,9 +47,10 @@ TOPICS = {
     "uninstall": ("project folder", "other folders", "projects left", "config left"),
     "tune": ("project folder", "lever notes", "lever obstacles", "overridden"),
 }
+STARTS = "It starts with the next session."
 NEXT = {
     "install": "Next: `tokenmax audit` shows where your money goes, and what would save it.",
-    "tune": "It starts with the next session. In a few weeks, `tokenmax audit` shows the saving.",
+    "tune": f"{STARTS} In a few weeks, `tokenmax audit` shows the saving.",
 }
 DONE = {"install": "installed", "repair": "repaired", "uninstall": "removed", "tune": "tuned"}
 SKIPPED = {
@@ -148,7 +149,8 @@ def run_request(
     if request.verb == "tune":
         is_done = bool(outcome.run_id) and any(s.action is Action.ADD for s in outcome.plan.steps)
     if request.verb in NEXT and is_done and not (code or flags.as_json):
-        output.say(NEXT[request.verb])
+        # No audit can price some of the levers that only --set gives.
+        output.say(STARTS if request.insists else NEXT[request.verb])
     return code
 
 

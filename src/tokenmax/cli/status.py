@@ -88,7 +88,9 @@ def _show(result: Status, host: Host) -> None:
         row
         for agent, found in result.agents.items()
         for row in plans.lever_rows(
-            agent, found.get("levers", {}), {it.part.lever for it in due if it.site.agent == agent}
+            agent,
+            found.get("levers", {}),
+            {name for it in due if it.site.agent == agent for name in it.part.levers},
         )
     ]:
         output.say()

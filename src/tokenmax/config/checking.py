@@ -122,13 +122,13 @@ def _levers(agent: str, levers: Value) -> dict[str, Any]:
 
 
 def _expected(lever: "Lever") -> str:
-    if lever.most:
-        return f"expected a number from {lever.least:_} to {lever.most:_}, without quotes"
-    if lever.choices:
-        return f"expected one of {', '.join(lever.choices)}, in quotes"
-    if lever.features:
-        return f"expected true, or {{ keep = [...] }} with some of {', '.join(lever.features)}"
-    return "expected true, or a [list] of names" if lever.takes_names else "expected true"
+    return {
+        "switch": "expected true",
+        "number": f"expected a number from {lever.least:_} to {lever.most:_}, without quotes",
+        "choice": f"expected one of {', '.join(lever.choices)}, in quotes",
+        "names": "expected true, or a [list] of names",
+        "features": "expected true, or { keep = [...] } with some of " + ", ".join(lever.features),
+    }[lever.kind]
 
 
 def _nearest(name: str, known: Collection[str]) -> str:

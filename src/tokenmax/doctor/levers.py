@@ -20,7 +20,7 @@ from tokenmax.engine.state.manifest import NOTHING, SCOPES
 from tokenmax.engine.state.stored import digest
 from tokenmax.headless.job import Job
 from tokenmax.recipes.levers import Lever, levers_of
-from tokenmax.recipes.recipe import Part, recipe
+from tokenmax.recipes.recipe import SETTINGS, Part, recipe
 from tokenmax.recipes.visibility import View, lever_obstacles
 from tokenmax.system.host import Host
 from tokenmax.system.interrupts import side_by_side
@@ -104,10 +104,7 @@ def _status(own: Anatomy, lever: Lever, found: Standing, actual: Session, withou
     if now == found.value or (now is None and found.value is True):
         return "obeyed"
     # A ceiling changes nothing where the agent stays below it anyway.
-    below = takewhile(
-        found.value.__ne__,
-        lever.choices if lever.sets[0].adds_up and not lever.sets[0].is_item else (),
-    )
+    below = takewhile(found.value.__ne__, lever.choices if lever.is_ceiling else ())
     return "no_effect" if now in list(below) else "ignored"
 
 
@@ -136,10 +133,11 @@ def _copy_settings(own: Anatomy, without: Collection[str], mirror: Mirror, job: 
 
 
 def _parts(own: Anatomy, agent: str, scope: str, records: Mapping[str, Any]) -> list[Part]:
-    known = [setting.id for lever in levers_of(agent).values() for setting in lever.settings()]
+    known = [part.id for lever in levers_of(agent).values() for part in lever.parts()]
     found = (recipe(agent).part(scope, name) for name in dict.fromkeys((*known, *records)))
-    of_levers = [part for part in found if part and part.lever]
+    # A setting that runs a program, such as a status line, shapes no request.
+    of_levers = [it for it in found if it and it.levers and it.kind in SETTINGS and not it.runs]
     value = next(part for part in of_levers if part.kind != "json_item")
-    shaping = (value._replace(id=name, key=name.split("."), lever="") for name in own.SHAPING)
+    shaping = (value._replace(id=name, key=name.split("."), levers=()) for name in own.SHAPING)
     keys = {tuple(part.key) for part in of_levers}
     return [*of_levers, *(part for part in shaping if tuple(part.key) not in keys)]

@@ -2,10 +2,10 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from itertools import combinations
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tokenmax.edits.json_entry import canonical
 from tokenmax.recipes.hook_lines import PORTABLE, Form, parse_line, plain_form
@@ -24,12 +24,14 @@ class Context(NamedTuple):
     tools: tuple[str, ...]
     scope: str
     form: Form = PORTABLE  # of the hook lines that this machine needs
+    levers: Mapping[str, Any] = {}  # their values
 
 
 def render(part: Part, context: Context) -> str:
     """The part's content, spelled as its edit reads it back."""
     if part.template:
-        text = _fill(part.template, context)
+        levers = {name: context.levers[name] for name in part.levers if name in context.levers}
+        text = _fill(part.template, context._replace(levers=levers))
         return text if part.kind == "block" else text + "\n"
     if part.kind == "line":
         return str(part.value)
@@ -100,6 +102,8 @@ def _value(name: str, context: Context) -> str:
             return "\n".join(f"- {tool.line}" for tool in tools if tool.line)
         case "tool_guides":
             return "\n\n".join(tool.guide for tool in tools)
+        case "levers":
+            return json.dumps(context.levers)
         case "block" | "guide":
             return _fill(f"guidance/{name}.md", context)
     raise KeyError(name)

@@ -1,61 +1,29 @@
-"""The levers of a recipe: named choices that map to an agent's own settings.
+"""The levers of a recipe: named choices, each of which owns some parts.
 
-A lever's value is True, a number, a word, a list of names, or {"keep": [FEATURE, ...]}.
+A lever owns the keys of the settings file in its `sets`, and each [[part]] that has it in `levers`.
+Its value has one form everywhere, that of the config file, and its `kind` says which.
 """
 
 import json
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import tomli
 
 from tokenmax.errors import UserError
 from tokenmax.recipes import AGENTS, recipe_text
+from tokenmax.recipes.recipe import SETTINGS, Part, recipe
 
+# In a part's value, for the lever's; and in its key, for each name that the lever applies to.
 VALUE, NAME = "<%value%>", "<%name%>"
 MAX_NAMES = 1000
 PLAIN_NAME = re.compile(r"\w[\w.:-]{0,127}")
 
-
-class Setting(NamedTuple):
-    """One key of the agent's settings file. `id` is its part's, so it never changes."""
-
-    id: str
-    key: tuple[str, ...]
-    value: Any = VALUE
-    is_item: bool = False  # of the list at `key`; a recipe says `item` in place of `value`
-    identity: Sequence[str] = ()  # the members by which such an item is known
-    each: bool = False  # one entry below `key` for each name in the lever's value
-    plus: int = 0  # the setting is the lever's number, divided by `per`, plus this
-    per: int = 1
-    upper: bool = False
-    variable: str = ""  # outranks it
-    adds_up: bool = False  # another file's value does not displace it
-    since: str = ""  # an older version of the agent refuses to start with it
-
-    def content(self, value: Any) -> Any:
-        """What the file gets for this value of the lever."""
-        if type(value) is int:
-            value = value // self.per + self.plus
-        spelled = json.dumps(value.upper() if self.upper else value)
-        return json.loads(json.dumps(self.value).replace(json.dumps(VALUE), spelled))
-
-    def lever_value(self, found: Any) -> Any:
-        """The reverse of `content`. What no value of the lever would give comes back as it is."""
-        pattern = self.value
-        while isinstance(pattern, dict) and isinstance(found, dict):
-            name = next(name for name in pattern if VALUE in str(pattern[name]))
-            pattern, found = pattern[name], found.get(name)
-        if pattern != VALUE:
-            return found == pattern or found
-        if type(found) is int:
-            return (found - self.plus) * self.per
-        return found.lower() if self.upper and isinstance(found, str) else found
-
-    def named(self, name: str) -> "Setting":
-        return self._replace(id=f"{self.id}.{name}", key=(*self.key, name), each=False)
+# The value is True; a number; a word; a list of names; {"keep": [FEATURE, ...]}. For the last two,
+# True leaves the choice to what is found on the machine.
+Kind = Literal["switch", "number", "choice", "names", "features"]
 
 
 class Feature(NamedTuple):
@@ -63,40 +31,63 @@ class Feature(NamedTuple):
 
     title: str
     bytes: int  # off the first request
-    sets: Sequence[Setting]
+    sets: Sequence[Part]
     tools: Sequence[str] = ()  # a history that calls one of these uses it
     skills: Sequence[str] = ()
-    keys: Sequence[str] = ()  # settings that configure it
+    keys: Sequence[str] = ()  # settings that configure it; KEY=WORD for one value alone
     files: Sequence[str] = ()  # patterns below a config folder that do
 
 
 class Lever(NamedTuple):
     name: str
+    kind: Kind
     does: str
     gives_up: str
-    sets: Sequence[Setting] = ()
+    sets: Sequence[Part] = ()
     features: Mapping[str, Feature] = {}
     rules: Sequence[str] = ()  # settings in which a feature's tool is named when it is in use
+    # Below a config folder: more settings that may configure a feature; or what a name stands for.
+    files: Sequence[str] = ()
     takes: str = ""  # what its value is called
     default: Any = True
     least: int = 0
     most: int = 0
     usual: int | str = 0  # the agent's own value: above it, the lever costs money
-    choices: Sequence[str] = ()
+    choices: Sequence[str] = ()  # the cheapest first
     pattern: str = ""  # what is valid besides the choices
+    plus: int = 0  # the file gets the number, divided by `per`, plus this
+    per: int = 1
+    written: Literal["", "upper", "text"] = ""  # and gets it in capitals, or as a string
+    variable: str = ""  # outranks its main setting
+    is_ceiling: bool = False  # the lowest value of any file holds
+    saves: bool = True  # False: the audit has nothing to say of it
     warning: str = ""
     shown_by: str = "value"  # how a request shows it: its `size`, a tool's `output`, or a `value`
 
     @property
-    def takes_names(self) -> bool:
-        return any(setting.each for setting in self.sets)
+    def main(self) -> Part | None:
+        """The one setting that shows its value, whoever wrote that. Other levers go by records."""
+        first = self.sets[0] if self.sets and self.kind != "names" else None
+        is_plain = first and first.kind in SETTINGS and not (first.computed or first.before)
+        return first if is_plain else None
 
     @property
     def usage(self) -> str:
-        return f"{self.name}={self.takes}" if self.takes and not self.takes_names else self.name
+        return f"{self.name}={self.takes}" if self.takes else self.name
+
+    @property
+    def valid(self) -> str:
+        return {
+            "switch": "no value",
+            "number": f"a number from {self.least:,} to {self.most:,}",
+            "choice": ", ".join(self.choices) + ", or a model's full name" * bool(self.pattern),
+            "names": "no value, or names with commas between them",
+            "features": f"no value, or keep: and some of {','.join(self.features)}",
+        }[self.kind]
 
     def described(self) -> dict[str, Any]:
-        keys = [".".join(setting.key) for setting in self.settings() or self.sets]
+        parts = self.parts() or self.sets
+        keys = (".".join(part.key).removesuffix(f".{NAME}") for part in parts if part.key)
         return {
             "usage": self.usage,
             "default": self.default,
@@ -106,45 +97,66 @@ class Lever(NamedTuple):
             "features": list(self.features),
         }
 
-    def settings(self, value: Any = True) -> list[Setting]:
-        """Those that this value sets."""
-        if self.takes_names:
-            return [] if value is True else [self.sets[0].named(name) for name in value]
-        dropped = self.dropped(value).values()
-        return [*self.sets, *(setting for feature in dropped for setting in feature.sets)]
+    def parts(self, value: Any = True) -> list[Part]:
+        """Those that this value asks for."""
+        if self.kind == "names":
+            return [] if value is True else [named(self.sets[0], name) for name in value]
+        return [*self.sets, *(part for it in self.dropped(value).values() for part in it.sets)]
+
+    def part(self, part_id: str) -> Part | None:
+        for part in (*self.sets, *(part for it in self.features.values() for part in it.sets)):
+            if part.id == part_id:
+                return part
+            pattern = re.escape(part.id).replace(re.escape(NAME), "(.+?)")
+            if NAME in part.id and (names := re.fullmatch(pattern, part_id)):
+                return named(part, *names.groups())
+        return None
+
+    def content(self, part: Part, value: Any) -> Any:
+        """What that part's key gets for this value of the lever."""
+        if self.kind == "number":
+            value = value // self.per + self.plus
+        if self.written:
+            value = value.upper() if self.written == "upper" else str(value)
+        return json.loads(json.dumps(part.value).replace(json.dumps(VALUE), json.dumps(value)))
+
+    def value_of(self, found: Any) -> Any:
+        """The reverse of `content`, for `main`. What no value would give comes back as it is."""
+        pattern = self.sets[0].value
+        while VALUE in str(pattern) and isinstance(pattern, dict) and isinstance(found, dict):
+            name = next(name for name in pattern if VALUE in str(pattern[name]))
+            pattern, found = pattern[name], found.get(name)
+        if pattern != VALUE:
+            return found == pattern or found
+        if isinstance(found, str) and self.written:
+            found = int(found) if re.fullmatch(r"[0-9]{1,12}", found) else found.lower()
+        return (found - self.plus) * self.per if type(found) is int else found
 
     def dropped(self, value: Any) -> dict[str, Feature]:
         return {name: found for name, found in self.features.items() if name not in kept(value)}
 
     def without(self, value: Any, part_ids: Collection[str]) -> Any:
-        """The value that leaves out these of its settings, if it has many."""
-        if self.takes_names and value is not True:
-            return [name for name in value if self.sets[0].named(name).id not in part_ids]
+        """The value that leaves out these of its parts, if there is one."""
+        if self.kind == "names" and value is not True:
+            return [name for name in value if named(self.sets[0], name).id not in part_ids]
         dropped = self.dropped(value).items()
         back = [name for name, it in dropped if any(one.id in part_ids for one in it.sets)]
         return {"keep": sorted([*kept(value), *back])} if back else value
 
     def is_dearer(self, value: Any) -> bool:
-        """Than the agent's own value. Choices are listed cheapest first."""
+        """Than the agent's own value."""
         if isinstance(self.usual, str):
             return self.choices.index(value) > self.choices.index(self.usual)
         return bool(self.usual) and value > self.usual
 
-    def given_up(self, value: Any) -> str:
-        """`gives_up`, less the features that this value keeps."""
-        if not kept(value):
+    def given_up(self, value: Any, written: Collection[str] | None = None) -> str:
+        """`gives_up`; or for a lever of features, those that it drops with the `written` parts."""
+        if not self.features:
             return self.gives_up
-        titles = ", ".join(dict.fromkeys(found.title for found in self.dropped(value).values()))
+        dropped = self.dropped(value).values()
+        gone = (it for it in dropped if written is None or it.sets[0].id in written)
+        titles = "; ".join(dict.fromkeys(it.title for it in gone))
         return titles[:1].upper() + titles[1:] or "Nothing"
-
-    def setting(self, part_id: str) -> Setting | None:
-        if self.takes_names and part_id.startswith(start := f"{self.sets[0].id}."):
-            return self.sets[0].named(part_id.removeprefix(start))
-        holders: list[Lever | Feature] = [self, *self.features.values()]
-        return next(
-            (it for holder in holders for it in holder.sets if it.id == part_id and not it.each),
-            None,
-        )
 
     def spelled(self, value: Any) -> str:
         """As `--set` takes it."""
@@ -157,55 +169,56 @@ class Lever(NamedTuple):
         """The value of `--set NAME=TEXT`, as people type it. Raises UserError."""
         if text is None or text.lower() in ("true", "on", "yes"):
             return self.checked(self.default if text is None else True)
-        names = re.findall(r"[^\s,]+", text)
-        if self.features and text.lower().startswith("keep:"):
-            return self.checked({"keep": re.findall(r"[^\s,]+", text[5:].lower())})
-        if self.most and (number := re.fullmatch(r"([0-9][0-9,_ ]{0,12})([kK]?)", text)):
-            return self.checked(int(re.sub(r"\D", "", number[1])) * (1000 if number[2] else 1))
-        return self.checked(names if self.takes_names else text)
+        match self.kind:
+            case "number" if number := re.fullmatch(r"([0-9][0-9,_ ]{0,12})([kK]?)", text):
+                return self.checked(int(re.sub(r"\D", "", number[1])) * (1000 if number[2] else 1))
+            case "names":
+                return self.checked(re.findall(r"[^\s,]+", text))
+            case "features" if text.lower().startswith("keep:"):
+                return self.checked({"keep": re.findall(r"[^\s,]+", text[5:].lower())})
+        return self.checked(text)
 
     def checked(self, value: Any) -> Any:
         """The value in its one spelling, if it is valid. Raises UserError."""
-        if self.most:
-            valid = f"a number from {self.least:,} to {self.most:,}"
-            if type(value) is int and self.least <= value <= self.most:
+        match self.kind, value:
+            case "switch" | "names" | "features", True:
+                return True
+            case "number", int() if type(value) is int and self.least <= value <= self.most:
                 return value
-        elif self.choices:
-            valid = ", ".join(self.choices) + (", or a model's full name" if self.pattern else "")
-            if isinstance(value, str) and value.lower() in self.choices:
+            case "choice", str() if value.lower() in self.choices:
                 return value.lower()
-            if isinstance(value, str) and self.pattern and re.fullmatch(self.pattern, value):
+            case "choice", str() if self.pattern and re.fullmatch(self.pattern, value):
                 return value
-        elif value is True:
-            return True
-        elif self.takes_names:
-            valid = "no value, or names with commas between them"
-            if value and _are_names(value):
+            case "names", [_, *_] if _are_names(value):
                 return sorted(set(value))
-        elif self.features:
-            valid = f"no value, or keep: and some of {','.join(self.features)}"
-            # One list may serve several agents.
-            known = {name for agent in AGENTS for name in _features_of(agent, self.name)}
-            is_table = isinstance(value, dict) and list(value) == ["keep"]
-            if is_table and _are_names(value["keep"]) and known.issuperset(value["keep"]):
-                return {"keep": sorted(self.features.keys() & value["keep"])}
-        else:
-            valid = "no value"
+            case "features", {"keep": names} if len(value) == 1 and _are_names(names):
+                # One list may serve several agents.
+                alike = (levers_of(agent).get(self.name, self) for agent in AGENTS)
+                if set(names) <= {name for lever in alike for name in lever.features}:
+                    return {"keep": sorted(self.features.keys() & names)}
+                value = f"keep:{','.join(names)}"
         hint = "`tokenmax tune --list` describes each lever, and --unset takes one back."
-        if self.features and isinstance(value, dict) and _are_names(value.get("keep")):
-            value = self.spelled(value).partition("=")[2] or value
-        raise UserError(f"{self.name} takes {valid}, not {value!r:.80}.", hint, code="bad_lever")
+        raise UserError(
+            f"{self.name} takes {self.valid}, not {value!r:.80}.", hint, code="bad_lever"
+        )
 
 
 def kept(value: Any) -> list[str]:
     return list(value["keep"]) if isinstance(value, dict) else []
 
 
+def named(part: Part, *names: str) -> Part:
+    """With a name in each place that its key has for one."""
+    rest = iter(names)
+    key = [next(rest) if word == NAME else word for word in part.key]
+    return part._replace(id=part.id.replace(".".join(part.key), ".".join(key)), key=key)
+
+
 @cache
 def levers_of(agent: str) -> dict[str, Lever]:
     tables = tomli.loads(recipe_text(agent)[1]) or {"lever": {}}
     assert list(tables) == ["lever"], "a recipe's levers stand last"
-    return {name: _lever(name, table) for name, table in tables["lever"].items()}
+    return {name: _lever(agent, name, table) for name, table in tables["lever"].items()}
 
 
 def parse_choices(texts: Sequence[str], agents: Sequence[str]) -> dict[str, dict[str, Any]]:
@@ -239,16 +252,18 @@ def _are_names(value: Any) -> bool:
     return is_list and all(isinstance(name, str) and PLAIN_NAME.fullmatch(name) for name in value)
 
 
-def _features_of(agent: str, lever: str) -> Mapping[str, Feature]:
-    return levers_of(agent)[lever].features if lever in levers_of(agent) else {}
+def _lever(agent: str, name: str, table: dict[str, Any]) -> Lever:
+    def keys(holder: dict[str, Any]) -> list[Part]:
+        return [_key(agent, name, **fields) for fields in holder.get("sets", ())]
 
-
-def _lever(name: str, table: dict[str, Any]) -> Lever:
     features = {
-        feature: Feature(**_with_settings(name, fields))
+        feature: Feature(**fields)._replace(sets=keys(fields))
         for feature, fields in _expanded(table.get("features", {}))
     }
-    return Lever(name, **_with_settings(name, table))._replace(features=features)
+    own = keys(table)
+    others = (part for part in recipe(agent).all_parts if name in part.levers)
+    own += [part for part in others if all(part.id != it.id for it in own)]
+    return Lever(name, **table)._replace(sets=own, features=features)
 
 
 def _expanded(features: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -260,11 +275,10 @@ def _expanded(features: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
             yield feature, fields
 
 
-def _with_settings(lever: str, table: dict[str, Any]) -> dict[str, Any]:
-    settings = []
-    for fields in map(dict, table.get("sets", ())):
-        key, item = fields.pop("key"), fields.pop("item", None)
-        fields.setdefault("id", " ".join([lever, key, *([item] if isinstance(item, str) else [])]))
-        fields |= {"value": item, "is_item": True, "adds_up": True} if item else {}
-        settings.append(Setting(key=tuple(key.split(".")), **fields))
-    return table | {"sets": settings}
+def _key(agent: str, lever: str, key: str, item: Any = None, **fields: Any) -> Part:
+    """An entry of `sets` has a dotted `key`, and a `value` or an `item` for the list there."""
+    files = recipe(agent).settings
+    kind = "toml_key" if files["user"].endswith(".toml") else "json_item" if item else "json_value"
+    name = " ".join([lever, key, *([item] if isinstance(item, str) else [])])
+    fields = {"id": name, "value": item or VALUE, **files, **fields}
+    return Part(kind=kind, modes=(), key=key.split("."), levers=[lever], **fields)

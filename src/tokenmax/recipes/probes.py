@@ -63,12 +63,6 @@ def agent_version(host: Host, agent: str) -> str | None:
     return version
 
 
-def version_below(host: Host, agent: str, least: str) -> str | None:
-    """The installed agent's version, if it is known to be older than that."""
-    version = agent_version(host, agent)
-    return version if version and _numbers(version) < _numbers(least) else None
-
-
 def _npm_version(host: Host, agent: str) -> str | None:
     """Starting Node would take longer than all the rest of a run."""
     if program := host.which(agent):
@@ -77,10 +71,6 @@ def _npm_version(host: Host, agent: str) -> str | None:
             package = json.loads((folder / "package.json").read_bytes())
             return str(package["version"]) if folder / package["bin"][agent] == script else None
     return None
-
-
-def _numbers(version: str) -> list[int]:
-    return [int(number) for number in re.findall(r"\d+", version)]
 
 
 def _check_tool(tool: Tool, ask: Ask) -> Probe:

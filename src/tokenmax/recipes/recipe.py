@@ -15,7 +15,7 @@ from tokenmax.edits.whole_file import WholeFile
 from tokenmax.recipes import recipe_text
 
 if TYPE_CHECKING:
-    from tokenmax.recipes.levers import Lever, Setting
+    from tokenmax.recipes.levers import Lever
 
 GUIDANCE = "guidance"  # the id of the part that every request carries
 CAP = "output cap"
@@ -36,7 +36,7 @@ class Part(NamedTuple):
     kind: str  # its format: block, file, line, hook (an entry in a list of hooks), or of SETTINGS
     user: str = ""  # its path below the agent's root; empty if it has none at that scope
     project: str = ""  # its path below the project
-    modes: Sequence[str] = ("stable", "aggressive")  # none: retired, and only ever removed
+    modes: Sequence[str] = ("stable", "aggressive")  # none: a lever's; or retired, only removed
     template: str = ""  # the text of a block or file
     value: Any = None  # what the other kinds write at `key`
     key: Sequence[str] = ()
@@ -48,7 +48,13 @@ class Part(NamedTuple):
     always_ours: bool = False  # nobody else writes this, so no record is needed to remove it
     notice: str = ""  # shown when the part is first written
     harm: str = ""  # shown while the part is in place
-    lever: str = ""  # the lever that sets it
+    levers: Sequence[str] = ()  # those that own it. It goes with the last of them
+    since: str = ""  # a lever's part only: the agent's first release that takes it
+    before: str = ""  # and the first that no longer does
+    fatal: bool = False  # an earlier release does not ignore it, but refuses to start
+    computed: str = (
+        ""  # the adapter's function that fits `value` to this machine; see visibility.py
+    )
     identity: Sequence[str] = ()  # the members by which an item of a list is known
     personal: bool = False  # its file in a project is not committed, so it may name a path here
     formerly: Mapping[str, Any] = {}  # what earlier releases had in `value` instead
@@ -85,6 +91,11 @@ class Part(NamedTuple):
         found = re.search(r'"(tokenmax hook [\w -]+)"', canonical(self.value))
         return found[1] if found else ""
 
+    @property
+    def lever(self) -> str:
+        """The one that messages name."""
+        return self.levers[0] if self.levers else ""
+
     def path(self, scope: str) -> str:
         return self.user if scope == "user" else self.project
 
@@ -105,7 +116,7 @@ class Recipe(NamedTuple):
         return levers_of(self.name)
 
     def parts(self, scope: str) -> dict[str, Part]:
-        """Those that `install` deals with."""
+        """Those that the recipe spells out as parts."""
         return {part.id: part for part in self.all_parts if part.path(scope)}
 
     def part(self, scope: str, part_id: str) -> Part | None:
@@ -113,21 +124,7 @@ class Recipe(NamedTuple):
         if found := self.parts(scope).get(part_id):
             return found
         lever = self.levers.get(part_id.partition(" ")[0])
-        setting = lever and lever.setting(part_id)
-        return self._part_of(lever, setting) if lever and setting else None
-
-    def _part_of(self, lever: "Lever", setting: "Setting") -> Part:
-        kind = "json_item" if setting.is_item else "json_value"
-        return Part(
-            setting.id,
-            "toml_key" if self.settings["user"].endswith(".toml") else kind,
-            modes=(),
-            value=setting.value,
-            key=setting.key,
-            lever=lever.name,
-            identity=setting.identity,
-            **self.settings,
-        )
+        return lever and lever.part(part_id)
 
 
 @cache
@@ -135,6 +132,7 @@ def recipe(agent: str) -> Recipe:
     data = tomllib.loads(recipe_text(agent)[0])
     root, tables = Root(**data.pop("root")), data.pop("part")
     by_id = {table["id"]: table for table in tables}
+    tables = [{"modes": ()} | table if "levers" in table else table for table in tables]
     # `like` names a part whose other fields this one shares.
     parts = tuple(Part(**by_id.get(table.pop("like", None), {}) | table) for table in tables)
     return Recipe(name=agent, root=root, all_parts=parts, **data)

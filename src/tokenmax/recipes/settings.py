@@ -146,9 +146,10 @@ class Settings:
         other._documents = dict(self._documents)
         for layer in (it for it in self.layers if os.path.realpath(it.path) == path):
             document = self.document(layer)
-            for setting in levers_of(self.agent)[name].sets:
-                content = None if value is None else setting.content(value)
-                document = _put(document, setting.key, content)
+            lever = levers_of(self.agent)[name]
+            for part in (it for it in lever.sets if it.key):
+                content = None if value is None else lever.content(part, value)
+                document = _put(document, part.key, content)
             other._documents[layer.path] = document
         return other
 

@@ -40,6 +40,10 @@ class View(NamedTuple):
     def setting(self, path: Path, *keys: str) -> Any:
         return (self.toml if path.suffix == ".toml" else self.json)(path, *keys)
 
+    def names(self, path: Path, *keys: str) -> list[str]:
+        """The keys of the table there."""
+        return list(found) if isinstance(found := self.setting(path, *keys), dict) else []
+
     def settings_path(self, agent: str, scope: str) -> Path:
         """The file that levers go into."""
         return below(scope_root(agent, scope, self.host), recipe(agent).settings[scope])
@@ -134,6 +138,29 @@ def lever_obstacles(agent: str, view: View) -> list[str]:
 def unused_skills(agent: str, view: View) -> list[str]:
     """The user's own skills at this scope that the agent has never counted a use of."""
     return _ask(agent, "unused_skills", view, part="levers") or []
+
+
+def used_skills(agent: str, view: View) -> list[str]:
+    """Those of which the agent has counted a use."""
+    return _ask(agent, "used_skills", view, part="levers") or []
+
+
+def known_projects(agent: str, view: View, *, with_history: bool) -> list[str]:
+    """The folders that the agent's own records name, and if asked, its transcripts."""
+    return _ask(agent, "known_projects", view, with_history, part="levers") or []
+
+
+def other_releases(agent: str, view: View) -> dict[str, str]:
+    """By name, the release of each program that reads the same settings, such as an editor's."""
+    return _ask(agent, "other_releases", view, part="levers") or {}
+
+
+def computed(agent: str, function: str, view: View, value: Any) -> Any:
+    """What a part gets in place of the recipe's `value`; None for nothing.
+
+    For a key with places for names, it is a mapping from a tuple of names to the value there.
+    """
+    return _ask(agent, function, view, value, part="levers")
 
 
 def _ask(agent: str, question: str, *arguments: object, part: str = "install") -> Any:

@@ -16,7 +16,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support.homes import AGENTS, CLAUDE, CODEX, NOTES, SETTINGS, START, edit_block, furnish
-from support.levers import EVERY_LEVER
+from support.levers import EVERY_LEVER, add_skills
 from support.machine import find_real
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="strace is Linux only")
@@ -35,6 +35,7 @@ ONLY_RECOVERS = ("repair", "all", "--scope", "project")
 @pytest.fixture
 def machine(machine):
     machine.env["PYTHONDONTWRITEBYTECODE"] = "1"  # or call numbers would shift between runs
+    add_skills(machine)
     return machine
 
 

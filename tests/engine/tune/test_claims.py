@@ -31,12 +31,6 @@ def test_unset_says_why_a_setting_stays_once_the_record_is_lost(machine, name):
     assert machine.snapshot() == before
 
 
-def test_quiet_skills_says_that_a_built_in_skill_is_leans(machine):
-    warnings = machine.json("tune", "--set", "quiet-skills=init")["warnings"]
-    assert warnings == ["quiet-skills leaves out init: built-in skills belong to lean."]
-    assert not (machine.home / CLAUDE).exists()
-
-
 def test_a_lever_that_another_folder_holds_in_the_same_file_is_named_as_such(machine):
     second = machine.home / "work"
     second.mkdir()

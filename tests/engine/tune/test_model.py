@@ -13,7 +13,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 from support.homes import add_agents
-from support.levers import CLAUDE, CODEX, EVERY_LEVER
+from support.levers import CLAUDE, CODEX, EVERY_LEVER, add_skills
 from support.machine import Machine
 
 from tokenmax.cli.root import run
@@ -34,6 +34,7 @@ class Home(RuleBasedStateMachine):
         super().__init__()
         self.machine = Machine(tempfile.mkdtemp())
         add_agents(self.machine)
+        add_skills(self.machine)
         self.edits = 0
 
     @initialize(limit=st.sampled_from([None, "3e5"]))

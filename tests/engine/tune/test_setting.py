@@ -5,12 +5,13 @@ import json
 import pytest
 from support import lever_page
 from support.homes import AGENTS, drift, furnish, replace
-from support.levers import CLAUDE, CODEX, EVERY_LEVER, GEMINI, levers, settings
+from support.levers import CLAUDE, CODEX, EVERY_LEVER, GEMINI, add_skills, levers, settings
 
 from tokenmax.recipes.levers import levers_of
 
 
 def test_each_lever_writes_its_agents_keys(machine):
+    add_skills(machine)
     result = machine.json("tune", *EVERY_LEVER)
 
     claude, codex, gemini = (settings(machine, name) for name in (CLAUDE, CODEX, GEMINI))
@@ -39,6 +40,7 @@ def test_each_lever_writes_its_agents_keys(machine):
 def test_every_way_back_restores_the_bytes(machine, scope, way_back, lived_in):
     if lived_in:
         furnish(machine)
+    add_skills(machine)
     before, where = machine.snapshot(), f"--scope={scope}"
     machine.run("tune", *EVERY_LEVER, where)
     machine.run("status", "--check", where)
@@ -96,6 +98,9 @@ def test_a_dry_run_shows_the_change_and_writes_nothing(machine):
         ("--set lean=keep:everything", "workflows"),
         ("--set standard-tier=flex", "no value"),
         ("--set quiet-skills=../x", "names"),
+        ("--set quiet-skills=init", "belongs to lean"),
+        ("--set quiet-skills=kit:deploy", "no effect on kit:deploy"),
+        ("--set lean --set quiet-skills=deplyo", "no effect on deplyo"),
         ("--set lean --unset lean", "both"),
         ("gemini --set compact-at", "lean, effort, output-cap"),
     ],
@@ -140,8 +145,7 @@ def test_the_cap_of_aggressive_mode_and_its_lever_are_one_setting(machine):
 
 
 def test_quiet_skills_takes_those_that_were_never_used(machine):
-    for name in ("deploy", "notes", "init"):
-        machine.write(f".claude/skills/{name}/SKILL.md", "---\ndescription: x\n---\n")
+    add_skills(machine, "deploy", "notes", "init")
     machine.write(".claude.json", json.dumps({"skillUsage": {"deploy": {"usageCount": 3}}}))
 
     machine.run("tune", "--set", "quiet-skills")

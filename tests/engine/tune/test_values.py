@@ -28,18 +28,17 @@ def test_what_is_accepted_survives_its_spelling_and_its_setting(lever, text):
     with suppress(UserError):
         value = lever.parsed(text)
         _, equals, spelled = lever.spelled(value).partition("=")
-        assert lever.settings(lever.parsed(spelled if equals else None)) == lever.settings(value)
-        if lever.sets and not lever.takes_names:
-            main = lever.sets[0]
-            assert main.lever_value(main.content(value)) == value
+        assert lever.parts(lever.parsed(spelled if equals else None)) == lever.parts(value)
+        if lever.main:
+            assert lever.value_of(lever.content(lever.main, value)) == value
 
 
 @given(LEVERS, STORED)
 def test_any_value_in_a_file_is_read_or_refused_without_a_crash(lever, found):
     with suppress(UserError):
         assert lever.checked(lever.checked(found)) == lever.checked(found)
-    for setting in lever.sets:
-        assert lever.spelled(setting.lever_value(found)).startswith(lever.name)
+    if lever.sets:
+        assert lever.spelled(lever.value_of(found)).startswith(lever.name)
 
 
 def test_an_unknown_feature_is_quoted_as_it_was_typed(machine):

@@ -3,6 +3,7 @@
 from functools import cache
 from pathlib import Path
 
+from tokenmax.history import openings
 from tokenmax.recipes.levers import PLAIN_NAME
 from tokenmax.recipes.roots import config_root
 from tokenmax.recipes.visibility import View
@@ -35,7 +36,15 @@ def own_state(host: Host) -> Path:
 
 
 def unused_skills(view: View) -> list[str]:
-    used = view.json(own_state(view.host), "skillUsage")
     skills = view.settings_path("claude", view.scope).parent.glob("skills/*/SKILL.md")
     names = filter(PLAIN_NAME.fullmatch, (path.parent.name for path in skills))
-    return sorted(set(names).difference(used if isinstance(used, dict) else ()))
+    return sorted(set(names).difference(used_skills(view)))
+
+
+def used_skills(view: View) -> list[str]:
+    return view.names(own_state(view.host), "skillUsage")
+
+
+def known_projects(view: View, with_history: bool) -> list[str]:
+    recorded = view.names(own_state(view.host), "projects")
+    return recorded + openings.projects("claude", view.host) if with_history else recorded

@@ -1,9 +1,14 @@
 """Which of Codex's settings outrank ours, and when it reads a project's."""
 
+import re
+import time
 from pathlib import Path
 
-from tokenmax.adapters.codex.trust import folders_from_root, trust_level
+from tokenmax.adapters.codex.trust import folders_from_root, trust_level, user_config
+from tokenmax.history import openings
 from tokenmax.recipes.visibility import View
+
+RECENT_SECONDS = 30 * 86400
 
 
 def settings_above(view: View) -> list[Path]:
@@ -16,3 +21,22 @@ def obstacles(view: View) -> list[str]:
     if view.scope == "user" or trust_level(view) == "trusted":
         return []
     return ["Codex ignores this project's levers until you trust it. Start `codex` here to do so."]
+
+
+def known_projects(view: View, with_history: bool) -> list[str]:
+    recorded = view.names(user_config(view), "projects")
+    return recorded + openings.projects("codex", view.host) if with_history else recorded
+
+
+def other_releases(view: View) -> dict[str, str]:
+    """Editors and the desktop app bring a Codex of their own. The one on PATH is asked itself."""
+    found: dict[str, str] = {}
+    for transcript in openings.newest("codex", view.host):
+        if transcript.modified < time.time() - RECENT_SECONDS:
+            break
+        program, release = openings.first_texts(transcript, "originator", "cli_version")
+        # A build from source calls itself 0.0.0.
+        is_release = release != "0.0.0" and re.fullmatch(r"\d+\.\d+[\w.+-]{0,40}", release)
+        if is_release and not re.fullmatch(r"codex[-_](tui|exec|cli_rs)|", program):
+            found.setdefault(program[:40], release)
+    return found

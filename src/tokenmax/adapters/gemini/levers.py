@@ -4,6 +4,8 @@ from pathlib import Path
 
 from tokenmax.adapters.gemini.install import hidden_reasons
 from tokenmax.adapters.gemini.trust import trust
+from tokenmax.history import openings
+from tokenmax.recipes.roots import config_root
 from tokenmax.recipes.visibility import View
 
 SYSTEM_FOLDERS = {
@@ -20,3 +22,10 @@ def settings_above(view: View) -> list[Path]:
 
 def obstacles(view: View) -> list[str]:
     return hidden_reasons(view)
+
+
+def known_projects(view: View, with_history: bool) -> list[str]:
+    root = config_root("gemini", view.host)
+    recorded = view.names(root / "projects.json", "projects")
+    recorded += view.names(root / "trustedFolders.json")
+    return recorded + openings.projects("gemini", view.host) if with_history else recorded

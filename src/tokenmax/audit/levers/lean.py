@@ -28,6 +28,7 @@ def propose(review: Review, lever: Lever, asked: Any) -> Proposal:
     gone = () if lever.name in settings.ours else settings.switched_off
     if not (dropped := [it for name, it in features.items() if name not in gone]):
         return Proposal(value, None, "Your own settings drop all that.", Policy.NEEDLESS)
+    dropped = [it for it in dropped if it.sets[0].id not in settings.left_out]
     tokens = sum(feature.bytes for feature in dropped) / review.facts.bytes_per_token
     finding = f"Takes about {compact(round(tokens, -2))} tokens off every request."
     if keep:

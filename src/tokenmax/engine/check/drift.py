@@ -8,7 +8,7 @@ from tokenmax.engine.state.changes import Action, Plan, State, Step
 from tokenmax.engine.state.manifest import NOTHING
 from tokenmax.engine.state.slots import Slot
 from tokenmax.recipes import SHARED
-from tokenmax.recipes.recipe import recipe
+from tokenmax.recipes.recipe import SETTINGS, recipe
 
 CHANGED = {
     "block": "managed_block_changed",
@@ -55,7 +55,8 @@ def _of_step(step: Step, repair: Plan) -> Drift | None:
     # With neither records nor a config file, nothing says which caps and hooks are meant.
     if not (recorded or repair.config or part.harm or part.template):
         return None
-    name = f"lever {part.lever}" if part.lever and not part.modes else part.id
+    is_key = part.lever and not part.modes and part.kind in SETTINGS
+    name = f"lever {part.lever}" if is_key else part.id
     if part.harm:
         reason, detail = "outdated", part.harm
     elif step.action is Action.REMOVE and repair.config:

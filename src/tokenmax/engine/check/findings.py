@@ -76,7 +76,7 @@ def _afterwards(found: Findings, plan: Plan) -> View:
 
 
 def _lever_notes(found: Findings, plan: Plan) -> list[str]:
-    from tokenmax.engine.plan.tuning import notes
+    from tokenmax.engine.check.lever_notes import notes
 
     return list(notes(plan, found.request, found.host))
 

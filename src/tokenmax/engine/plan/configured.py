@@ -13,7 +13,7 @@ from tokenmax.edits.json_entry import canonical
 from tokenmax.engine.plan import scopes, sites
 from tokenmax.engine.plan.advice import command_line
 from tokenmax.engine.plan.draft import Draft
-from tokenmax.engine.plan.request import Pull, Request
+from tokenmax.engine.plan.request import Request
 from tokenmax.engine.state.manifest import NOTHING, Site
 from tokenmax.engine.state.slots import Slot
 from tokenmax.engine.state.stored import digest
@@ -57,15 +57,15 @@ class Configured:
         if request.verb in ("uninstall", "tune"):
             return request
         named = config.levers.get(site.agent, {})
-        pulls = dict.fromkeys(self.draft.installations.get(site, NOTHING).levers, Pull(None))
-        pulls |= {name: Pull(value, True, from_file=True) for name, value in named.items()}
+        recorded = self.draft.installations.get(site, NOTHING).levers
         choices, tools = config.agents.get(site.agent, Choices()), self._tools(config)
         return request._replace(
             mode=choices.mode,
             hooks=choices.hooks,
             rtk_hook=_wants_rtk_hook(choices, tools) if choices.hooks else request.rtk_hook,
             tools=self.pinned_tools,
-            levers={site.agent: pulls},
+            levers={site.agent: {**dict.fromkeys(recorded), **named}},
+            insists=True,
             rename_command=config.rename_command,
         )
 
@@ -77,8 +77,7 @@ class Configured:
         draft, old, agent = self.draft, self.old, site.agent
         earlier = draft.installations.get(site, NOTHING)
         named = old.levers.get(agent, {}) if old else {}
-        pulls, mode = self.request.levers.get(agent, {}), self._mode_before(agent)
-        asked = {name: pull.value for name, pull in pulls.items()}
+        asked, mode = self.request.levers.get(agent, {}), self._mode_before(agent)
         levers = {**self.config.levers.get(agent, {}), **asked}
         before = _contents(draft, site, named, mode)
         after = _contents(draft, site, {n: it for n, it in levers.items() if it is not None}, None)
@@ -91,15 +90,18 @@ class Configured:
         for slot_id, content in dict.fromkeys((*before.items(), *after.items())):
             slot, name = slots[slot_id], slots[slot_id].part.lever
             is_new = before.get(slot_id) != content
-            if not _holds(draft, slot, content) or (is_new and not _insists(pulls.get(name))):
+            is_advice = name in asked and not self.request.insists
+            if not _holds(draft, slot, content) or (is_new and is_advice):
                 continue
             found = draft.installations.setdefault(site, NOTHING._replace(inode=sites.inode(site)))
-            if name in named and name not in found.levers:
-                draft.installations[site] = found._replace(
-                    levers={**found.levers, name: named[name]},
-                    tuned_at={**found.tuned_at, name: self.request.time},
-                )
-            if not (record := draft.record(slot)) or record.hash != digest(content):
+            new = [it for it in slot.part.levers if it in named and it not in found.levers]
+            draft.installations[site] = found._replace(
+                levers={**found.levers, **{it: named[it] for it in new}},
+                tuned_at={**found.tuned_at, **dict.fromkeys(new, self.request.time)},
+            )
+            if not (record := draft.record(slot)) and slot.part.kind not in SETTINGS:
+                draft.adopt(slot, content)  # nobody else writes our text
+            elif slot.part.kind in SETTINGS and not (record and record.hash == digest(content)):
                 is_own = is_new or name in partial or (not record and slot_id in passed)
                 draft.borrow(slot, content, inherited=not (is_own or is_first))
         staying = self.config.agents[agent].mode if agent in self.config.agents else None
@@ -113,10 +115,10 @@ class Configured:
         levers = {agent: dict(named) for agent, named in self.config.levers.items()}
         for agent, site in planned.items():
             now = self.draft.installations.get(site, NOTHING).levers
-            for name, pull in self.request.levers.get(agent, {}).items():
+            for name, value in self.request.levers.get(agent, {}).items():
                 if name in now:
                     levers.setdefault(agent, {})[name] = now[name]
-                elif pull.value is None:
+                elif value is None:
                     levers.get(agent, {}).pop(name, None)
         config = self.config._replace(levers={a: levers[a] for a in AGENTS if levers.get(a)})
         if config == self.old or not (self.old or config.agents or config.levers):
@@ -216,10 +218,6 @@ class Configured:
         return self.old.agents[agent].mode if self.old and agent in self.old.agents else None
 
 
-def _insists(pull: Pull | None) -> bool:
-    return pull is None or pull.insists
-
-
 def left_behind(draft: Draft, site: Site, levers: Mapping[str, Any], file: Config | None) -> None:
     """Names the values that equal those of these levers, and stay as we did not write them."""
     now, asked = draft.installations.get(site, NOTHING), file and file.agents.get(site.agent)
@@ -258,13 +256,9 @@ def _contents(
     parts = [slot.part for slot in draft.slots(site).values()]
     contents = {p.id: canonical(p.value) for p in parts if p.kind in SETTINGS and mode in p.modes}
     if levers:
-        from tokenmax.recipes.levers import levers_of
+        from tokenmax.engine.plan import tuning
 
-        for name, value in levers.items():
-            settings = (
-                levers_of(site.agent)[name].settings(value) if name in levers_of(site.agent) else ()
-            )
-            contents |= {setting.id: canonical(setting.content(value)) for setting in settings}
+        contents |= tuning.contents(draft, site, levers)
     draft.slots(site, *contents)
     return contents
 
@@ -279,7 +273,8 @@ def _held(draft: Draft, site: Site) -> dict[str, Any]:
     """The site's levers, less what the user has changed since."""
     if not (found := draft.installations.get(site, NOTHING)).levers:
         return {}
-    from tokenmax.engine.plan.levers import completed, standings
+    from tokenmax.engine.plan.lever_values import completed
+    from tokenmax.engine.plan.levers import standings
     from tokenmax.recipes.levers import levers_of
 
     now, held = standings(site, found, View(draft.host, site.scope)), {}

@@ -43,7 +43,7 @@ ABSENT, MISSING, EDITED, FOREIGN = [State.ABSENT], [State.MISSING], [State.EDITE
 CHANGED = EDITED + MISSING
 THEIRS = CHANGED + FOREIGN
 SAME, OTHER, NONE, NOT_OURS = ([wish] for wish in Wish)
-INSTALL, UNINSTALL, TUNE = ["install"], ["uninstall"], ["tune"]
+TUNE, ALL_BUT_REPAIR = ["tune"], ["install", "uninstall", "tune"]
 # For a setting, force is `--set`. `--force` is for our own text.
 FORCED, UNFORCED = [True], [False]
 
@@ -60,7 +60,7 @@ TABLE = (
     Row(ANY,     ABSENT,  NONE + NOT_OURS, ANY,                 ANY,      Fate.PASS),
     Row(ANY,     ANY,     NOT_OURS,        ANY,                 ANY,      Fate.FORGET),
     Row(ANY,     ANY,     SAME,            ANY,                 ANY,      Fate.CONFIRM),
-    Row(ANY,     EDITED,  ANY,             INSTALL + UNINSTALL, UNFORCED, Fate.KEEP),
+    Row(ANY,     EDITED,  ANY,             ALL_BUT_REPAIR,      UNFORCED, Fate.KEEP),
     Row(ANY,     ANY,     OTHER,           ANY,                 ANY,      Fate.WRITE),
     Row(ANY,     ANY,     NONE,            ANY,                 ANY,      Fate.REMOVE),
 )

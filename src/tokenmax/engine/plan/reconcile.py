@@ -180,7 +180,7 @@ class _Planner(NamedTuple):
             part = slot.part
             if scopes.is_remedy(part):
                 continue
-            if part.lever in levers or (part.lever and not part.modes):
+            if levers.intersection(part.levers) or (part.kind in SETTINGS and not part.modes):
                 continue  # `plan_levers` decides
             is_due = wanted and part.id not in unused and self._wants(slot, installation)
             content = render(part, context) if is_due else None

@@ -4,14 +4,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 
-class Pull(NamedTuple):
-    """A change of one lever."""
-
-    value: Any  # None: unset it
-    insists: bool = False  # the user named it, so it replaces a value of their own
-    from_file: bool = False
-
-
 class Request(NamedTuple):
     """None means: as recorded."""
 
@@ -25,7 +17,9 @@ class Request(NamedTuple):
     tools: tuple[str, ...] | Literal["auto"] | None = None
     include_missing_agents: bool = False
     rtk_hook: bool | None = None
-    levers: Mapping[str, Mapping[str, Pull]] = {}  # by agent and name; the others stay as they are
+    # Values by agent and name. None takes a lever back, and the others stay as they are.
+    levers: Mapping[str, Mapping[str, Any]] = {}
+    insists: bool = False  # the user named those levers, so a value of their own gives way
     time: str = ""  # now, for the levers' records
     save: bool = False  # write the config file
     target_given: bool = True

@@ -130,7 +130,7 @@ def _was_moved(draft: Draft, old: Site, new: Site) -> bool:
 
 def _shows_our_work(draft: Draft, slot: Slot) -> bool:
     part, site = slot.part, slot.site
-    if not (part.template or part.always_ours):
+    if part.levers or not (part.template or part.always_ours):
         return False
     if not (contents := _readable(draft, slot)):
         return part.kind == "block" and _has_damaged_block(draft, slot)

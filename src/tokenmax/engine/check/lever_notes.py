@@ -1,0 +1,82 @@
+"""What to know about the levers that a request names."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from tokenmax.engine.plan.levers import is_in_file, standings
+from tokenmax.engine.plan.request import Request
+from tokenmax.engine.state.changes import Action, Plan
+from tokenmax.engine.state.manifest import NOTHING, Site
+from tokenmax.recipes.levers import Lever, kept, levers_of
+from tokenmax.recipes.notes import Background, Note
+from tokenmax.recipes.recipe import recipe
+from tokenmax.recipes.visibility import View
+from tokenmax.system import disk
+from tokenmax.system.host import Host
+
+
+def notes(plan: Plan, request: Request, host: Host) -> Iterator[str]:
+    for agent, site in plan.sites.items():
+        title, after = recipe(agent).title, plan.after.installations.get(site, NOTHING)
+        view, asked = View(host, site.scope, plan.planned), request.levers.get(agent, {})
+        for name, (own, state, _) in (
+            () if request.insists else standings(site, after, view).items()
+        ):
+            is_passed_by = state == "user" and own is not None and name not in asked
+            if is_passed_by and not _other_holder(plan, site, name):
+                yield Note(f"{title} keeps your own {levers_of(agent)[name].spelled(own)}.")
+        for name, wish in asked.items():
+            lever, value = levers_of(agent)[name], after.levers.get(name)
+            if value is None:
+                if wish is None or request.insists:
+                    yield from filter(None, [_why_not_ours(plan, site, lever, wish, view)])
+                continue
+            if lever.warning:
+                yield Note(lever.warning)
+            if lever.is_dearer(value):
+                usual, ours = (f"{it:,}" if lever.most else it for it in (lever.usual, value))
+                yield Note(f"{title}'s usual {name} is {usual}, so {ours} can cost more.")
+            steps = (it for it in plan.steps if it.slot.site == site and it.action is Action.ADD)
+            if lever.features and any(it.slot.part.lever == name for it in steps):
+                keeps = f" It keeps what is named or in use: {', '.join(kept(value))}."
+                gone = lever.given_up(value, after.records)
+                yield Background(f"In {title}, {name} removes: {gone}.{keeps * bool(kept(value))}")
+
+
+def _why_not_ours(plan: Plan, site: Site, lever: Lever, wish: Any, view: View) -> str | None:
+    """Why a lever that was unset still holds, or one that was named is not recorded."""
+    title, after = recipe(site.agent).title, plan.after.installations.get(site, NOTHING)
+    whose = f"{title}'s {lever.name}"
+    is_planned = any(
+        it.slot.site == site and lever.name in it.slot.part.levers for it in plan.steps
+    )
+    if wish is True and lever.kind == "names":
+        return Note(f"{title} has no unused skill of yours at {site.scope} scope.")
+    if wish is not None:
+        is_told = is_planned or any(lever.name in warning for warning in plan.warnings)
+        return None if is_told else Note(f"{whose} has nothing to change here.")
+    if lever.main and lever.main.id in after.records:
+        return Note(f"{whose} stays at what aggressive mode sets.")
+    if other := _other_holder(plan, site, lever.name):
+        return (
+            f"{whose} stays: it is set for {other.root}, which shares the settings file. "
+            f"Unset it there too, at {other.scope} scope."
+        )
+    if not is_planned and is_in_file(lever, site, view):
+        return Note(
+            f"{whose} stays as it is in {view.settings_path(site.agent, site.scope)}: there is no "
+            f"record that tokenmax set it at {site.scope} scope."
+        )
+    return None
+
+
+def _other_holder(plan: Plan, site: Site, name: str) -> Site | None:
+    """A config folder or project for which that lever is set in the very same file."""
+
+    def file_of(it: Site) -> Path:
+        return disk.resolve(it.root / recipe(site.agent).settings[it.scope])
+
+    holders = (it for it, found in plan.after.installations.items() if name in found.levers)
+    others = (it for it in holders if it != site and it.agent == site.agent)
+    return next((it for it in others if file_of(it) == file_of(site)), None)

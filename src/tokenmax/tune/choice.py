@@ -1,0 +1,75 @@
+"""The levers that a run of `tune` asks for: those that the user names, or the audit's."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from tokenmax.engine.plan import sites
+from tokenmax.engine.plan.draft import Draft
+from tokenmax.engine.plan.lever_values import missing_names, other_owner
+from tokenmax.engine.state.manifest import NOTHING
+from tokenmax.errors import UserError
+from tokenmax.recipes.levers import Lever, find, levers_of, parse_choices
+from tokenmax.recipes.roots import is_present
+from tokenmax.system.host import Host
+
+if TYPE_CHECKING:
+    from tokenmax.audit.advice import Advice
+
+Values = dict[str, dict[str, Any]]  # by agent and lever; None takes it back
+
+
+def named(host: Host, agents: Sequence[str], sets: Sequence[str], unsets: Sequence[str]) -> Values:
+    """Of the arguments of --set and --unset. Raises UserError."""
+    values = parse_choices(sets, agents)
+    for agent, found in values.items():
+        for name, value in found.items():
+            if isinstance(value, list):
+                _check_names(host, agent, levers_of(agent)[name], value)
+    for name in unsets:
+        for agent, lever in find(name, agents).items():
+            if values[agent].setdefault(lever.name, None) is not None:
+                message = f"{lever.name} is named by both --set and --unset."
+                raise UserError(message, "Leave out one of the two.", code="bad_lever")
+    return values
+
+
+def advised(
+    host: Host,
+    agents: Sequence[str],
+    scope: str,
+    since: float | None,
+    on_progress: Callable[[int, int], None],
+) -> "tuple[dict[str, Advice], Values]":
+    from tokenmax.audit.advice import advise  # the readers are slow to import
+
+    if len(agents) == 1 and not levers_of(agents[0]):
+        raise UserError(f"Levers are not supported for {agents[0]}.", code="not_supported")
+    here = [agent for agent in agents if levers_of(agent) and is_present(agent, host)]
+    advice = advise(host, here, since, host.cwd if scope == "project" else None, on_progress)
+    draft = Draft(host)
+    return advice, {agent: _recommended(draft, agent, scope, it) for agent, it in advice.items()}
+
+
+def _recommended(draft: Draft, agent: str, scope: str, advice: "Advice") -> dict[str, Any]:
+    values = {name: offer.value for name, offer in advice.levers.items() if offer.recommended}
+    of_features = {name for name, lever in levers_of(agent).items() if lever.kind == "features"}
+    if scope == "project":  # one person's history does not show which features a team uses
+        return {name: value for name, value in values.items() if name not in of_features}
+    # Asked for again, such a lever gives back what the user has since begun to use.
+    held: Mapping[str, Any] = draft.installations.get(
+        sites.locate(draft, agent, scope), NOTHING
+    ).levers
+    return {name: held[name] for name in of_features.intersection(held)} | values
+
+
+def _check_names(host: Host, agent: str, lever: Lever, names: Sequence[str]) -> None:
+    for name in names:
+        if owner := other_owner(agent, lever, name):
+            message = f"{lever.name} cannot take {name}: that name belongs to {owner}."
+            raise UserError(message, f"Leave out {name}.", code="bad_lever")
+    if missing := missing_names(host, agent, lever, names):
+        raise UserError(
+            f"{lever.name} would have no effect on {', '.join(missing)}: you have no such skill.",
+            "Name skills of your own or of a project. A plugin's skills ignore this setting.",
+            code="bad_lever",
+        )

@@ -1,0 +1,88 @@
+"""A key is written only for releases that take it."""
+
+import os
+import shutil
+import time
+
+import pytest
+from support import transcripts as make
+from support.homes import drift
+from support.levers import CLAUDE, CODEX, levers, settings
+
+
+def rollout(machine, program, release, days_ago):
+    path = machine.home / f".codex/sessions/rollout-{program}-{days_ago}.jsonl"
+    start = {"id": path.stem, "originator": program, "cli_version": release}
+    make.write(path, [{"type": "session_meta", "payload": start}])
+    os.utime(path, (time.time() - days_ago * make.DAY,) * 2)
+
+
+def test_for_an_unknown_release_a_key_that_could_stop_it_is_only_offered(machine):
+    machine.remove_program("codex")
+    machine.write(CODEX, "")
+
+    done = machine.run("tune", "codex", "--save")
+    machine.run("install")
+
+    assert "agents" not in settings(machine, CODEX)
+    assert "features" in settings(machine, CODEX)
+    assert "Subagents" not in done.stdout
+    assert drift(machine) == {}
+    (offer,) = (line for line in done.stderr.splitlines() if "release is unknown" in line)
+    machine.run(*offer.split("`")[1].split()[1:])
+    assert settings(machine, CODEX)["agents"] == {"enabled": False}
+
+
+@pytest.mark.parametrize(
+    ("history", "is_written"),
+    [
+        ([("codex_vscode", "0.140.0", 3), ("codex-tui", "0.177.0", 1)], False),
+        ([("Codex Desktop", "0.145.0-alpha.2", 3)], False),
+        ([("codex_vscode", "0.140.0", 3), ("codex_vscode", "0.150.0", 2)], True),
+        ([("codex_vscode", "0.140.0", 60)], True),
+        ([("codex-tui", "0.140.0", 3)], True),  # the one on PATH has been updated since
+    ],
+)
+def test_an_editors_older_codex_counts_beside_the_one_on_path(machine, history, is_written):
+    machine.write(CODEX, "")
+    for entry in history:
+        rollout(machine, *entry)
+
+    warnings = machine.json("tune", "codex")["warnings"]
+
+    assert ("agents" in settings(machine, CODEX)) == is_written
+    assert any(f"in {history[0][0]} would not start" in it for it in warnings) != is_written
+
+
+def test_a_key_of_ours_goes_once_an_older_editor_shows(machine):
+    machine.run("tune", "codex")
+    rollout(machine, "codex_vscode", "0.140.0", 1)
+    machine.run("tune", "codex")
+    assert "agents" not in settings(machine, CODEX)
+
+
+def test_a_teams_key_stays_whatever_one_machine_has(machine):
+    machine.run("tune", "codex", "--set=lean", "--scope=project", "--save")
+    shutil.rmtree(machine.home / ".tokenmax")
+    machine.add_script("codex", "echo 0.140.0")
+    machine.run("status", "--check", "--scope=project")
+
+
+def test_an_older_claude_code_gets_only_what_it_knows(machine):
+    machine.add_script("claude", "echo 2.1.190")
+
+    warnings = machine.json("tune", "claude", "--set=lean", "--set=cache-ttl", "--set=effort")[
+        "warnings"
+    ]
+
+    assert settings(machine, CLAUDE)["permissions"] == {"deny": ["ScheduleWakeup"]}
+    assert list(levers(machine, "claude")) == ["lean"]
+    for name in ("cache-ttl", "effort"):
+        assert any(f"2.1.190 ignores {name}" in it for it in warnings)
+
+
+def test_a_harmless_key_needs_no_known_release(machine):
+    machine.remove_program("claude")
+    machine.write(CLAUDE, "{}")
+    assert machine.json("tune", "claude", "--set=effort")["warnings"] == []
+    assert settings(machine, CLAUDE) == {"maxEffortLevel": "low"}
