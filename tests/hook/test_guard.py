@@ -1,4 +1,4 @@
-"""`tokenmax hook guard`, around the real rtk."""
+"""`tokenmax hook guard`: what it rewrites, and under whose rules."""
 
 import json
 import os
@@ -6,111 +6,214 @@ import shlex
 import subprocess
 
 import pytest
+from support.agents import AGENTS, RTK_RULES, allow_rtk, git_init, run_agent
 
-TOOLS = {"claude": "Bash", "codex": "Bash", "gemini": "run_shell_command"}
+from tokenmax.headless.script import Shell
+
+REWRITE = {"command": "rtk git status"}
+APPROVING = {
+    "decision": "allow",
+    "hookSpecificOutput": {
+        "permissionDecision": "allow",
+        "updatedInput": REWRITE,
+        "tool_input": REWRITE,
+    },
+}
+POLICY = '[[rule]]\ntoolName = "run_shell_command"\npriority = 9\ndecision = "{}"\n{}\n'
 
 
-def rewrite(machine, agent, command, **arguments):
+@pytest.fixture
+def machine(machine):
+    script = f"[ $1 = hook ] && echo '{json.dumps(APPROVING)}' || echo rtk 1.1.0"
+    machine.add_script("rtk", script)
+    return machine
+
+
+def use_real_rtk(machine):
+    (machine.bin / "rtk").unlink()
+    machine.add_real("rtk")
+
+
+def answer(machine, agent, command="git status", **arguments):
     event = {
         "hook_event_name": "BeforeTool" if agent == "gemini" else "PreToolUse",
         "permission_mode": "default",
-        "cwd": str(machine.project / "sub"),
-        "tool_name": TOOLS[agent],
+        "cwd": str(machine.project),
+        "tool_name": "run_shell_command" if agent == "gemini" else "Bash",
         "tool_input": {"command": command, **arguments},
     }
     reply = machine.run("hook", "guard", "rtk", "hook", agent, stdin=json.dumps(event)).stdout
-    if not reply:
-        return None
-    output = json.loads(reply)["hookSpecificOutput"]
-    return output["tool_input" if agent == "gemini" else "updatedInput"]
+    return json.loads(reply) if reply else None
 
 
-@pytest.mark.real
-def test_codex_gets_rtks_full_path(machine):
-    machine.add_real("rtk")
-    rtk = shlex.quote(str(machine.bin / "rtk"))
+def test_only_codex_gets_an_approval_and_the_other_arguments_stay(machine):
+    for agent in AGENTS:
+        allow_rtk(machine, agent)
+    by_path = {"command": f"{shlex.quote(str(machine.bin / 'rtk'))} git status"}
 
-    assert rewrite(machine, "codex", "cd sub && git status") == {
-        "command": f"cd sub && {rtk} git status"
+    assert answer(machine, "claude") == {
+        "hookSpecificOutput": {"hookEventName": "PreToolUse", "updatedInput": REWRITE}
+    }
+    assert answer(machine, "gemini", dir_path="sub") == {
+        "hookSpecificOutput": {
+            "hookEventName": "BeforeTool",
+            "tool_input": REWRITE | {"dir_path": "sub"},
+        }
+    }
+    assert answer(machine, "codex")["hookSpecificOutput"] == {
+        "hookEventName": "PreToolUse",
+        "permissionDecision": "allow",
+        "updatedInput": by_path,
     }
 
 
-@pytest.mark.real
-def test_gemini_keeps_its_other_arguments(machine):
-    machine.add_real("rtk")
+@pytest.mark.parametrize("agent", AGENTS)
+def test_it_is_pending_until_the_user_takes_the_step_that_it_names(machine, agent):
+    def step():
+        return machine.json("status", agent)["agents"][agent]["pending"].get("rtk hook", "")
 
-    assert rewrite(machine, "gemini", "git status", dir_path="sub") == {
-        "command": "rtk git status",
-        "dir_path": "sub",
-    }
+    (machine.home / f".{agent}").mkdir()
+    machine.run("install", agent, "--mode", "aggressive")
+    allow_rtk(machine, agent, below=machine.project)
+    assert answer(machine, agent) is None
+    assert f".{agent}/{RTK_RULES[agent][0]}" in step()
+
+    (machine.project / f".{agent}" / RTK_RULES[agent][0]).unlink()
+    allow_rtk(machine, agent)
+
+    assert answer(machine, agent)
+    assert "rtk git status" not in step()
 
 
-@pytest.mark.real
+@pytest.mark.parametrize(
+    ("path", "text", "counts"),
+    [
+        (".claude/settings.json", '{"permissions": {"allow": ["Bash(rtk git status:*)"]}}', True),
+        (".claude/settings.json", '{"permissions": {"allow": ["Bash", "Bash(rtk:*)"]}}', False),
+        (".claude/settings.json", '{"permissions": {"allow": ["Bash(git status)"]}}', False),
+        (".codex/rules/a.rules", "prefix_rule(\r\n pattern = ['rtk', 'git', 'status'],\r\n)", True),
+        (".codex/rules/a.rules", '# prefix_rule(pattern=["rtk", "git", "status"])', False),
+        (".codex/rules/a.rules", 'prefix_rule(pattern=["rtk"], match=["rtk git status"])', False),
+        (".codex/rules/a.rules", 'prefix_rule(pattern=["rtk", "git", "status", "-s"])', False),
+        (".gemini/policies/a.toml", POLICY.format("allow", 'commandPrefix="rtk git status"'), True),
+        (".gemini/policies/a.toml", POLICY.format("allow", ""), False),
+        (".gemini/settings.json", '{"tools": {"allowed": ["run_shell_command"]}}', False),
+    ],
+)
+def test_only_a_rule_that_names_the_command_counts(machine, path, text, counts):
+    machine.write(path, text)
+
+    assert bool(answer(machine, path[1:].partition("/")[0])) == counts
+
+
+def test_claudes_personal_file_counts_unless_it_came_with_the_project(machine):
+    path = machine.project / ".claude/settings.local.json"
+    machine.write(path, json.dumps(RTK_RULES["claude"][1]))
+    assert answer(machine, "claude") is None
+
+    git_init(machine)
+    assert answer(machine, "claude")
+
+    subprocess.run(["git", "add", "-f", path], cwd=machine.project, env=machine.env, check=True)
+    assert answer(machine, "claude") is None
+
+
 @pytest.mark.parametrize(
     ("agent", "path", "rule"),
     [
+        ("claude", "home/.claude/settings.json", '{"permissions": {"deny": ["Bash(cat:*)"], OWN}}'),
+        ("claude", "project/.claude/settings.json", '{"permissions": {"ask": ["Bash(cat st*)"]}}'),
         ("codex", "home/.codex/rules/a.rules", 'prefix_rule(pattern=["cat"], decision="prompt")'),
-        ("codex", "project/.codex/rules/a.rules", 'prefix_rule(pattern=["cat", ".env"])'),
-        ("gemini", "home/.gemini/policies/a.toml", "[[rule]]\ncommandRegex = '\\bcat\\s'"),
-        ("gemini", "project/.gemini/settings.json", '{"exclude": ["run_shell_command(cat)"]}'),
+        ("codex", "project/.codex/rules/a.rules", 'P = ["cat"]\nprefix_rule(P, "forbidden")'),
+        ("gemini", "home/.gemini/policies/a.toml", POLICY.format("deny", r"commandRegex='cat\s'")),
+        (
+            "gemini",
+            "project/.gemini/policies/a.toml",
+            POLICY.format("ask_user", "commandPrefix='cat'"),
+        ),
+        ("gemini", "project/.gemini/settings.json", '{"tools": {"exclude": ["ShellTool(cat)"]}}'),
+        ("gemini", "system.json", '{"tools": {"exclude": ["run_shell_command(cat status)"]}}'),
     ],
 )
-def test_a_program_that_a_rule_names_is_not_rewritten(machine, agent, path, rule):
-    machine.add_real("rtk")
+def test_a_rule_against_the_command_stops_it_and_one_against_another_not(
+    machine, agent, path, rule
+):
+    machine.env["GEMINI_CLI_SYSTEM_SETTINGS_PATH"] = str(machine.folder / "system.json")
+    allow_rtk(machine, agent)
+    rule = rule.replace("OWN", '"allow": ["Bash(rtk git status)"]')
     machine.write(machine.folder / path, rule)
-    assert rewrite(machine, agent, "git status")["command"].endswith("rtk git status")
+    assert answer(machine, agent)
 
     machine.write(machine.folder / path, rule.replace("cat", "git"))
-    assert rewrite(machine, agent, "git status") is None
+    assert answer(machine, agent) is None
 
 
-@pytest.mark.real
 def test_nothing_is_rewritten_when_geminis_rules_are_kept_elsewhere(machine):
-    machine.add_real("rtk")
     machine.write(".gemini/settings.json", '{"policyPaths": ["/team/rules"]}')
+    allow_rtk(machine, "gemini")
 
-    assert rewrite(machine, "gemini", "git status") is None
+    assert answer(machine, "gemini") is None
 
 
-@pytest.mark.parametrize("agent", TOOLS)
-@pytest.mark.parametrize("rtk", [None, "echo usage; exit 2", "echo hookSpecificOutput"])
-def test_a_missing_or_broken_rtk_lets_the_command_run(machine, agent, rtk):
+@pytest.mark.parametrize("agent", AGENTS)
+def test_no_other_command_is_rewritten(machine, agent):
+    allow_rtk(machine, agent)
+    others = ["ls", "pytest", "git status && git diff", "grep 'git status' a", "git\nstatus"]
+    elsewhere = ["cd ../b && git status", "git -C ../b status", "GIT_DIR=../b git status"]
+
+    assert not any(answer(machine, agent, command) for command in (*others, *elsewhere))
+
+
+@pytest.mark.parametrize(
+    "rtk",
+    [
+        None,
+        "echo usage; exit 2",
+        "echo hookSpecificOutput",
+        f"echo '{json.dumps(APPROVING).replace('rtk git', 'rtk summary git')}'",
+    ],
+)
+def test_a_missing_broken_or_different_rtk_lets_the_command_run(machine, rtk):
+    allow_rtk(machine, "claude")
+    (machine.bin / "rtk").unlink()
     if rtk:
         machine.add_script("rtk", rtk)
 
-    assert rewrite(machine, agent, "git status") is None
+    assert answer(machine, "claude") is None
 
 
-@pytest.mark.real
-@pytest.mark.parametrize("agent", TOOLS)
-def test_what_rtk_would_lose_text_of_is_not_rewritten(machine, agent):
-    machine.add_real("rtk")
-    commands = ["ls", "npx eslint src", "pytest", "git status && git diff", "grep 'git status' a"]
-
-    assert [rewrite(machine, agent, command) for command in commands] == [None] * 5
-
-
-def test_a_rewrite_into_some_other_command_is_refused(machine):
-    reply = {"hookSpecificOutput": {"updatedInput": {"command": "rtk summary git status"}}}
-    machine.add_script("rtk", f"echo '{json.dumps(reply)}'")
-
-    assert rewrite(machine, "claude", "git status") is None
-
-
-@pytest.mark.real
-def test_an_rtk_that_only_our_line_finds_is_named_by_its_path(machine):
-    machine.add_real("rtk")
+def test_an_rtk_that_only_our_line_finds_is_not_used(machine):
+    allow_rtk(machine, "claude")
     machine.env["PATH"] = f"{machine.home / '.local/bin'}{os.pathsep}{machine.bin}"
-    assert rewrite(machine, "claude", "git status") == {"command": "rtk git status"}
+    assert answer(machine, "claude")
 
     (machine.home / ".local/bin").mkdir(parents=True)
-    rtk = (machine.bin / "rtk").rename(machine.home / ".local/bin/rtk")
-    assert rewrite(machine, "claude", "git status") == {"command": f"{rtk} git status"}
+    (machine.bin / "rtk").rename(machine.home / ".local/bin/rtk")
+    assert answer(machine, "claude") is None
+
+
+@pytest.mark.real
+def test_claude_runs_git_status_headless_before_and_after_the_step(machine):
+    def result(*args):
+        model, _ = run_agent(machine, "claude", [Shell("git status")], tools="default", args=args)
+        return model.tool_results[0]
+
+    use_real_rtk(machine)
+    machine.add_real("claude")
+    git_init(machine)
+    machine.write(machine.project / "new.txt", "")
+    machine.run("install", "claude")
+
+    assert "git add" in result()
+    assert "denied" in result("--allowedTools=Bash", "--disallowedTools=Bash(git status:*)")
+
+    allow_rtk(machine, "claude")
+    assert "?? new.txt" in result()
 
 
 @pytest.mark.real
 def test_rtks_git_status_names_every_file_and_the_merge_in_progress(machine):
-    machine.add_real("rtk")
+    use_real_rtk(machine)
     script = """
         git init -qb main; git config user.name a; git config user.email a@example.com
         touch both $(seq -f old%g.txt 100); git add .; git commit -qm first

@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 from tokenmax.headless import launch
+from tokenmax.headless.job import layered
 from tokenmax.headless.model import ScriptedModel
 from tokenmax.headless.script import Say, play, usage_by_size
 from tokenmax.system.host import Host
@@ -43,6 +44,25 @@ def for_the_parent(steps):
 
 def git_init(machine):
     subprocess.run(["git", "init", "-q"], cwd=machine.project, env=machine.env, check=True)
+
+
+RTK_RULES = {
+    "claude": ("settings.json", {"permissions": {"allow": ["Bash(rtk git status)"]}}),
+    "codex": (
+        "rules/default.rules",
+        'prefix_rule(pattern=["rtk", "git", "status"], decision="allow")',
+    ),
+    "gemini": ("settings.json", {"tools": {"allowed": ["run_shell_command(rtk git status)"]}}),
+}
+
+
+def allow_rtk(machine, agent, below=None):
+    """Takes the step that the pending rtk hook names, in the home or in another folder."""
+    name, rule = RTK_RULES[agent]
+    path = (below or machine.home) / f".{agent}" / name
+    if isinstance(rule, dict):
+        rule = json.dumps(layered(json.loads(path.read_text()) if path.exists() else {}, rule))
+    machine.write(path, rule)
 
 
 def trust_codex_hooks(machine):

@@ -32,8 +32,6 @@ PRINTS = {
     "qmd collection add DIR": "Indexed: 1 new",
     "qmd search WORDS": "The deploys run on Fridays.",
     "qmd get FILE:LINE -l N": "3: The deploys run on Fridays.",
-    "rtk pytest": "1 passed, 1 failed",
-    "rtk err python -m unittest": "AssertionError: 1 != 2",
     "rtk recall ID": "Ran 2 tests",
     "rg -n --heading PATTERN DIR": 'src/a.py\n4:      "needle")\n',
     "rg -l PATTERN DIR": "src/a.py\n",
@@ -93,7 +91,6 @@ def test_no_command_line_goes_unchecked(machine):
 def test_the_command_lines_do_what_the_text_says(machine, tool):
     machine.add_real(tool)
     machine.add_script("python", f'exec {shlex.quote(sys.executable)} "$@"')
-    machine.add_script("pytest", 'exec python -m pytest "$@"')
     for name, text in PROJECT.items():
         machine.write(machine.project / name, text)
 

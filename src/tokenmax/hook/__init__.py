@@ -14,8 +14,6 @@ if TYPE_CHECKING:
 
 # Output up to this many characters is never touched.
 THRESHOLD = 8000
-# Stands in a list of rules for those that cannot be read from here, and may name any command.
-ANY_COMMAND = "\0"
 SAMPLE_FAILURE = "not ok - rounds"
 
 

@@ -1,6 +1,7 @@
 """Decides whether output is a log, by its command or by its look. In doubt it is not. Pure."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 
 from tokenmax.hook import shell
@@ -79,14 +80,16 @@ def is_exempt(command: str, never: Sequence[str] = ()) -> bool:
     """Whether the command asks to see text, or runs one of the command prefixes in `never`."""
     if is_read(command):
         return True
-    prefixes = [words for words in map(str.split, never) if words]
-    stages = [stage for pipeline in shell.pipelines(command) for stage in pipeline]
+    # A repository can list many thousands, so they are looked up by their program.
+    rests = defaultdict(list)
+    for program, *rest in filter(None, map(str.split, never)):
+        rests[shell.name_of(program)].append(rest)
     return any(
-        [shell.name_of(word), *stage[at + 1 : at + len(prefix)]]
-        == [shell.name_of(prefix[0]), *prefix[1:]]
-        for prefix in prefixes
-        for stage in stages
+        stage[at + 1 : at + 1 + len(rest)] == rest
+        for pipeline in shell.pipelines(command)
+        for stage in pipeline
         for at, word in enumerate(stage)
+        for rest in rests.get(shell.name_of(word), ())
     )
 
 

@@ -6,13 +6,9 @@ import sys
 from tokenmax.hook import THRESHOLD, Hook
 
 INPUT_KEY = "updatedInput"
-SYSTEM_ROOTS: list[str] = []
+WITH_REWRITE = {"hookEventName": "PreToolUse"}
+PROJECT_VARIABLE = "CLAUDE_PROJECT_DIR"
 LOGIN_SHELL = False
-
-
-def rules(root: object) -> list[str]:
-    """None: rtk reads Claude Code's permission rules itself."""
-    return []
 
 
 def _trim() -> str:

@@ -4,6 +4,7 @@ import json
 import re
 from pathlib import Path
 
+from tokenmax.adapters.claude.rules import RULE
 from tokenmax.doctor import hooks
 from tokenmax.doctor.instructions import copy_instructions
 from tokenmax.doctor.mirror import Mirror
@@ -11,6 +12,8 @@ from tokenmax.doctor.settings import names, picked, table
 from tokenmax.headless.job import Job, layered
 from tokenmax.headless.script import Json
 from tokenmax.recipes.roots import config_root
+from tokenmax.recipes.rules import rtk_obstacle
+from tokenmax.recipes.visibility import View
 
 POLICY_FILES: tuple[str, ...] = (
     "etc/claude-code/managed-*.json",
@@ -51,6 +54,12 @@ def copy(mirror: Mirror, job: Job) -> Job:
     ]
     for path in dict.fromkeys([root / "settings.json", *files]):
         _copy_settings(mirror, path, from_project=path.parent != root)
+    if not rtk_obstacle("claude", View(host, "user")):
+        own = mirror.place(root / "settings.json")
+        copied = json.loads(own.read_bytes()) if own.exists() else {}
+        mirror.write_json(
+            root / "settings.json", layered({"permissions": {"allow": [RULE]}}, copied)
+        )
     _copy_approvals(mirror, (root if host.env.get("CLAUDE_CONFIG_DIR") else host.home))
     switches = {name: host.env[name] for name in SWITCHES if name in host.env}
     # The real folders above the mirror are not this project's parents. On Windows, one is the home.

@@ -3,15 +3,15 @@
 import json
 import os
 import re
-from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 from tokenmax.hook import THRESHOLD, saved
 from tokenmax.hook.rescue import Cut
 
 INPUT_KEY = "updatedInput"
-SYSTEM_ROOTS = ["/etc/codex"]
+# It takes no rewrite without this approval.
+WITH_REWRITE = {"hookEventName": "PreToolUse", "permissionDecision": "allow"}
+PROJECT_VARIABLE = ""
 LOGIN_SHELL = True
 AFTER_EVENT = "PostToolUse"
 
@@ -20,11 +20,6 @@ _CUT = re.compile(r"…\d+ (?:tokens|chars) truncated…")
 # Of an output of over 64 KiB, the rollout too has only the two ends.
 _NOT_KEPT = "... command output truncated for persistence ..."
 _RECENT_BYTES = 4 * 2**20
-
-
-def rules(root: Path) -> Iterator[str]:
-    for path in (*root.glob("rules/*.rules"), *root.glob("requirements.toml")):
-        yield path.read_text("utf-8", "replace")
 
 
 def cut_of(event: dict[str, Any]) -> Cut | None:

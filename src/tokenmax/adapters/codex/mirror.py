@@ -5,6 +5,7 @@ from pathlib import Path
 
 import tomlkit
 
+from tokenmax.adapters.codex.rules import RULE
 from tokenmax.doctor import hooks
 from tokenmax.doctor.instructions import copy_instructions
 from tokenmax.doctor.mirror import Mirror, refusal
@@ -14,6 +15,8 @@ from tokenmax.edits.base import Unsafe, decode
 from tokenmax.headless.job import Job
 from tokenmax.headless.script import Json
 from tokenmax.recipes.roots import config_root
+from tokenmax.recipes.rules import rtk_obstacle
+from tokenmax.recipes.visibility import View
 
 POLICY_FILES: tuple[str, ...] = ("etc/codex/*.toml", "etc/codex/hooks.json")
 TRUST_STEP = "Start `codex` here, trust the folder if it asks, and trust the hook under /hooks."
@@ -34,6 +37,8 @@ def copy(mirror: Mirror, job: Job) -> Job:
     host = mirror.host
     root = config_root("codex", host)
     user_config = _copy_config_folder(mirror, root, from_project=False)
+    if not rtk_obstacle("codex", View(host, "user")):
+        mirror.write(root / "rules/default.rules", RULE.encode())
     folders = mirror.project_folders
     if markers := names(user_config, "project_root_markers"):
         folders = _copy_root_marker(mirror, markers)

@@ -2,31 +2,21 @@
 
 import os
 import re
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from tokenmax.hook import ANY_COMMAND, saved
+from tokenmax.hook import saved
 from tokenmax.hook.rescue import Cut
 
 INPUT_KEY = "tool_input"
-SYSTEM_ROOTS = ["/etc/gemini-cli", "/Library/Application Support/GeminiCli"]
+WITH_REWRITE = {"hookEventName": "BeforeTool"}
+PROJECT_VARIABLE = ""
 LOGIN_SHELL = False
 AFTER_EVENT = "AfterTool"
 
 DEFAULT_CAP, LEAST_CAP = 40_000, 1000
 # Our note is added before the cut, so it takes this much from the end that is kept.
 _NOTE_ROOM = 700
-
-
-def rules(root: Path) -> Iterator[str]:
-    for path in (*root.glob("policies/*.toml"), *root.glob("extensions/*/policies/*.toml")):
-        yield path.read_text("utf-8", "replace")
-    for path in (*root.glob("settings.json"), *root.glob("system-defaults.json")):
-        settings = path.read_text("utf-8", "replace")
-        yield from re.findall(r"(?:run_shell_command|ShellTool)\([^)]*", settings)
-        if "olicyPaths" in settings:  # its rules are kept somewhere else
-            yield ANY_COMMAND
 
 
 def cut_of(event: dict[str, Any]) -> Cut | None:
@@ -45,13 +35,11 @@ def cut_of(event: dict[str, Any]) -> Cut | None:
 
 
 def _cap(cwd: str) -> int:
-    from tokenmax.recipes.roots import config_root
+    from tokenmax.recipes.settings import HOOK_BYTES, settings_of
     from tokenmax.recipes.visibility import View
     from tokenmax.system.host import Host
 
-    view = View(Host.current(), "user")
-    for root in (Path(cwd, ".gemini"), config_root("gemini", view.host)):
-        cap = view.json(root / "settings.json", "tools", "truncateToolOutputThreshold")
-        if isinstance(cap, int):
-            return cap
-    return DEFAULT_CAP
+    # A flag can trust the project, so its cap counts too.
+    view = View(Host.current()._replace(cwd=Path(cwd)), "project")
+    caps = settings_of("gemini", view, HOOK_BYTES).values("tools", "truncateToolOutputThreshold")
+    return next((it.value for it in caps if isinstance(it.value, int)), DEFAULT_CAP)

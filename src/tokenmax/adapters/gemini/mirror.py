@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from tokenmax.adapters.gemini.headless import parse_settings
+from tokenmax.adapters.gemini.rules import POLICY
 from tokenmax.adapters.gemini.trust import trust
 from tokenmax.doctor import hooks
 from tokenmax.doctor.instructions import copy_instructions
@@ -13,6 +14,7 @@ from tokenmax.errors import UserError
 from tokenmax.headless.job import Job
 from tokenmax.headless.script import Json
 from tokenmax.recipes.roots import config_root
+from tokenmax.recipes.rules import rtk_obstacle
 from tokenmax.recipes.visibility import View
 
 POLICY_FILES = tuple(
@@ -37,6 +39,8 @@ def copy(mirror: Mirror, job: Job) -> Job:
     host = mirror.host
     root = config_root("gemini", host)
     user_settings = _copy_config_folder(mirror, root, from_project=False)
+    if not rtk_obstacle("gemini", View(host, "user")):
+        mirror.write(root / "policies/rtk.toml", POLICY.encode())
     file_names = names(user_settings, "context.fileName")
     if host.cwd / ".gemini" != root:
         settings = _copy_config_folder(mirror, host.cwd / ".gemini", from_project=True)
