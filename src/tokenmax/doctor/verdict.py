@@ -9,6 +9,7 @@ from tokenmax.doctor.mirror import Guidance
 from tokenmax.doctor.session import COMMANDS, SAMPLE_NAME, SAMPLE_TEXT, Session, setup
 from tokenmax.hook import SAMPLE_FAILURE
 from tokenmax.recipes.recipe import recipe
+from tokenmax.recipes.rules import rtk_obstacle
 from tokenmax.recipes.visibility import View, hidden_reasons, is_needed
 from tokenmax.system.host import Host
 
@@ -171,6 +172,9 @@ def _judge_hooks(agent: str, result: Result, actual: Session, trusted: Session |
             result.notes.append(f"{subject} was not checked: your cap lets long output through.")
         elif kind not in silent:
             hook.status = "fired"
+        elif kind == "rtk" and (why := _guards_obstacle(agent, actual)):
+            hook.status = "pending"
+            result.notes.append(f"{subject} is pending: {why}")
         elif trusted and kind not in silent_hooks(trusted):
             hook.status = "pending"
             result.notes.append(f"{subject} waits for your trust. {setup(agent).TRUST_STEP}")
@@ -179,6 +183,13 @@ def _judge_hooks(agent: str, result: Result, actual: Session, trusted: Session |
             result.problems.append(f"{subject} is not trusted yet. With it trusted, {breakage}")
         elif result.shell_works:
             result.problems.append(f"{subject} had no effect. {_hook_cause(agent, kind, actual)}")
+
+
+def _guards_obstacle(agent: str, session: Session) -> str | None:
+    """rtk's own hook asks no rule."""
+    programs = (PurePath(hook.program).name for hook in session.mirror.hooks if hook.kind == "rtk")
+    is_guarded = not any(name.startswith("rtk") for name in programs)
+    return rtk_obstacle(agent, View(session.mirror.host, "user")) if is_guarded else None
 
 
 def _hook_cause(agent: str, kind: str, session: Session) -> str:
