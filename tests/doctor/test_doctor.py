@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from support.agents import AGENTS, git_init, run_agent, trust_codex_hooks
+from support.agents import AGENTS, allow_rtk, git_init, run_agent, trust_codex_hooks
 from support.machine import find_real
 
 pytestmark = pytest.mark.real
@@ -36,7 +36,7 @@ def test_a_fresh_install_passes_and_nothing_is_left_behind(machine):
         live = report["agents"][agent]["live"]
         assert (live["status"], live["guidance_loaded"], live["shell_works"]) == ("ok", True, True)
         assert live["added_bytes"] > 0
-    assert hook_states(report["agents"]["claude"]["live"]) == {"rtk": "fired"}
+    assert hook_states(report["agents"]["claude"]["live"]) == {"rtk": "pending"}
     assert machine.snapshot(state=True) == before
     assert list(machine.tmp.iterdir()) == []
 
@@ -225,6 +225,7 @@ def test_claudes_aggressive_hooks_fire(machine):
     (machine.home / ".local/bin").mkdir(parents=True)
     (machine.home / ".local/bin/tokenmax").symlink_to(find_real("tokenmax"))
     machine.add_real("claude", "rtk")
+    allow_rtk(machine, "claude")
     machine.run("install", "claude", "--mode", "aggressive", "--scope", "project")
 
     live = check(machine, "claude")
@@ -234,6 +235,7 @@ def test_claudes_aggressive_hooks_fire(machine):
 
 def test_the_codex_hook_is_pending_until_it_is_trusted(machine):
     machine.add_real("codex", "rtk")
+    allow_rtk(machine, "codex")
     machine.write(".codex/hooks.json", json.dumps(hooks(f"touch {machine.folder}/ran")))
     machine.run("install", "codex", "--mode", "aggressive")
     assert hook_states(check(machine, "codex")) == {"rtk": "pending", "rescue": "pending"}
@@ -258,6 +260,7 @@ def test_a_projects_codex_hook_is_pending_from_a_subfolder_too(machine):
 
 def test_gemini_follows_the_folders_trust(machine):
     machine.add_real("gemini", "rtk", "tokenmax")
+    allow_rtk(machine, "gemini")
     machine.run("install", "gemini", "--mode", "aggressive", "--scope", "project")
     assert hook_states(check(machine, "gemini")) == {"rtk": "pending", "rescue": "pending"}
 

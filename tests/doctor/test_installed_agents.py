@@ -45,8 +45,7 @@ def test_the_guidance_is_sent_the_command_is_not_and_the_shell_works(machine, ag
     arithmetic, status = model.tool_results
     assert "42" in arithmetic
     assert "untracked.txt" in status
-    # Only Claude Code has the rtk hook in stable mode, and rtk prints the short form.
-    assert ("?? untracked.txt" in status) == (agent == "claude")
+    assert "git add" in status  # git's own wording: the rtk hook waits for a rule
 
 
 @pytest.mark.parametrize(

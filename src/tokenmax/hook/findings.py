@@ -15,6 +15,7 @@ from tokenmax.hook.signals import (
     is_detail,
     is_pass,
     is_routine,
+    is_skip,
     logged_message,
     message_of,
     signal,
@@ -105,9 +106,15 @@ class Findings:
                 rank == MENTION
                 and (is_routine(line, steps=self.has_steps) or logged_message(line) is not None)
             )
-            if line and (is_quote or not is_dull):
+            if line and (is_quote or not is_dull or row in self.skips):
                 rows.append(row)
         return rows
+
+    @cached_property
+    def skips(self) -> dict[int, str]:
+        """The tests that did not run or were expected to fail. A logger's records are no tests."""
+        rows = ((row, line) for row, line in enumerate(self.lines) if is_skip(line))
+        return {row: line for row, line in rows if logged_message(line) is None}
 
     def counts_on(self, row: int) -> bool:
         """Whether it is the next figure of a counter."""

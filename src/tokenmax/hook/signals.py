@@ -28,6 +28,12 @@ _PASSED = re.compile(
     r"|^\s*(?:ok\s|[✓✔√]|=== (?:RUN|PAUSE|CONT)|\[ *(?:OK|RUN|\+) *\]|Passed |# Subtest)"
     r'|\.\. +(?:Passed\b|ok$)|\) passed\b|"Action":"(?:pass|run)"'
 )
+# A test that proved nothing. Some runners count these nowhere else.
+_SKIPPED = re.compile(
+    r"\b(?:SKIP(?:PED)?|XFAIL|XPASS|IGNORED|PENDING|TODO)\b|(?i:# (?:skip|todo)|\((?:skipped|pending))"
+    r'|\.\.\. ?(?:skipped|ignored|expected fail|unexpected succ)|"Action":"skip"| s = S$'
+    r"|^\s*(?:[○✎↓﹣↩] |Skipped |\[!\] )|\*\*\*(?:Skipped|Not Run)"
+)
 _FAILED = re.compile(r"FAIL(?<![\w/-]FAIL)(?<!\w\[FAIL)(?:ED|URES?)?(?![\w/-]|:? +0\b)")
 # JSON lines and logfmt. The figures are pino's and bunyan's.
 _LEVEL = re.compile(
@@ -96,6 +102,10 @@ _DETAIL = re.compile(r"$|\s|\d+ +\||[>E](?: |$)")
 
 def is_pass(line: str) -> bool:
     return bool(_PASSED.search(line))
+
+
+def is_skip(line: str) -> bool:
+    return bool(_SKIPPED.search(line[:500]))
 
 
 def is_routine(line: str, *, steps: bool = True) -> bool:

@@ -57,12 +57,6 @@ def is_trimmable(text: str) -> bool:
     return len(text) > THRESHOLD and text.count("\n") <= MAX_LINES
 
 
-def trim(text: str, full_output: str) -> str:
-    """The short form of `text`, ending in a note that names the file `full_output`."""
-    screen = Screen(text)
-    return Excerpt(screen, Findings(screen.lines)).text(full_output)
-
-
 class Excerpt:
     """The rows of a log that are shown."""
 
@@ -90,6 +84,7 @@ class Excerpt:
             parts += [*self._gap(expected, row), self._show(row)]
             expected = row + 1
         counts = {"error": self._unseen(VERDICT, ERROR), "warning": self._unseen(FINDING, WARNING)}
+        counts["skipped-test"] = len(self.findings.skips.keys() - self.kept)
         missing = "".join(
             f" {count} more {name} lines are not shown." for name, count in counts.items() if count
         )
@@ -113,6 +108,7 @@ class Excerpt:
             Claim(self._shared(self._blocks(found)), 3),
             Claim(self._shared(self._blocks(warnings)), 0.5),
             Claim(self._shared(self._blocks(mentions)), 0.5),
+            Claim(findings.skips, 1),
             Claim(chain(self._ending(), self._unusual()), 4),
         ]
 

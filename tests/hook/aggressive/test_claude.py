@@ -5,7 +5,7 @@ import re
 import sys
 
 import pytest
-from support.agents import git_init, run_agent
+from support.agents import allow_rtk, git_init, run_agent
 
 from tokenmax.headless.script import Call, Say, Shell
 
@@ -285,6 +285,7 @@ def test_with_both_scopes_each_hook_acts_once_and_the_path_need_not_hold_us(mach
     git_init(machine)
     install(machine)
     install(machine, "--scope", "project")
+    allow_rtk(machine, "claude")
 
     *long, status = results(machine, LONG, f"{LONG}; exit 1", "git status")
 

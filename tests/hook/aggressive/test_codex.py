@@ -5,7 +5,7 @@ import re
 import subprocess
 
 import pytest
-from support.agents import run_agent, trust_codex_hooks
+from support.agents import allow_rtk, run_agent, trust_codex_hooks
 
 from tokenmax.headless.script import Say, Shell
 
@@ -17,6 +17,7 @@ CONFIG = ".codex/config.toml"
 @pytest.fixture
 def machine(machine):
     machine.add_real("codex", "rtk", "tokenmax")
+    allow_rtk(machine, "codex")
     subprocess.run(["git", "init", "-q"], cwd=machine.project, env=machine.env, check=True)
     return machine
 

@@ -4,7 +4,7 @@ import re
 import subprocess
 
 import pytest
-from support.agents import run_agent
+from support.agents import allow_rtk, run_agent
 
 from tokenmax.headless.script import Call, Say, Shell
 
@@ -34,6 +34,7 @@ def results(machine, *steps, **options):
 
 
 def test_the_cap_and_the_hook_take_effect_and_keep_the_folder(machine):
+    allow_rtk(machine, "gemini")
     real = (machine.bin / "rtk").readlink()
     machine.add_script("rtk", f'echo "$*" >> {machine.tmp}/calls; exec {real} "$@"')
 
@@ -48,6 +49,7 @@ def test_the_cap_and_the_hook_take_effect_and_keep_the_folder(machine):
 
 def test_a_denied_command_stays_denied(machine):
     machine.write(".gemini/policies/mine.toml", DENY_GIT_STATUS)
+    allow_rtk(machine, "gemini")
 
     (result,) = results(machine, Shell("git status"))
 
@@ -60,6 +62,16 @@ def test_the_hook_approves_nothing(machine):
     (result,) = results(machine, Shell("git status"), tools="default", args=allows_only_echo)
 
     assert "denied" in result
+
+
+def test_git_status_runs_headless_under_its_own_rule_and_under_rtks(machine):
+    subprocess.run(["git", "init", "-q"], cwd=machine.project, env=machine.env, check=True)
+    options = {"tools": "default", "args": ["--allowed-tools=run_shell_command(git status)"]}
+    assert "git add" in results(machine, Shell("git status"), **options)[0]
+
+    allow_rtk(machine, "gemini")
+
+    assert "?? sub/" in results(machine, Shell("git status"), tools="default")[0]
 
 
 @pytest.mark.parametrize("removed", ["rtk", "tokenmax"])
