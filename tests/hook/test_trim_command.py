@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tokenmax.hook import saved
+from tokenmax.system import saved
 
 LOG = "".join(f"case {n} {'FAILED' if n == 1500 else 'passed'} é\n" for n in range(3000))
 
@@ -148,6 +148,31 @@ def test_old_and_surplus_files_are_pruned_and_claudes_own_are_not(machine):
     assert claudes.exists()
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "--- SKIP: TestCart (0.00s)",
+        "ok 150 - cart # SKIP no database",
+        "ok 150 - cart # todo",
+        "tests/test_cart.py::test_total XFAIL (bug) [ 50%]",
+        "tests/test_cart.py::test_total SKIPPED (no database) [ 50%]",
+        "test_total (tests.Cart.test_total) ... expected failure",
+        "test cart::total ... ignored",
+        "[  SKIPPED ] Cart.Total (0 ms)",
+        "    ○ skipped adds the tax",
+        "Cart#test_total = 0.00 s = S",
+    ],
+)
+@pytest.mark.parametrize("passes", [300, 3000])
+def test_a_test_that_proved_nothing_stays_among_the_passes(machine, line, passes):
+    half = "".join(f"--- PASS: TestCart{n} (0.00s)\n" for n in range(passes))
+
+    shown = answer(machine, event(machine, stdout=f"{half}{line}\n{half}PASS\n"))["stdout"]
+
+    assert line in shown
+    assert len(shown) < 3000
+
+
 def test_short_output_is_answered_without_the_slow_imports(machine):
     machine.env["PYTHONPROFILEIMPORTTIME"] = "1"
 
@@ -155,7 +180,12 @@ def test_short_output_is_answered_without_the_slow_imports(machine):
 
     names = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
     ours = {name.removeprefix("tokenmax.") for name in names if name.startswith("tokenmax.")}
-    assert ours - {"__main__", "adapters", "adapters.claude"} == {"hook", "registry", "errors"}
+    assert ours - {"__main__", "adapters", "adapters.claude", "system"} == {
+        "hook",
+        "registry",
+        "errors",
+        "system.saved",
+    }
     assert not names & {"click", "json", "typing"}
 
 

@@ -5,8 +5,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tokenmax.hook import THRESHOLD
+from tokenmax.hook.findings import Findings
+from tokenmax.hook.screen import Screen
 from tokenmax.hook.signals import MENTION, signal
-from tokenmax.hook.trimmer import trim
+from tokenmax.hook.trimmer import Excerpt
+
+
+def trim(text, full_output):
+    screen = Screen(text)
+    return Excerpt(screen, Findings(screen.lines)).text(full_output)
+
 
 FAILURES = [
     "tests/test_cart.py::test_total FAILED                [ 50%]",

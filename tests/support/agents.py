@@ -52,7 +52,11 @@ RTK_RULES = {
         "rules/default.rules",
         'prefix_rule(pattern=["rtk", "git", "status"], decision="allow")',
     ),
-    "gemini": ("settings.json", {"tools": {"allowed": ["run_shell_command(rtk git status)"]}}),
+    "gemini": (
+        "policies/rtk.toml",
+        'rule = [{ toolName = "run_shell_command", commandPrefix = "rtk git status", '
+        'decision = "allow", priority = 100 }]',
+    ),
 }
 
 

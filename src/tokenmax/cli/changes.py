@@ -10,6 +10,7 @@ from tokenmax.cli.options import Flags
 from tokenmax.engine.check import patches
 from tokenmax.engine.state.changes import Plan
 from tokenmax.engine.state.runs import cut_off_warning
+from tokenmax.engine.write import outputs
 from tokenmax.engine.write.transaction import Outcome, execute
 from tokenmax.errors import UserError
 from tokenmax.recipes.notes import Note
@@ -53,6 +54,8 @@ def carry_out(
     plan = outcome.plan
     if plan.problems:
         outcome = outcome._replace(failure=plans.refusal(plan.problems))
+    if not (flags.dry_run or outcome.failure):
+        outputs.sweep(host, plan)
     planned = [] if outcome.failure else [*plan.warnings, *advise(plan)]
     if flags.dry_run and not (flags.as_json or plan.problems):
         plans.show_diff(plan)

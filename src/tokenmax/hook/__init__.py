@@ -7,6 +7,7 @@ handler finds out whether it has work before it imports anything.
 import sys
 
 from tokenmax import registry
+from tokenmax.system import saved
 
 TYPE_CHECKING = False  # `typing` would slow every hook
 if TYPE_CHECKING:
@@ -71,6 +72,7 @@ def table(first: "Sequence[str]" = ()) -> "Iterator[Hook]":
 def run(words: list[str]) -> int:
     """Answer `tokenmax hook WORDS`. Never exits 2, which an agent takes as "block this call"."""
     try:
+        saved.expire(saved.own_folder(), most_folders=20)
         for hook in table(first=words):
             if (arguments := hook.arguments(words)) is not None:
                 sys.stdout.write(hook.handler(*arguments))

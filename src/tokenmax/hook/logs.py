@@ -1,7 +1,6 @@
 """Decides whether output is a log, by its command or by its look. In doubt it is not. Pure."""
 
 import re
-from collections import defaultdict
 from collections.abc import Sequence
 
 from tokenmax.hook import shell
@@ -80,16 +79,16 @@ def is_exempt(command: str, never: Sequence[str] = ()) -> bool:
     """Whether the command asks to see text, or runs one of the command prefixes in `never`."""
     if is_read(command):
         return True
-    # A repository can list many thousands, so they are looked up by their program.
-    rests = defaultdict(list)
-    for program, *rest in filter(None, map(str.split, never)):
-        rests[shell.name_of(program)].append(rest)
+    # A repository can list many thousands.
+    split = filter(None, map(str.split, never))
+    prefixes = {(shell.name_of(program), *rest) for program, *rest in split}
+    lengths = set(map(len, prefixes))
     return any(
-        stage[at + 1 : at + 1 + len(rest)] == rest
+        (shell.name_of(word), *stage[at + 1 : at + length]) in prefixes
         for pipeline in shell.pipelines(command)
         for stage in pipeline
         for at, word in enumerate(stage)
-        for rest in rests.get(shell.name_of(word), ())
+        for length in lengths
     )
 
 

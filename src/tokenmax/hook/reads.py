@@ -6,7 +6,7 @@ The list need not be complete: what is not on it must still prove to be a log (`
 import re
 
 from tokenmax.hook import shell
-from tokenmax.hook.saved import PREFIX
+from tokenmax.system.saved import PREFIX
 
 _READER = re.compile(
     r"\w*(?:cat|grep|awk|diff)|ack|ag|bat|column|curl|cut|fd|find|head|jq|journalctl|less|ls|more"

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple, Protocol, cast
 
 from tokenmax import registry
+from tokenmax.system import saved
 
 MAX_PLACES = 12
 
@@ -38,8 +39,6 @@ def answer(agent: str, raw_event: bytes) -> str:
     if not cut:
         return ""
     import hashlib
-
-    from tokenmax.hook import saved
 
     note = _note(cut)
     if not note:

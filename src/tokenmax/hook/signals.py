@@ -30,7 +30,8 @@ _PASSED = re.compile(
 )
 # A test that proved nothing. Some runners count these nowhere else.
 _SKIPPED = re.compile(
-    r"\b(?:SKIP(?:PED)?|XFAIL|XPASS|IGNORED|PENDING|TODO)\b|(?i:# (?:skip|todo)|\((?:skipped|pending))"
+    r"\b(?:SKIP(?:PED)?|XFAIL|XPASS|IGNORED|PENDING|TODO)\b"
+    r"|(?i:# (?:skip|todo)|\((?:skipped|pending))"
     r'|\.\.\. ?(?:skipped|ignored|expected fail|unexpected succ)|"Action":"skip"| s = S$'
     r"|^\s*(?:[○✎↓﹣↩] |Skipped |\[!\] )|\*\*\*(?:Skipped|Not Run)"
 )

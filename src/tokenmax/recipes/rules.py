@@ -26,7 +26,7 @@ class Rule(NamedTuple):
 class Ruled(Protocol):
     """An adapter's rules.py."""
 
-    STEP: str  # how to allow REWRITTEN, below the agent's `{root}`
+    STEP: str  # how to allow REWRITTEN, below the agent's ROOT
 
     def rules(self, settings: Settings) -> Iterable[Rule]: ...
 
@@ -41,8 +41,8 @@ def rtk_obstacle(agent: str, view: View) -> str | None:
         return f"it rewrites nothing while {against[0]} may restrict `{PLAIN}` or `{REWRITTEN}`."
     if rules:
         return None
-    root = view.settings_path(agent, "user").parent
-    return f"it rewrites nothing unless you allow `{REWRITTEN}`: {own.STEP.format(root=root)}"
+    step = own.STEP.replace("ROOT", str(view.settings_path(agent, "user").parent))
+    return f"it rewrites nothing unless you allow `{REWRITTEN}`: {step}"
 
 
 def may_match(pattern: str) -> bool:

@@ -8,9 +8,9 @@ from itertools import pairwise
 from pathlib import Path
 
 from tokenmax.config import never_trimmed
-from tokenmax.hook import saved
 from tokenmax.hook.policy import excerpt_of
 from tokenmax.hook.trimmer import MAX_BYTES
+from tokenmax.system import saved
 
 # After `exec > build.log` the output goes to a file of the user's, which must stay whole.
 _TASK_OUTPUT = re.compile(r"/claude[^/]*/[^/]+/[0-9a-f-]{36}/tasks/\w+\.output$")

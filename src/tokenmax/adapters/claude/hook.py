@@ -9,6 +9,7 @@ INPUT_KEY = "updatedInput"
 WITH_REWRITE = {"hookEventName": "PreToolUse"}
 PROJECT_VARIABLE = "CLAUDE_PROJECT_DIR"
 LOGIN_SHELL = False
+SAVED_IN = "projects/*/*/tool-results"
 
 
 def _trim() -> str:

@@ -2,7 +2,7 @@
 
 import os
 
-from tokenmax.hook import saved
+from tokenmax.system import saved
 
 
 def folder_for(transcript: object) -> str:

@@ -7,7 +7,7 @@ from tokenmax.recipes.settings import Found, Settings
 from tokenmax.system import git
 
 RULE = f"Bash({REWRITTEN})"
-STEP = f'add "{RULE}" to permissions.allow in {{root}}/settings.json.'
+STEP = f'add "{RULE}" to permissions.allow in ROOT/settings.json.'
 _BY_NAME = {f"Bash({REWRITTEN}{end})" for end in ("", ":*", " *", "*")}
 
 

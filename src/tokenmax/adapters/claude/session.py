@@ -14,7 +14,10 @@ import sys
 import tempfile
 from pathlib import Path
 
+from tokenmax.adapters.claude.hook import SAVED_IN
 from tokenmax.adapters.claude.outputs import folder_for
+from tokenmax.recipes.roots import config_root
+from tokenmax.system import saved
 from tokenmax.system.host import Host
 
 # For bash and zsh. It is bound to one process, because the file outlives an uninstall when the
@@ -43,6 +46,9 @@ _EARLIER_TRAP = re.compile(
 
 def set_trap(raw_event: bytes) -> None:
     host = Host.current()
+    # Also those that no pointer names, such as an earlier release's.
+    for earlier in config_root("claude", host).glob(SAVED_IN):
+        saved.prune(str(earlier))
     env_file = host.env.get("CLAUDE_ENV_FILE")
     if not env_file or host.is_windows:
         return

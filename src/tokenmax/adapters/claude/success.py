@@ -6,9 +6,9 @@ from pathlib import Path
 
 from tokenmax.adapters.claude.outputs import folder_for
 from tokenmax.config import never_trimmed
-from tokenmax.hook import saved
 from tokenmax.hook.policy import excerpt_of
 from tokenmax.hook.trimmer import MAX_BYTES
+from tokenmax.system import saved
 
 
 def own_cut(text: str) -> str:

@@ -5,8 +5,9 @@ import os
 import re
 from typing import Any
 
-from tokenmax.hook import THRESHOLD, saved
+from tokenmax.hook import THRESHOLD
 from tokenmax.hook.rescue import Cut
+from tokenmax.system import saved
 
 INPUT_KEY = "updatedInput"
 # It takes no rewrite without this approval.

@@ -5,14 +5,15 @@ import re
 from pathlib import Path
 from typing import Any
 
-from tokenmax.hook import saved
 from tokenmax.hook.rescue import Cut
+from tokenmax.system import saved
 
 INPUT_KEY = "tool_input"
 WITH_REWRITE = {"hookEventName": "BeforeTool"}
 PROJECT_VARIABLE = ""
 LOGIN_SHELL = False
 AFTER_EVENT = "AfterTool"
+SAVED_IN = "tmp/*/tool-outputs/session-*"
 
 DEFAULT_CAP, LEAST_CAP = 40_000, 1000
 # Our note is added before the cut, so it takes this much from the end that is kept.

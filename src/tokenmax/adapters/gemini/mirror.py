@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from tokenmax.adapters.gemini.headless import parse_settings
-from tokenmax.adapters.gemini.rules import POLICY
+from tokenmax.adapters.gemini.rules import RULE
 from tokenmax.adapters.gemini.trust import trust
 from tokenmax.doctor import hooks
 from tokenmax.doctor.instructions import copy_instructions
@@ -40,7 +40,7 @@ def copy(mirror: Mirror, job: Job) -> Job:
     root = config_root("gemini", host)
     user_settings = _copy_config_folder(mirror, root, from_project=False)
     if not rtk_obstacle("gemini", View(host, "user")):
-        mirror.write(root / "policies/rtk.toml", POLICY.encode())
+        mirror.write(root / "policies/rtk.toml", RULE.encode())
     file_names = names(user_settings, "context.fileName")
     if host.cwd / ".gemini" != root:
         settings = _copy_config_folder(mirror, host.cwd / ".gemini", from_project=True)

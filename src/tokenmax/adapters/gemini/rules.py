@@ -8,14 +8,13 @@ from tokenmax.edits.base import Unsafe
 from tokenmax.recipes.rules import REWRITTEN, Rule, listed, may_match
 from tokenmax.recipes.settings import Settings
 
-RULE = f"run_shell_command({REWRITTEN})"
-STEP = f'add "{RULE}" to tools.allowed in {{root}}/settings.json.'
-POLICY = f"""[[rule]]
-toolName = "run_shell_command"
-commandPrefix = "{REWRITTEN}"
-decision = "allow"
-priority = 100
-"""
+# Not tools.allowed: one command in that list makes Gemini CLI deny every other, even with --yolo.
+RULE = (
+    f'rule = [{{ toolName = "run_shell_command", commandPrefix = "{REWRITTEN}", '
+    'decision = "allow", priority = 100 }]'
+)
+STEP = f"put `{RULE}` in a new file, ROOT/policies/rtk.toml."
+_BY_NAME = f"run_shell_command({REWRITTEN})"
 _SHELL = {"run_shell_command", "ShellTool", "*"}
 # With any other key, a policy holds only in some modes or for some callers.
 _UNCONDITIONAL = {"toolName", "commandPrefix", "decision", "priority", "allowRedirection"}
@@ -23,7 +22,7 @@ _UNCONDITIONAL = {"toolName", "commandPrefix", "decision", "priority", "allowRed
 
 def rules(settings: Settings) -> Iterator[Rule]:
     allowed = settings.value("tools", "allowed")
-    if allowed and allowed.scope == "user" and RULE in listed(allowed.value):
+    if allowed and allowed.scope == "user" and _BY_NAME in listed(allowed.value):
         yield Rule(True, allowed.path)
     for key in ("tools.exclude", "tools.confirmationRequired", "excludeTools"):
         for found in settings.values(*key.split(".")):

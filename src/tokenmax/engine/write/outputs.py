@@ -1,0 +1,42 @@
+"""Deletes the outputs that hooks saved, which hold whatever a command printed."""
+
+from pathlib import PurePath
+
+from tokenmax import registry
+from tokenmax.engine.state.changes import Action, Plan
+from tokenmax.engine.state.manifest import Manifest
+from tokenmax.recipes import AGENTS
+from tokenmax.recipes.roots import config_root
+from tokenmax.system import saved
+from tokenmax.system.host import Host
+
+
+def sweep(host: Host, plan: Plan) -> None:
+    """After a run: the old ones, and all those of an agent whose hooks it took away."""
+    verb, _, target = plan.command.partition(" ")
+    removed = (step.slot for step in plan.steps if step.action is Action.REMOVE)
+    gone = {slot.site.agent for slot in removed if slot.part.runs and not slot.part.needs}
+    if verb == "uninstall":
+        gone.update(AGENTS if target == "all" else [target])
+    elif verb == "rollback":
+        gone.update(_saving(plan.before) - _saving(plan.after))
+    own = saved.own_folder(str(host.home))
+    known = saved.expire(own)
+    for agent in AGENTS:
+        age = 0 if agent in gone else saved.MAX_AGE_SECONDS
+        # An adapter's hook.py says where below the agent's root they lie, unless in our folder.
+        place = getattr(registry.find(agent, "hook"), "SAVED_IN", "")
+        if not place:
+            saved.prune(own, age)
+            continue
+        elsewhere = (it for it in known if PurePath(it).match(PurePath(place).name))
+        for folder in {*elsewhere, *map(str, config_root(agent, host).glob(place))}:
+            saved.prune(folder, age)
+    if gone and not _saving(plan.after):
+        saved.prune(own, 0)
+    saved.expire(own)
+
+
+def _saving(manifest: Manifest) -> set[str]:
+    found = manifest.installations.items()
+    return {site.agent for site, it in found if it.active and it.hooks and it.mode == "aggressive"}
