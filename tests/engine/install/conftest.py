@@ -1,10 +1,1 @@
-import pytest
-from support.homes import add_agents, add_tools
-
-
-@pytest.fixture
-def machine(machine):
-    """With stand-ins for the three agents, rtk and rg."""
-    add_agents(machine)
-    add_tools(machine, "rtk", "rg")
-    return machine
+from support.fixtures import machine as machine

@@ -3,6 +3,7 @@
 import shutil
 
 import pytest
+from support.fixtures import machine as machine
 from support.homes import (
     CLAUDE,
     COMMAND,

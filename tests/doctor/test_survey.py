@@ -1,4 +1,5 @@
 import pytest
+from support.fixtures import machine as machine
 from support.homes import CLAUDE, SETTINGS, START, add_tools, statuses
 
 

@@ -4,6 +4,7 @@ import json
 import shutil
 
 import pytest
+from support.fixtures import machine as machine
 from support.homes import CLAUDE, COMMAND, MANIFEST, SETTINGS, START, furnish
 
 

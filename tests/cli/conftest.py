@@ -1,0 +1,1 @@
+from support.fixtures import machine as machine
