@@ -1,17 +1,42 @@
-"""The few file operations that the engine needs. Those that write are the transaction's alone."""
+"""The few file operations that the engine needs. Only the transaction writes a user's file."""
 
+import errno
 import os
+import shutil
 import stat
 import sys
+import time
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from tokenmax.edits.base import MAX_BYTES, Unsafe
 from tokenmax.errors import UserError
 
+if sys.platform == "darwin":
+    import fcntl
+
 PRIVATE_FILE = 0o600
 PRIVATE_FOLDER = 0o700
 CLOSE_IT = "Close the agent or editor that has it open, or check its permissions, then retry."
+# What some file systems refuse, with the way out.
+_MOUNTED = (
+    "is mounted on its own, as in a container, so it cannot be replaced safely",
+    "Mount the folder around it instead, or paste what `tokenmax diff` prints by hand.",
+)
+REFUSALS = {
+    errno.EBUSY: _MOUNTED,
+    errno.EXDEV: _MOUNTED,
+    errno.ENOLCK: (
+        "is on a file system that gives no locks",
+        "Turn locking on for that mount, or make ~/.tokenmax a link to a folder on a local disk.",
+    ),
+    errno.EPERM: (
+        "is protected, or its file system refuses to keep a file's permissions",
+        "Check its attributes and the mount's options, or paste what `tokenmax diff` prints.",
+    ),
+}
 
 
 def resolve(path: Path) -> Path:
@@ -69,26 +94,33 @@ def make_folder(folder: Path, mode: int = 0o777) -> None:
 def create(path: Path, data: bytes, *, like: Path | None = None, mode: int = 0o666) -> None:
     """Write a new file to the disk, with the owner, mode and attributes of `like` if given."""
     first_mode = PRIVATE_FILE if like else mode
-    with open(path, "xb", opener=lambda name, flags: os.open(name, flags, first_mode)) as file:
+    with open(path, "xb", opener=partial(os.open, mode=first_mode)) as file:
         file.write(data)
         file.flush()
         if like:
-            import shutil
-
             _copy_owner(like, path)
-            shutil.copystat(like, path)
-            os.utime(path)
+            _copy_attributes(like, path)
         else:
             adopt_parents_owner(path)
         os.fsync(file.fileno())
 
 
-def write_private(path: Path, data: bytes) -> None:
-    """Write one of our own files, whole or not at all. For the holder of the lock."""
-    temporary = path.with_suffix(".tmp")
-    temporary.unlink(missing_ok=True)
-    create(temporary, data, mode=PRIVATE_FILE)
-    replace(temporary, path)
+def write_whole(path: Path, *pieces: bytes, durable: bool = True) -> None:
+    """Write one of our own files, whole or not at all, and for its owner's eyes only."""
+    for folder in missing_folders(path):
+        make_folder(folder)
+    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    try:
+        with open(draft, "wb", opener=partial(os.open, mode=PRIVATE_FILE)) as file:
+            adopt_parents_owner(draft)
+            file.writelines(pieces)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        replace(draft, path)
+    except BaseException:
+        draft.unlink(missing_ok=True)
+        raise
 
 
 def replace(source: Path, target: Path) -> None:
@@ -101,8 +133,6 @@ def delete(path: Path) -> None:
 
 def _patiently(action: Callable[[], None]) -> None:
     if sys.platform == "win32":
-        import time
-
         # Windows refuses while an agent, editor or virus scanner has the file open.
         for pause in (0.05, 0.2, 0.5, 1, 2):
             try:
@@ -116,6 +146,8 @@ def failure(error: OSError, path: Path, code: str) -> UserError:
     if may_be_held_open(error):
         message = f"{path} is open in another program, or protected ({error.strerror})."
         return UserError(message, CLOSE_IT, code=code)
+    if refusal := REFUSALS.get(error.errno or 0):
+        return UserError(f"{path} {refusal[0]}.", refusal[1], code=code)
     hint = "Check the free disk space and the permissions there, then retry."
     return UserError(f"{path}: {error.strerror or error}.", hint, code=code)
 
@@ -125,14 +157,18 @@ def may_be_held_open(error: OSError) -> bool:
     return sys.platform == "win32" and isinstance(error, PermissionError)
 
 
-def sync_folder(folder: Path) -> None:
-    """Make the folder's renames survive a power cut."""
-    if sys.platform != "win32" and os.access(folder, os.R_OK):
-        import errno
+def sync_folder(folder: Path, *, drive: bool = False) -> None:
+    """Make the folder's renames survive a power cut.
 
+    On macOS, what was synced may still be in the drive's cache. `drive` empties that, slowly.
+    """
+    if sys.platform != "win32" and os.access(folder, os.R_OK):
         descriptor = os.open(folder, os.O_RDONLY)
         try:
             os.fsync(descriptor)
+            if sys.platform == "darwin" and drive:
+                with suppress(OSError):  # network drives have no such call
+                    fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
         except OSError as error:
             if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # some network file systems
                 raise
@@ -144,6 +180,16 @@ def adopt_parents_owner(path: Path) -> None:
     """Under sudo, what we create in a user's folder must be that user's."""
     if sys.platform != "win32" and os.geteuid() == 0:
         _copy_owner(path.parent, path)
+
+
+def _copy_attributes(source: Path, path: Path) -> None:
+    try:
+        shutil.copystat(source, path)
+        os.utime(path)
+    except PermissionError:
+        # Windows shares and FAT disks refuse, and give every file the same mode.
+        if source.stat().st_mode != path.stat().st_mode:
+            raise
 
 
 def _copy_owner(source: Path, path: Path) -> None:

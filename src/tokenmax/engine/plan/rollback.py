@@ -114,7 +114,7 @@ def _agree(site: Site, one: Installations, other: Installations) -> bool:
 
 def _old_bytes(run: Run, file: RunFile, backup: Path | None) -> bytes | None:
     old = disk.read(backup) if backup else None
-    if file_digest(old) != file.before:
+    if run.pruned or file_digest(old) != file.before:
         raise _refusal(
             f"Run {run.id} has no usable backup of {file.paths[0]}: it ran with --no-backup, "
             "or its backups were pruned or changed.",

@@ -40,6 +40,7 @@ class Run(NamedTuple):
     before: Installations  # this and `after` hold only the sites that the run touched
     after: Manifest | None  # None: a run of the Node program
     format: int = stored.FORMAT  # of its record
+    pruned: bool = False  # `before` has lost text that a rollback would need
 
 
 def manifest_path(host: Host) -> Path:
@@ -74,7 +75,8 @@ def backup_name(position: int, change: Change) -> str | None:
 
 def has_backups(host: Host, run: Run) -> bool:
     folder = backup_folder(host, run.id)
-    return all((folder / file.backup).is_file() for file in run.files if file.backup)
+    copies = (folder / file.backup for file in run.files if file.backup)
+    return not run.pruned and all(map(Path.is_file, copies))
 
 
 def run_ids(host: Host) -> list[str]:
@@ -114,6 +116,7 @@ def read_run(host: Host, run_id: str) -> Run:
             before=before,
             after=Manifest(after, {}),
             format=document["format"],
+            pruned=bool(document.get("pruned")),
         )
 
     return stored.load(path, path.read_bytes(), build, MOVE_ASIDE)
@@ -136,6 +139,7 @@ def dump_run(run: Run, home: Path) -> bytes:
             "before": manifest.installations_to_json(before, home),
             "after": manifest.installations_to_json(after, home),
         }
+        | ({"pruned": True} if run.pruned else {})
     )
 
 

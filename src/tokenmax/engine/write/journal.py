@@ -2,6 +2,7 @@
 
 import errno
 import os
+import shutil
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -41,7 +42,7 @@ def write(host: Host, journal: Journal) -> None:
         "entries": [e._asdict() | {"target": portable(e.target, home)} for e in journal.entries],
         "newFolders": [portable(folder, home) for folder in journal.new_folders],
     }
-    disk.write_private(runs.journal_path(host), stored.dump(document))
+    disk.write_whole(runs.journal_path(host), stored.dump(document))
     disk.sync_folder(host.state_dir)
 
 
@@ -69,8 +70,6 @@ def read(host: Host) -> Journal | None:
 
 def undo(host: Host, journal: Journal) -> Undone:
     """Put back the old bytes. It can be cut off anywhere and be run again."""
-    import shutil
-
     backups = runs.backup_folder(host, journal.run_id)
     outcome = Undone([], [])
     for position in range(len(journal.entries)):

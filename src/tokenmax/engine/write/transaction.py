@@ -9,24 +9,27 @@
 """
 
 import os
+import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
+from filelock import FileLock, Timeout
+
 from tokenmax.edits import toml_key
 from tokenmax.edits.base import Unsafe, decode
 from tokenmax.engine.state import manifest, runs, stored
 from tokenmax.engine.state.changes import Change, Plan
-from tokenmax.engine.write import journal, lock
+from tokenmax.engine.write import journal
 from tokenmax.engine.write.journal import Entry, Journal
 from tokenmax.errors import UserError
 from tokenmax.system import disk
 from tokenmax.system.host import Host
 from tokenmax.timestamps import iso_millis
 
-LOCK_SECONDS = 30
+QUIET_SECONDS, LOCK_SECONDS = 0.5, 30
 
 
 class Outcome(NamedTuple):
@@ -73,19 +76,23 @@ def locked(host: Host, on_wait: Callable[[], None]) -> Iterator[list[str]]:
         for parent in disk.missing_folders(folder):
             disk.make_folder(parent)
         disk.make_folder(folder, disk.PRIVATE_FOLDER)
-        held.enter_context(lock.holding(path, LOCK_SECONDS, on_wait))
-    except lock.Busy:
+        lock = FileLock(path, mode=disk.PRIVATE_FILE)
+        try:
+            held.enter_context(lock.acquire(QUIET_SECONDS))
+        except Timeout:
+            on_wait()
+            held.enter_context(lock.acquire(LOCK_SECONDS))
+    except Timeout:
         message = f"Another tokenmax has held {path} for {LOCK_SECONDS} seconds."
         raise UserError(message, "Let it finish, then retry.", code="preflight_failed") from None
     except OSError as error:
         raise disk.failure(error, path, "preflight_failed") from None
     with held:
+        disk.adopt_parents_owner(path)
         yield _recover(host)
 
 
 def drop_backups(host: Host, run_id: str) -> None:
-    import shutil
-
     if (folder := runs.backup_folder(host, run_id)).exists():
         shutil.rmtree(folder)
 
@@ -114,6 +121,7 @@ def _apply(host: Host, plan: Plan, keep_backups: bool) -> Outcome:
         _write(record, changes, plan.empty_folders)
         _validate(plan, changes)
         with _failing_as("write_failed", runs.journal_path(host)):
+            disk.sync_folder(host.state_dir, drive=True)
             disk.delete(runs.journal_path(host))
     except BaseException as cause:
         # Ctrl-C can land just after the commit.
@@ -181,7 +189,7 @@ def _back_up(host: Host, record: Journal, changes: Sequence[Change]) -> None:
         if entry.backup and change.before is not None:
             disk.create(folder / entry.backup, change.before, like=change.target)
     for written in (folder, folder.parent, host.state_dir):
-        disk.sync_folder(written)
+        disk.sync_folder(written, drive=written == host.state_dir)
 
 
 def _write(record: Journal, changes: Sequence[Change], empty_folders: Sequence[Path]) -> None:
