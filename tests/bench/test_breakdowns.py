@@ -71,7 +71,7 @@ def test_the_dearest_comes_first_not_the_largest(machine):
 
 def test_a_change_of_folder_is_no_change_of_project(machine):
     make.mark_installed(machine.home)
-    (machine.project / ".git").mkdir()
+    machine.write(machine.project / ".git/HEAD", "ref: refs/heads/main\n")
     for days, folder in ((-1, "src"), (1, "tests")):
         turns = [Turn(INSTALLED + days * DAY)]
         make.claude_session(machine.home, turns, cwd=str(machine.project / folder))

@@ -21,6 +21,8 @@ def test_subfolders_worktrees_and_links_are_one_repository(machine):
     for words in ("init -q", "commit -qm a --allow-empty", "worktree add -q ../shop-fix"):
         subprocess.run([*git, *words.split()], env=machine.env, check=True)
 
+    (shop / "src/.git").mkdir()  # as a sandbox leaves it
+
     found = projects(shop / "src", shop / "deleted/since", branch, link / "src")
 
     assert found == [str(shop)] * 4
@@ -29,7 +31,7 @@ def test_subfolders_worktrees_and_links_are_one_repository(machine):
 def test_a_dotfiles_repository_or_a_folder_of_projects_swallows_none(machine):
     home, src = machine.home, machine.home / "src"
     for folder in (home / ".git", src / "shop/.git", src / "shop/vendor/lib/.git"):
-        folder.mkdir(parents=True)
+        machine.write(folder / "HEAD", "ref: refs/heads/main\n")
     folders = [home, src, src / "shop", src / "shop/vendor/lib", src / "deleted"]
 
     assert projects(*folders, home=home) == list(map(str, folders))

@@ -3,6 +3,7 @@
 import subprocess
 
 import pytest
+from support.homes import add_agents, add_tools
 from support.machine import WINDOWS, find_real
 
 from tokenmax.system import git
@@ -64,3 +65,17 @@ def test_a_program_that_the_repository_configures_is_not_run(shop, machine):
     assert not (machine.tmp / "ran").exists()
     in_git(shop, "ls-files")
     assert (machine.tmp / "ran").exists()
+
+
+def test_a_personal_file_in_git_is_noticed_in_a_worktree_too(shop, machine):
+    add_agents(machine)
+    add_tools(machine, "rtk")
+    machine.write(shop / ".claude/settings.local.json", "{}")
+    in_git(shop, "add", "--force", ".")
+    in_git(shop, "commit", "-m", "Too much")
+    in_git(shop, "worktree", "add", tree := shop.with_name("fix"))
+
+    result = machine.json("install", "claude", "--scope", "project", cwd=tree)
+
+    assert "is personal, but it is in git" in " ".join(result["warnings"])
+    assert "settings.local.json" in (shop / ".git/info/exclude").read_text()

@@ -30,10 +30,6 @@ def find_project(cwd: Path, home: Path) -> Path | None:
     return None
 
 
-def find_repository(cwd: Path) -> Path | None:
-    return git.top(cwd)
-
-
 def never_trimmed(cwd: Path, home: Path) -> list[str]:
     """The commands whose output stays whole, from both files. A faulty file counts as none."""
     project = find_project(cwd, home)

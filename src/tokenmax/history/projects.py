@@ -8,6 +8,8 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path, PurePath, PurePosixPath, PureWindowsPath
 
+from tokenmax.system import git
+
 LONGEST_PATH = 4096
 # A root or a home, of any machine. Dotfiles may make it a repository, but it holds many projects.
 ABOVE_PROJECTS = re.compile(r"(\w:|/mnt/\w)?(/|/root|/tmp|/(home|Users)(/[^/]+)?)")
@@ -69,11 +71,11 @@ def _pure(name: str) -> PurePath:
 
 
 def _repository_at(folder: PurePath) -> str | None:
-    git = os.path.join(folder, ".git")
-    if not os.path.isabs(git) or not os.path.exists(git):
+    if not (os.path.isabs(folder) and git.is_top(folder)):
         return None
-    if os.path.isfile(git):
-        with suppress(OSError, ValueError), open(git, encoding="utf-8") as file:
+    # Not asked of git: there may be hundreds, and it knows nothing of one that it has pruned.
+    if os.path.isfile(marker := os.path.join(folder, ".git")):
+        with suppress(OSError, ValueError), open(marker, encoding="utf-8") as file:
             if link := GIT_LINK.fullmatch(file.readline(LONGEST_PATH).strip()):
                 return os.path.realpath(os.path.join(folder, link[1]))
     return os.path.realpath(folder)

@@ -105,7 +105,7 @@ def create(path: Path, data: bytes, *, like: Path | None = None, mode: int = 0o6
         os.fsync(file.fileno())
 
 
-def write_whole(path: Path, *pieces: bytes, durable: bool = True) -> None:
+def write_private(path: Path, *pieces: bytes, durable: bool = True) -> None:
     """Write one of our own files, whole or not at all, and for its owner's eyes only."""
     for folder in missing_folders(path):
         make_folder(folder)

@@ -15,6 +15,7 @@ from tokenmax.recipes.notes import Background
 from tokenmax.recipes.recipe import CAP, Part, recipe
 from tokenmax.recipes.roots import config_root
 from tokenmax.recipes.visibility import View, pending_hooks
+from tokenmax.system import git
 
 
 def trust_level(view: View) -> str | None:
@@ -29,7 +30,7 @@ def user_config(view: View) -> Path:
 
 
 def folders_from_root(view: View) -> list[Path]:
-    """From the git root down to the current folder."""
+    """From the project's root down to the current folder. For Codex even an empty .git is one."""
     upwards = [view.host.cwd, *view.host.cwd.parents]
     depth = next((i for i, folder in enumerate(upwards) if os.path.exists(folder / ".git")), 0)
     return upwards[depth::-1]
@@ -78,7 +79,7 @@ def _hook_step(part: Part, view: View) -> str | None:
     if _untrusted_project(view):
         return "start `codex` here, trust the folder, then give your trust in /hooks."
     root = folders_from_root(view)[0]
-    if view.scope == "project" and (main := projects.main_checkout(root, view)) != root:
+    if view.scope == "project" and (main := git.main_checkout(root)) != root:
         there = main / view.host.cwd.relative_to(root)
         view = view._replace(host=view.host._replace(cwd=there))
         if not any(handler.does_job_of(part) for handler in handlers(view)):

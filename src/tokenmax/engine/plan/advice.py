@@ -18,7 +18,7 @@ from tokenmax.recipes.recipe import CAP, recipe
 from tokenmax.recipes.roots import is_present
 from tokenmax.recipes.tools import known_tools
 from tokenmax.recipes.visibility import View, hidden_from, lever_obstacles, pending_steps
-from tokenmax.system import disk
+from tokenmax.system import disk, git
 from tokenmax.system.host import Host
 
 if TYPE_CHECKING:
@@ -100,7 +100,7 @@ def config_left(plan: Plan, host: Host) -> list[str]:
 def project_folder(plan: Plan, host: Host) -> list[str]:
     if plan.scope != "project" or os.path.exists(host.cwd / config.PROJECT_FILE):
         return []
-    top = config.find_repository(host.cwd)
+    top = git.top(host.cwd)
     if top in (None, host.cwd, disk.resolve(host.home)):
         return []
     return [
@@ -113,21 +113,13 @@ def project_folder(plan: Plan, host: Host) -> list[str]:
 
 def tracked_personal_files(plan: Plan) -> list[str]:
     """Ignoring a file does nothing once git has it."""
-    warnings = []
-    for slot in (step.slot for step in plan.steps if step.slot.part.ignores and step.content):
-        path, top = slot.site.root / slot.part.ignores, config.find_repository(slot.site.root)
-        with suppress(OSError):
-            name = os.fsencode(path.relative_to(top).as_posix()) if top else None
-            if (
-                top
-                and name
-                and bytes([len(name) % 256]) + name + b"\0" in (top / ".git/index").read_bytes()
-            ):
-                warnings.append(
-                    f"{path} is personal, but it is in git. "
-                    f"`git rm --cached {slot.part.ignores}` takes it out and keeps the file."
-                )
-    return warnings
+    slots = (step.slot for step in plan.steps if step.slot.part.ignores and step.content)
+    return [
+        f"{path} is personal, but it is in git. "
+        f"`git rm --cached {slot.part.ignores}` takes it out and keeps the file."
+        for slot in slots
+        if git.is_tracked(path := slot.site.root / slot.part.ignores)
+    ]
 
 
 def untrimmed(plan: Plan) -> list[str]:

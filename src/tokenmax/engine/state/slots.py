@@ -2,18 +2,16 @@
 
 import os
 from collections.abc import Collection, Iterable
-from contextlib import suppress
 from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from tokenmax.config import find_repository
 from tokenmax.edits.base import CREATED_FILE
 from tokenmax.engine.state.manifest import Record, Site
 from tokenmax.engine.state.stored import portable
 from tokenmax.recipes import AGENTS, SHARED
 from tokenmax.recipes.recipe import Part, recipe
-from tokenmax.system import disk
+from tokenmax.system import disk, git
 
 
 class Slot(NamedTuple):
@@ -54,12 +52,8 @@ def slots_called(site: Site, part_ids: Iterable[str]) -> dict[str, Slot]:
 
 def location(root: Path, name: str) -> str:
     """A path in `.git/` is in the repository's own folder, wherever git keeps that."""
-    if name.startswith(".git/") and (top := find_repository(root)):
-        folder = top / ".git"
-        with suppress(OSError, ValueError):  # these two are files in a worktree or a submodule
-            folder = top / folder.read_text("utf-8").removeprefix("gitdir:").strip()
-            folder /= (folder / "commondir").read_text("utf-8").strip()
-        return f"{folder}/{name.removeprefix('.git/')}"
+    if name.startswith(".git/") and (top := git.top(root)):
+        return f"{git.common_dir(top) or top / '.git'}/{name.removeprefix('.git/')}"
     return f"{root}/{name}"
 
 

@@ -42,7 +42,7 @@ def write(host: Host, journal: Journal) -> None:
         "entries": [e._asdict() | {"target": portable(e.target, home)} for e in journal.entries],
         "newFolders": [portable(folder, home) for folder in journal.new_folders],
     }
-    disk.write_whole(runs.journal_path(host), stored.dump(document))
+    disk.write_private(runs.journal_path(host), stored.dump(document))
     disk.sync_folder(host.state_dir)
 
 

@@ -46,7 +46,7 @@ def prune(host: Host, run: Prunable) -> None:
     try:
         transaction.drop_backups(host, run.run_id)
         if run.record:
-            disk.write_whole(runs.record_path(host, run.run_id), run.record)
+            disk.write_private(runs.record_path(host, run.run_id), run.record)
     except OSError as error:
         raise disk.failure(error, Path(error.filename or host.state_dir), "write_failed") from None
 
