@@ -12,18 +12,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import config_schema
 
-from tokenmax.config.checking import KEYS, check
+from tokenmax.config.checking import File, check
 from tokenmax.edits.toml_text import spell
 from tokenmax.errors import UserError
 
 PATH, PROJECT = Path("tokenmax.toml"), ("--scope", "project")
 SCHEMA = json.loads(config_schema.PATH.read_bytes())
+KEYS = File.__struct_encode_fields__
 FAULTS = [
     ('mod = "stable"', "unknown key `mod`", "Did you mean `mode`?"),
-    ('run = "touch x"', "unknown key `run`", "Valid here: format, agents"),
+    ('run = "touch x"', "unknown key `run`", "Valid here: mode, hooks, format, agents"),
     ('mode = "agressive"', "mode: unknown name `agressive`", "`aggressive`"),
-    ("mode = 1", "mode: expected one of stable, aggressive", ""),
-    ('agents = "claude"', "agents: expected a [list]", "claude, codex, gemini"),
+    ("mode = 1", "mode: expected one of aggressive, stable", ""),
+    ('agents = "claude"', "agents: expected a [list] of some of claude, codex, gemini", ""),
     ('agents = ["claud"]', "agents: unknown name `claud`", "`claude`"),
     ('tools = ["rg; touch x"]', "tools: unknown name", "ast-grep"),
     ('hooks = "touch x"', "hooks: expected true, false", ""),

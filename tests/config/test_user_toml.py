@@ -38,15 +38,18 @@ def test_bom_and_crlf_change_nothing(tmp_path):
     ("data", "expected"),
     [
         ('[[item]]\nname="a"\nSise=2', 'item "a": unknown key `Sise`. Did you mean `size`?'),
-        ("zzz=1", "unknown key `zzz`. The keys here are format, item."),
+        ("zzz=1", "unknown key `zzz`. Valid here: format, item."),
         ("[[item]]\nsize=2", "item no. 1: the key `name` is missing."),
         ('[[item]]\nname="a"\nsize=0', 'item "a".size: expected a size from 1.'),
-        ('[[item]]\nname="a"\ncolour="x"', 'item "a".colour: expected one of blue, red.'),
+        (
+            '[[item]]\nname="a"\ncolour="x"',
+            "colour: unknown name `x`. Valid here: blue, red.",
+        ),
         ('[[item]]\nname="a"\ntags.x=1', "tags: expected text in quotes, got a whole number."),
         ("format=2\nnew=true", "has format 2"),
-        ("\n\nname = a", "line 3"),
+        ("\n\nname = a", "sheet.toml:3: invalid TOML"),
         ("a = 1".encode("utf-16"), "not UTF-8"),
-        pytest.param("a=" + "[" * 100_000, "nested too deeply", id="deep"),
+        pytest.param("a=" + "[" * 100_000, "nested deeper than", id="deep"),
         pytest.param("#" * 1_000_001, "larger than 1 MB", id="large"),
     ],
 )

@@ -139,7 +139,7 @@ def test_the_price_file_overrides_the_list_and_changes_the_hash(host):
         (OWN + "tiers = { priority = 0 }", 'model "My-Model": .* at `tiers'),
         ("[models]\nflat = 3", 'model "flat"'),
         ("format = 2\n" + OWN, "format 2"),
-        ("{}", "not valid TOML"),
+        ("{}", "invalid TOML"),
     ],
 )
 def test_a_bad_price_file_is_explained(host, text, said):

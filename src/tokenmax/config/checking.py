@@ -1,127 +1,133 @@
 """Turns a config file into choices, or into an error that names the key and the way out."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from msgspec import Meta, Struct, defstruct
 
 from tokenmax.config import reading
 from tokenmax.config.choices import MODES, Choices, Config
+from tokenmax.config.user_toml import convert, refusal
 from tokenmax.errors import UserError
 from tokenmax.recipes import AGENTS
+from tokenmax.recipes.levers import Lever, levers_of
 from tokenmax.recipes.tools import known_tools
 
-if TYPE_CHECKING:
-    from tokenmax.recipes.levers import Lever
-
-PER_AGENT = ("mode", "hooks")
-INSTALL_KEYS = ("agents", "tools", *PER_AGENT, "rename-command", "overrides", "levers")
-KEYS = ("format", *INSTALL_KEYS, "trim", "prices")
+INSTALL_KEYS = ("agents", "tools", "mode", "hooks", "rename-command", "overrides", "levers")
 ONLY_IN = {
     "prices": ("user", "Prices go in your own file, ~/.tokenmax/config.toml."),
     "rename-command": ("project", "It belongs in a project's tokenmax.toml."),
 }
-ALIASES = {"ripgrep": "rg"}
-KINDS = {bool: "true or false", str: "text in quotes", list: "a [list]", dict: "a table"}
+
+if TYPE_CHECKING:
+    Agent = str
+    Tool = str
+    Mode = str
+else:
+    Agent, Tool, Mode = Literal[AGENTS], Literal[tuple(known_tools())], Literal[MODES]
+Command = Annotated[str, Meta(pattern=r"\S", description="the first words of commands, in quotes")]
+HOOKS = Meta(description="true, false, or a table such as { rtk = false }")
 
 
-class Value(NamedTuple):
-    """One value of the file, which knows its place."""
+def _some_of(names: Iterable[str]) -> Meta:
+    return Meta(description=f"a [list] of some of {', '.join(names)}")
 
-    path: Path
-    key: tuple[str, ...]
-    value: Any
 
-    def error(self, cause: str, hint: str = "Change that value, then retry.") -> UserError:
-        place = f" {_shortened('.'.join(self.key))}:" if self.key else ""
-        return UserError(f"{self.path}:{place} {cause}.", hint)
+class Table(Struct, forbid_unknown_fields=True, rename="kebab"):
+    pass
 
-    def of_kind(self, kind: type) -> Any:
-        if not isinstance(self.value, kind):
-            raise self.error(f"expected {KINDS[kind]}")
-        return self.value
 
-    def table(self, known: Collection[str]) -> dict[str, "Value"]:
-        for name in self.of_kind(dict):
-            if name not in known:
-                raise self.error(f"unknown key `{_shortened(name)}`", _nearest(name, known))
-        return {name: Value(self.path, (*self.key, name), it) for name, it in self.value.items()}
+class Hooks(Table):
+    rtk: bool | None = None
 
-    def one_of(self, known: Collection[str]) -> str:
-        if not isinstance(self.value, str):
-            raise self.error(f"expected one of {', '.join(known)}, in quotes")
-        name = self.value.strip().lower()
-        if (name := ALIASES.get(name, name)) not in known:
-            raise self.error(f"unknown name `{_shortened(self.value)}`", _nearest(name, known))
-        return str(name)
 
-    def some_of(self, known: Collection[str]) -> tuple[str, ...]:
-        if not isinstance(self.value, list):
-            raise self.error("expected a [list]", f"It can hold {', '.join(known)}, in quotes.")
-        names = {self._replace(value=item).one_of(known) for item in self.value}
-        return tuple(name for name in known if name in names)
+class Trim(Table):
+    never: list[Command] = []
+
+
+class PerAgent(Table):
+    mode: Mode | None = None
+    hooks: Annotated[Hooks | bool | None, HOOKS] = None
+
+    def over(self, choices: Choices) -> Choices:
+        if isinstance(self.hooks, Hooks):
+            choices = choices._replace(hooks=True, rtk=self.hooks.rtk)
+        elif self.hooks is not None:
+            choices = choices._replace(hooks=self.hooks, rtk=None)
+        return choices._replace(mode=self.mode or choices.mode)
+
+
+class File(PerAgent):
+    format: Annotated[Literal[1], Meta(description="the number 1")] = 1
+    agents: Annotated[tuple[Agent, ...], _some_of(AGENTS)] = AGENTS
+    tools: Annotated[tuple[Tool, ...] | None, _some_of(known_tools())] = None
+    rename_command: bool = False
+    overrides: dict[str, Any] = {}
+    levers: dict[str, Any] = {}
+    trim: Trim | None = None
+    prices: dict[str, Any] = {}
 
 
 def check(path: Path, data: bytes, scope: str) -> Config | None:
     """None for a file that holds only prices or commands, and so has no say in an install."""
-    top = Value(path, (), reading.parse(path, data)).table(KEYS)
+    document = reading.parse(path, data)
+    file = convert(path, _tidied(document), File)
     for name, (where, hint) in ONLY_IN.items():
-        if name in top and scope != where:
-            raise top[name].error(f"not allowed in a {scope}'s file", hint)
-    if "format" in top and repr(top["format"].value) != str(reading.FORMAT):
-        raise top["format"].error(f"expected the number {reading.FORMAT}")
-    if "prices" in top:
-        top["prices"].of_kind(dict)
-    for never in _table(top, "trim", ["never"]).values():
-        if not all(isinstance(it, str) and it.strip() for it in never.of_kind(list)):
-            raise never.error("expected the first words of commands, in quotes")
-    if top.keys().isdisjoint(INSTALL_KEYS):
+        if name in document and scope != where:
+            raise refusal(path, name, f"not allowed in a {scope}'s file", hint)
+    if document.keys().isdisjoint(INSTALL_KEYS):
         return None
-    names = top["agents"].some_of(AGENTS) if "agents" in top else AGENTS
-    common = _choices(top, Choices())
-    agents = dict.fromkeys(AGENTS, common)
-    for agent, own in _table(top, "overrides", AGENTS).items():
-        agents[agent] = _choices(own.table(PER_AGENT), common)
-    tools = top["tools"].some_of(known_tools()) if "tools" in top else None
-    tables = _table(top, "levers", AGENTS).items()
-    levers = {agent: found for agent, table in tables if (found := _levers(agent, table))}
-    rename = "rename-command" in top and top["rename-command"].of_kind(bool)
-    return Config(path, {name: agents[name] for name in names}, tools, levers, rename, common)
+    agents = dict.fromkeys(AGENTS, common := file.over(Choices()))
+    for agent, own in _only(AGENTS, file.overrides, path, "overrides").items():
+        agents[agent] = convert(path, _tidied(own), PerAgent, f"overrides.{agent}").over(common)
+    tables = _only(AGENTS, file.levers, path, "levers").items()
+    return Config(
+        path,
+        {agent: choices for agent, choices in agents.items() if agent in file.agents},
+        None if file.tools is None else tuple(it for it in known_tools() if it in file.tools),
+        {agent: found for agent, table in tables if (found := _levers(path, agent, table))},
+        file.rename_command,
+        common,
+    )
 
 
-def _table(values: Mapping[str, Value], name: str, known: Collection[str]) -> dict[str, Value]:
-    return values[name].table(known) if name in values else {}
+def _tidied(table: Any) -> Any:
+    """With names as we spell them."""
+
+    def tidy(value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(tidy, value))
+        return value.strip().lower().replace("ripgrep", "rg") if isinstance(value, str) else value
+
+    if not isinstance(table, dict):
+        return table
+    return table | {key: tidy(table[key]) for key in ("agents", "tools", "mode") if key in table}
 
 
-def _choices(values: Mapping[str, Value], choices: Choices) -> Choices:
-    if mode := values.get("mode"):
-        choices = choices._replace(mode=mode.one_of(MODES))
-    if (hooks := values.get("hooks")) and isinstance(hooks.value, dict):
-        rtk = hooks.table(["rtk"]).get("rtk")
-        choices = choices._replace(hooks=True, rtk=rtk.of_kind(bool) if rtk else None)
-    elif hooks and isinstance(hooks.value, bool):
-        choices = choices._replace(hooks=hooks.value, rtk=None)
-    elif hooks:
-        raise hooks.error("expected true, false, or a table such as { rtk = false }")
-    return choices
+def _only(keys: Iterable[str], table: Any, path: Path, place: str) -> dict[str, Any]:
+    """For a table whose keys come from the recipes."""
+    fields = [(key.replace("-", "_"), Any, None) for key in keys]
+    convert(path, table, defstruct("Known", fields, bases=(Table,)), place)
+    return dict(table)
 
 
-def _levers(agent: str, levers: Value) -> dict[str, Any]:
-    from tokenmax.recipes.levers import levers_of
-
+def _levers(path: Path, agent: str, table: Any) -> dict[str, Any]:
     known, values = levers_of(agent), {}
-    for name, found in levers.table(known).items():
-        if known[name].features and isinstance(found.value, dict):
-            found.table(["keep"])
+    for name, value in _only(known, table, path, f"levers.{agent}").items():
+        place = f"levers.{agent}.{name}"
+        if known[name].features and isinstance(value, dict):
+            _only(["keep"], value, path, place)
         try:
-            if found.value is not False:
-                values[name] = known[name].checked(found.value)
+            if value is not False:
+                values[name] = known[name].checked(value)
         except UserError:
             hint = "`tokenmax tune --list` describes each lever."
-            raise found.error(_expected(known[name]), hint) from None
+            raise refusal(path, place, _expected(known[name]), hint) from None
     return values
 
 
-def _expected(lever: "Lever") -> str:
+def _expected(lever: Lever) -> str:
     return {
         "switch": "expected true",
         "number": f"expected a number from {lever.least:_} to {lever.most:_}, without quotes",
@@ -129,14 +135,3 @@ def _expected(lever: "Lever") -> str:
         "names": "expected true, or a [list] of names",
         "features": "expected true, or { keep = [...] } with some of " + ", ".join(lever.features),
     }[lever.kind]
-
-
-def _nearest(name: str, known: Collection[str]) -> str:
-    from difflib import get_close_matches
-
-    close = get_close_matches(name[:100].lower(), list(known), n=1)
-    return f"Did you mean `{close[0]}`?" if close else f"Valid here: {', '.join(known) or 'none'}."
-
-
-def _shortened(text: str) -> str:
-    return text if len(text) <= 60 else f"{text[:60]}..."

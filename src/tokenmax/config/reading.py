@@ -12,13 +12,13 @@ FORMAT = 1
 MAX_BYTES = 256 * 1024
 
 
-def read(path: Path, limit: int = MAX_BYTES) -> bytes | None:
+def read(path: Path) -> bytes | None:
     try:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):
             raise UserError(f"{path} is not a regular file.", "Move it aside, then retry.")
-        if status.st_size > limit:
-            message = f"{path} is larger than {limit >> 10} KB."
+        if status.st_size > MAX_BYTES:
+            message = f"{path} is larger than {MAX_BYTES >> 10} KB."
             raise UserError(message, "Make the file smaller, then retry.")
         with path.open("rb") as file:
             return file.read(status.st_size)  # no more: a link may lead to an endless file in /proc
@@ -28,16 +28,16 @@ def read(path: Path, limit: int = MAX_BYTES) -> bytes | None:
         raise UserError.from_os_error(error) from None
 
 
-def parse(path: Path, data: bytes) -> dict[str, Any]:
+def parse(path: Path, data: bytes, newest_format: int = FORMAT) -> dict[str, Any]:
     try:
         document = toml_key.parse(decode(data))
     except Unsafe as refusal:
         place = f"{path}:{refusal.line}" if refusal.line else path
         raise UserError(f"{place}: {refusal.cause}.", refusal.hint) from None
-    found = document.get("format", FORMAT)
-    if isinstance(found, int) and found > FORMAT:
+    found = document.get("format")
+    if isinstance(found, int) and found > newest_format:
         raise UserError(
-            f"{path} is for a newer tokenmax (its format is not {FORMAT}).",
+            f"{path} has format {found}, which is for a newer tokenmax.",
             "Upgrade tokenmax, then retry.",
             code="newer_format",
         )

@@ -116,7 +116,7 @@ def parse(text: str) -> dict[str, Any]:
         line = re.search(r"at line (\d+)", str(error))
         raise Unsafe(
             f"invalid TOML ({str(error).partition(' (at ')[0]})",
-            "Correct that line, then retry.",
+            "Correct that line. Text needs straight quotes; use 'single' ones around a backslash.",
             int(line[1]) if line else text.count("\n") + 1,
         ) from None
     level: list[Any] = [settings]
