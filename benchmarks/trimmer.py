@@ -14,7 +14,7 @@ from pathlib import Path
 
 from timing import print_table
 
-from tokenmax.adapters.claude import failure, success
+from tokenmax.adapters.claude.trim import failure_cut, success_cut
 from tokenmax.hook.policy import excerpt_of
 
 COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
@@ -23,8 +23,8 @@ SAVED = f"/home/you/.claude/projects/shop/{'0' * 36}/tool-results/tokenmax-01234
 
 def as_shown(command: str, text: str, exit_code: int) -> tuple[str, str]:
     """Without the trimmer, and with it."""
-    own_cut = failure.own_cut if exit_code else success.own_cut
-    excerpt = excerpt_of(command, text, own_cut)
+    own_cut = failure_cut if exit_code else success_cut
+    excerpt = excerpt_of(command, text, own_cut, ())
     return own_cut(text), own_cut(excerpt.text(SAVED) if excerpt else text)
 
 

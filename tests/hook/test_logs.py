@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tokenmax.adapters.claude import failure, success
+from tokenmax.adapters.claude.trim import failure_cut, success_cut
 from tokenmax.hook.policy import excerpt_of
 
 
@@ -25,14 +25,14 @@ SERVER = lines("2026-01-01 10:00:00 INFO served order {n}")
 SOURCE = lines("def step_{n}(order):\n    raise ValueError('no price')", 200)
 
 
-def shown(command, text, never=(), own_cut=success.own_cut):
+def shown(command, text, never=(), own_cut=success_cut):
     excerpt = excerpt_of(command, text, own_cut, never)
     return excerpt.text("full.txt") if excerpt else text
 
 
 def failed(command, text):
     """What the model gets of a command that exits with an error."""
-    return failure.own_cut(shown(command, text, own_cut=failure.own_cut))
+    return failure_cut(shown(command, text, own_cut=failure_cut))
 
 
 def in_the_middle(block, filler=PASSES):
@@ -153,9 +153,9 @@ def test_data_that_the_agent_cuts_anyway_is_trimmed_only_to_show_a_failure():
 def test_data_whose_failure_the_agents_own_cut_shows_is_left_to_that():
     data, error = lines("row {n} of the export", 500), "KeyError: 'price'\n"
 
-    assert "[tokenmax:" not in shown("./export", data * 2 + error, own_cut=failure.own_cut)
-    assert "[tokenmax:" in shown("./export", data + error + data, own_cut=failure.own_cut)
-    assert "[tokenmax:" in shown("./export", (data + error) * 2, own_cut=failure.own_cut)
+    assert "[tokenmax:" not in shown("./export", data * 2 + error, own_cut=failure_cut)
+    assert "[tokenmax:" in shown("./export", data + error + data, own_cut=failure_cut)
+    assert "[tokenmax:" in shown("./export", (data + error) * 2, own_cut=failure_cut)
 
 
 def test_a_log_that_is_nearly_all_failures_stays_whole():
@@ -239,7 +239,7 @@ def test_a_failed_tests_prints_are_kept_while_there_is_room(template):
 def test_prints_that_the_agents_own_cut_has_more_room_for_are_left_to_that():
     text = lines("basket {n} holds 7 things in all", 320) + "error: test failed\n"
 
-    assert failed("cargo test", text) == failure.own_cut(text)
+    assert failed("cargo test", text) == failure_cut(text)
 
 
 def test_a_long_success_keeps_the_start_that_the_agent_would_show():

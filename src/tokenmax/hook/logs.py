@@ -75,7 +75,7 @@ _LINES_TO_LOOK_AT = 5000
 _ROOM_FOR_THE_UNKNOWN = 5000
 
 
-def is_exempt(command: str, never: Sequence[str] = ()) -> bool:
+def is_exempt(command: str, never: Sequence[str]) -> bool:
     """Whether the command asks to see text, or runs one of the command prefixes in `never`."""
     if is_read(command):
         return True

@@ -18,7 +18,7 @@ _FAILED_JOB = re.compile(r"\bexited with (?:code |status )?[1-9]")
 
 
 def excerpt_of(
-    command: str, text: str, own_cut: Callable[[str], str], never: Sequence[str] = ()
+    command: str, text: str, own_cut: Callable[[str], str], never: Sequence[str]
 ) -> Excerpt | None:
     """What to show instead of `text`. None leaves it to the agent, which shows `own_cut(text)`."""
     if not is_trimmable(text) or NOTE in text[-1000:] or is_exempt(command, never):

@@ -12,30 +12,18 @@ MAX_LENGTH = 20_000
 _KEYWORDS = {"!", "{", "}", "do", "done", "elif", "else", "fi", "if", "then", "until", "while"}
 # Programs that start another one, each with those of its options that take a value.
 _STARTERS = {
-    "bundle exec": "",
-    "bunx": "",
-    "command": "",
+    **dict.fromkeys(("bunx", "command", "exec", "nohup", "stdbuf", "time", "xvfb-run"), ""),
+    **dict.fromkeys(("bundle exec", "npm exec", "pnpm dlx", "pnpm exec"), ""),
+    **dict.fromkeys(("hatch run", "pdm run", "pipenv run", "poetry run"), ""),
     "conda run": "-n --name -p --prefix",
     "env": "-u -C",
-    "exec": "",
-    "hatch run": "",
     "nice": "-n",
-    "nohup": "",
-    "npm exec": "",
     "npx": "-p --package",
-    "pdm run": "",
-    "pipenv run": "",
-    "pnpm dlx": "",
-    "pnpm exec": "",
-    "poetry run": "",
-    "stdbuf": "",
     "sudo": "-u -g",
-    "time": "",
     "timeout": "-k -s",
     "uv run": "-p --python --with --group --extra --project --package --directory",
     "uvx": "--from --with",
     "xargs": "-I -L -n -P -d",
-    "xvfb-run": "",
 }
 _SHELLS = {"bash", "dash", "sh", "zsh"}
 _HEREDOC = re.compile(r"""(?<!<)<<-? *['"\\]?([A-Za-z_]\w*)""")

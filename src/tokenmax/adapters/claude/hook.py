@@ -4,12 +4,20 @@ import os
 import sys
 
 from tokenmax.hook import THRESHOLD, Hook
+from tokenmax.system import saved
 
 INPUT_KEY = "updatedInput"
 WITH_REWRITE = {"hookEventName": "PreToolUse"}
 PROJECT_VARIABLE = "CLAUDE_PROJECT_DIR"
 LOGIN_SHELL = False
 SAVED_IN = "projects/*/*/tool-results"
+
+
+def folder_for(transcript: object) -> str:
+    """Where Claude Code keeps this session's long outputs: it reads there without asking."""
+    if isinstance(transcript, str) and os.path.isabs(transcript) and transcript.endswith(".jsonl"):
+        return os.path.join(transcript.removesuffix(".jsonl"), "tool-results")
+    return saved.own_folder()
 
 
 def _trim() -> str:
@@ -20,7 +28,7 @@ def _trim() -> str:
     event = sys.stdin.buffer.read()
     if len(event) <= THRESHOLD and b'"persistedOutputPath"' not in event:
         return ""
-    from tokenmax.adapters.claude.success import answer
+    from tokenmax.adapters.claude.trim import answer
 
     return answer(event)
 
@@ -35,7 +43,7 @@ def _session() -> str:
 
 def _failed(folder: str, shell_line: str) -> str:
     if os.fstat(sys.stdout.fileno()).st_size > THRESHOLD:
-        from tokenmax.adapters.claude.failure import trim_in_place
+        from tokenmax.adapters.claude.trim import trim_in_place
 
         trim_in_place(sys.stdout.fileno(), folder, shell_line)
     return ""

@@ -11,13 +11,11 @@ import os
 import re
 import shlex
 import sys
-import tempfile
 from pathlib import Path
 
-from tokenmax.adapters.claude.hook import SAVED_IN
-from tokenmax.adapters.claude.outputs import folder_for
+from tokenmax.adapters.claude.hook import SAVED_IN, folder_for
 from tokenmax.recipes.roots import config_root
-from tokenmax.system import saved
+from tokenmax.system import disk, saved
 from tokenmax.system.host import Host
 
 # For bash and zsh. It is bound to one process, because the file outlives an uninstall when the
@@ -53,27 +51,13 @@ def set_trap(raw_event: bytes) -> None:
     if not env_file or host.is_windows:
         return
     folder = folder_for(json.loads(raw_event).get("transcript_path"))
-    line = trap_line(folder, host.env.get("CLAUDE_PID", "")).encode()
+    # -E and -P: neither the command's variables nor its folder may change what Python imports.
+    call = shlex.join([sys.executable, "-E", "-P", "-m", "tokenmax", "hook", "failed", folder])
+    line = _TRAP.format(call=call, claude_pid=shlex.quote(host.env.get("CLAUDE_PID", ""))).encode()
     path = Path(os.path.realpath(env_file))
     before = path.read_bytes() if path.exists() else b""
     # Each resume brings the same file, and past 128 KiB no command would start.
     after = _EARLIER_TRAP.sub(b"\n", before).removesuffix(b"\n") + line
     if after != before:
-        _replace(path, after)
-
-
-def _replace(path: Path, content: bytes) -> None:
-    """In one step: half a line, as a full disk leaves it, would break every command."""
-    descriptor, draft = tempfile.mkstemp(dir=path.parent)
-    try:
-        with open(descriptor, "wb") as file:
-            file.write(content)
-        os.replace(draft, path)
-    finally:
-        Path(draft).unlink(missing_ok=True)
-
-
-def trap_line(folder: str, claude_pid: str) -> str:
-    # -E and -P: neither the command's variables nor its folder may change what Python imports.
-    call = shlex.join([sys.executable, "-E", "-P", "-m", "tokenmax", "hook", "failed", folder])
-    return _TRAP.format(call=call, claude_pid=shlex.quote(claude_pid))
+        # In one step: half a line, as a full disk leaves it, would break every command.
+        disk.write_private(path, after)
