@@ -8,7 +8,6 @@ import click
 from tokenmax.cli import output, plans
 from tokenmax.cli.options import (
     Flags,
-    agents_of,
     contract_command,
     hooks_option,
     is_target_given,
@@ -18,8 +17,8 @@ from tokenmax.cli.options import (
 from tokenmax.edits.base import encode
 from tokenmax.engine.check import patches
 from tokenmax.engine.plan.draft import Draft
+from tokenmax.engine.plan.invocation import Invocation
 from tokenmax.engine.plan.reconcile import reconcile
-from tokenmax.engine.plan.request import Request
 from tokenmax.engine.state import runs
 from tokenmax.recipes.probes import probe_tools
 from tokenmax.system.host import Host
@@ -36,11 +35,9 @@ def diff(host: Host, flags: Flags, target: str, **choices: Any) -> int:
     unless it is piped: then it is a patch for `git apply` in your home folder, or with
     --scope project in the project.
     """
-    request = Request(
-        "install", target, agents_of(target), flags.scope, flags.force, flags.mode, **choices
-    )
-    request = request._replace(target_given=is_target_given())
-    plan = reconcile(Draft(host), request, probe_tools(host))
+    call = Invocation("install", target, flags.scope, flags.force, flags.mode, **choices)
+    call = call._replace(target_given=is_target_given())
+    plan = reconcile(Draft(host), call, probe_tools(host))
     # A file that install may not write, such as a read-only one, can still be shown.
     unreadable = [problem for problem in plan.problems if problem.unreadable]
     warnings = [

@@ -2,13 +2,11 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack
-from datetime import UTC, datetime
 from typing import Any
 
 from tokenmax.cli import changes, output, plans
 from tokenmax.cli.options import (
     Flags,
-    agents_of,
     contract_command,
     hooks_option,
     is_target_given,
@@ -19,8 +17,8 @@ from tokenmax.cli.options import (
 from tokenmax.engine.check.findings import Findings
 from tokenmax.engine.plan import advice
 from tokenmax.engine.plan.draft import Draft
+from tokenmax.engine.plan.invocation import Invocation
 from tokenmax.engine.plan.reconcile import reconcile
-from tokenmax.engine.plan.request import Request
 from tokenmax.engine.state.changes import Action, Plan
 from tokenmax.engine.write.transaction import Outcome
 from tokenmax.errors import UserError
@@ -28,7 +26,6 @@ from tokenmax.recipes.probes import probe_tools
 from tokenmax.recipes.roots import is_present
 from tokenmax.recipes.visibility import View
 from tokenmax.system.host import Host
-from tokenmax.timestamps import iso_millis
 
 WRITING = ("yes", "dry_run", "scope", "backup")
 TOPICS = {
@@ -73,9 +70,7 @@ def install(host: Host, flags: Flags, target: str, **choices: Any) -> int:
     Shows its plan first, and asks on a terminal. Parts that you have edited are kept. Where there
     is a config file, it follows that, and a flag that changes a choice updates it.
     """
-    return run_request(
-        host, flags, Request("install", target, agents_of(target), flags.scope, **choices)
-    )
+    return run_call(host, flags, Invocation("install", target, flags.scope, **choices))
 
 
 @contract_command(
@@ -89,9 +84,7 @@ def repair(host: Host, flags: Flags, target: str, **choices: Any) -> int:
 
     It touches nothing else, and backs up a part that you have edited.
     """
-    return run_request(
-        host, flags, Request("repair", target, agents_of(target), flags.scope, **choices)
-    )
+    return run_call(host, flags, Invocation("repair", target, flags.scope, **choices))
 
 
 @contract_command(*WRITING, force="Also remove parts that you edited, after a backup.")
@@ -101,82 +94,77 @@ def uninstall(host: Host, flags: Flags, target: str) -> int:
 
     Parts that you have edited are kept, unless you pass --force.
     """
-    return run_request(host, flags, Request("uninstall", target, agents_of(target), flags.scope))
+    return run_call(host, flags, Invocation("uninstall", target, flags.scope))
 
 
-def run_request(
+def run_call(
     host: Host,
     flags: Flags,
-    request: Request,
+    call: Invocation,
     show: Callable[[Plan, Host], None] = plans.show_steps,
 ) -> int:
-    request = request._replace(
-        force=flags.force,
-        mode=flags.mode,
-        time=iso_millis(datetime.now(UTC)),
-        target_given=is_target_given(),
-    )
-    probes = probe_tools(host) if request.verb in ("install", "repair") or request.save else {}
+    call = call._replace(force=flags.force, mode=flags.mode, target_given=is_target_given())
+    probes = probe_tools(host) if call.verb in ("install", "repair") or call.save else {}
 
     def advise(plan: Plan) -> list[str]:
-        return Findings(host, request, plan, probes).pick(*TOPICS[request.verb])
+        return Findings(host, call, plan, probes).pick(*TOPICS[call.verb])
 
     try:
         outcome = changes.carry_out(
-            host, flags, lambda: reconcile(Draft(host), request, probes), advise, show
+            host, flags, lambda: reconcile(Draft(host), call, probes), advise, show
         )
     except UserError as failure:
         if not flags.as_json:
             raise
-        output.print_json(_early_failure(request, failure))
+        output.print_json(_early_failure(call, failure))
         return 1
-    if request.verb == "install" and outcome.plan.sites and not (outcome.failure or flags.dry_run):
+    if call.verb == "install" and outcome.plan.sites and not (outcome.failure or flags.dry_run):
         warnings = _save_baseline(host)
         outcome = outcome._replace(warnings=[*outcome.warnings, *warnings])
-    agents = {agent: _result(agent, host, flags, request, outcome) for agent in request.agents}
-    document: dict[str, object] = {"mode": request.mode or outcome.plan.mode, "agents": agents}
+    agents = {agent: _result(agent, host, flags, call, outcome) for agent in call.agents}
+    document: dict[str, object] = {"mode": call.mode or outcome.plan.mode, "agents": agents}
     document["config"] = outcome.plan.config
-    if request.verb == "repair" and flags.dry_run and not outcome.failure:
+    if call.verb == "repair" and flags.dry_run and not outcome.failure:
         document["changed_files"] = outcome.plan.files
     lines = [
         f"{plans.title(agent)} skipped: {SKIPPED[result['reason']]}."
         for agent, result in agents.items()
         if result["status"] == "skipped"
-        if request.verb != "tune" or not outcome.plan.sites or result["reason"] == "not_in_config"
+        if call.verb != "tune" or not outcome.plan.sites or result["reason"] == "not_in_config"
     ]
     code = changes.report(host, flags, outcome, document, lines)
     is_done = bool(outcome.plan.sites) and not flags.dry_run
-    if request.verb == "tune":
+    if call.verb == "tune":
         is_done = bool(outcome.run_id) and any(s.action is Action.ADD for s in outcome.plan.steps)
-    if request.verb in NEXT and is_done and not (code or flags.as_json):
+    if call.verb in NEXT and is_done and not (code or flags.as_json):
         # No audit can price some of the levers that only --set gives.
-        output.say(STARTS if request.insists else NEXT[request.verb])
+        output.say(STARTS if call.insists else NEXT[call.verb])
     return code
 
 
 def _result(
-    agent: str, host: Host, flags: Flags, request: Request, outcome: Outcome
+    agent: str, host: Host, flags: Flags, call: Invocation, outcome: Outcome
 ) -> dict[str, Any]:
     plan, failure = outcome.plan, outcome.failure
     if agent not in plan.sites:
         reason = "not_installed" if is_present(agent, host) else "agent_missing"
         if any(step.slot.site[:2] == (agent, plan.scope) for step in plan.steps) and not failure:
             return {"status": "dry-run" if flags.dry_run else DONE["uninstall"]}
-        if plan.config and reason == "not_installed" and request.verb != "uninstall":
+        if plan.config and reason == "not_installed" and call.verb != "uninstall":
             reason = "not_in_config"
         return {"status": "skipped", "reason": reason}
-    result: dict[str, Any] = {"status": "dry-run" if flags.dry_run else DONE[request.verb]}
+    result: dict[str, Any] = {"status": "dry-run" if flags.dry_run else DONE[call.verb]}
     if failure:
         result = _failed(failure)
-    if request.verb == "repair":
+    if call.verb == "repair":
         files = _repair_statuses(agent, plan, failed=bool(failure))
         result["files"] = [{"path": path, "repairStatus": status} for path, status in files.items()]
         if result["status"] == "repaired" and "repaired" not in files.values():
             result["status"] = "current"
-    if request.verb != "uninstall" and not failure:
+    if call.verb != "uninstall" and not failure:
         view = View(host, plan.scope, plan.planned)
         result["pending"] = advice.pending_for(agent, plan, view)
-        if request.verb == "tune":
+        if call.verb == "tune":
             result["levers"] = advice.lever_states(plan, view, agent)
     return result
 
@@ -199,13 +187,13 @@ def _failed(failure: UserError) -> dict[str, object]:
     return {"status": "failed", "errorCode": failure.code, "recoveryHint": failure.hint}
 
 
-def _early_failure(request: Request, failure: UserError) -> dict[str, object]:
+def _early_failure(call: Invocation, failure: UserError) -> dict[str, object]:
     """The contract's keys for a run that ended before it had a plan."""
     return {
-        "command": f"{request.verb} {request.target}",
-        "mode": request.mode or "stable",
-        "scope": request.scope,
-        "agents": dict.fromkeys(request.agents, _failed(failure)),
+        "command": f"{call.verb} {call.target}",
+        "mode": call.mode or "stable",
+        "scope": call.scope,
+        "agents": dict.fromkeys(call.agents, _failed(failure)),
         "changed_files": [],
         "warnings": [],
         **output.failure_keys(failure),

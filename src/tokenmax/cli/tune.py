@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from tokenmax.cli import output, plans
-from tokenmax.cli.install import WRITING, run_request
+from tokenmax.cli.install import WRITING, run_call
 from tokenmax.cli.options import (
     Flags,
     agents_of,
@@ -19,7 +19,7 @@ from tokenmax.cli.options import (
     target_argument,
     tools_option,
 )
-from tokenmax.engine.plan.request import Request
+from tokenmax.engine.plan.invocation import Invocation
 from tokenmax.engine.state.changes import Plan
 from tokenmax.system.host import Host
 from tokenmax.tune import choice, report
@@ -74,9 +74,10 @@ def tune(
         if rows := plans.config_rows(plan, host):
             output.table([""] * 4, rows)
 
-    request = Request("tune", target, agents, flags.scope, levers=values, save=save)
-    request = request._replace(insists=bool(named or unset))
-    return run_request(host, flags._replace(mode=None), request, show)
+    call = Invocation(
+        "tune", target, flags.scope, levers=values, insists=bool(named or unset), save=save
+    )
+    return run_call(host, flags._replace(mode=None), call, show)
 
 
 # Accepted, so that a script can pass tune the flags of install; but they do nothing here.

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from tokenmax.recipes import AGENTS
+
 MODES = ("stable", "aggressive")
 
 
@@ -14,6 +16,10 @@ class Choices(NamedTuple):
     hooks: bool = True
     rtk: bool | None = None  # its hook. None: if rtk is one of the tools
 
+    def wants_rtk(self, tools: tuple[str, ...] | None) -> bool | None:
+        """None: the file leaves that to the machine."""
+        return self.rtk if self.rtk is not None or tools is None else "rtk" in tools
+
 
 class Config(NamedTuple):
     path: Path
@@ -22,3 +28,10 @@ class Config(NamedTuple):
     levers: Mapping[str, Mapping[str, Any]] = {}  # by agent and name
     rename_command: bool = False
     common: Choices = Choices()  # what an agent gets that is added later
+
+    def mode_of(self, agent: str) -> str | None:
+        return self.agents[agent].mode if agent in self.agents else None
+
+    def with_levers(self, agent: str, values: Mapping[str, Any]) -> "Config":
+        levers = {**self.levers, agent: values}
+        return self._replace(levers={name: levers[name] for name in AGENTS if levers.get(name)})

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 from tokenmax.engine.check.findings import Findings
 from tokenmax.engine.plan import advice
 from tokenmax.engine.plan.draft import Draft
+from tokenmax.engine.plan.invocation import Invocation
 from tokenmax.engine.plan.reconcile import reconcile
-from tokenmax.engine.plan.request import Request
 from tokenmax.engine.state.changes import Problem
 from tokenmax.errors import UserError
 from tokenmax.recipes.probes import NOT_FOUND, Probe, probe_agents, probe_alias, probe_tools
@@ -43,16 +43,16 @@ class Survey(NamedTuple):
             return "An install would be refused until the errors above are mended."
         if all(agent["status"] == "missing" for agent in self.agents.values()):
             return "No agent was found, so there is nothing to configure."
-        request = self.findings.request
-        install = advice.command_line("install", request.target, request.scope)
+        call = self.findings.call
+        install = advice.command_line("install", call.target, call.scope)
         return f"Nothing stands in the way of {install}."
 
 
 def survey(host: Host, target: str, names: tuple[str, ...], scope: str, mode: str | None) -> Survey:
     programs, probes = side_by_side([lambda: probe_agents(host, names), lambda: probe_tools(host)])
-    request = Request("install", target, names, scope, mode=mode)
+    call = Invocation("install", target, scope, mode=mode)
     try:
-        plan = reconcile(Draft(host), request, probes)
+        plan = reconcile(Draft(host), call, probes)
         problems = list(plan.problems)
     except UserError as error:
         plan, problems = None, [Problem(error.message, error.hint)]
@@ -61,7 +61,7 @@ def survey(host: Host, target: str, names: tuple[str, ...], scope: str, mode: st
         {name: _agent(name, programs[name], host) for name in names},
         {name: _tool(name, probe, host) for name, probe in probes.items()},
         problems,
-        Findings(host, request, plan, probes, programs),
+        Findings(host, call, plan, probes, programs),
     )
 
 

@@ -2,12 +2,12 @@
 
 from itertools import product
 
-from tokenmax.engine.plan.fates import TABLE, Fate, Wish, fate_of
+from tokenmax.engine.plan.fates import TABLE, Fate, Stance, Wish, fate_of
 from tokenmax.engine.state.changes import State
 from tokenmax.recipes.recipe import SETTINGS
 
 KINDS = ("block", "file", "hook", "json_value", "json_item", "toml_key")
-CASES = list(product(KINDS, State, Wish, ("install", "repair", "uninstall", "tune"), (False, True)))
+CASES = list(product(KINDS, State, Wish, Stance))
 CHANGING = (Fate.WRITE, Fate.REPLACE, Fate.REMOVE)
 
 
@@ -20,8 +20,8 @@ def test_every_row_decides_some_case():
 
 
 def test_what_the_user_wrote_changes_only_by_force_or_repair():
-    for kind, state, wish, verb, force in CASES:
-        keeps_edits = kind in SETTINGS or verb in ("install", "uninstall")
+    for kind, state, wish, stance in CASES:
+        keeps_edits = kind in SETTINGS or stance is Stance.YIELD
         is_theirs = state is State.FOREIGN or (state is State.EDITED and keeps_edits)
-        if is_theirs and not force:
-            assert fate_of(kind, state, wish, verb, force) not in CHANGING
+        if is_theirs and stance is not Stance.FORCE:
+            assert fate_of(kind, state, wish, stance) not in CHANGING

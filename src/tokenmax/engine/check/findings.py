@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from tokenmax.engine.plan import advice
 from tokenmax.engine.plan.draft import Draft
+from tokenmax.engine.plan.invocation import Invocation
 from tokenmax.engine.plan.reconcile import reconcile
-from tokenmax.engine.plan.request import Request
 from tokenmax.engine.state import runs
 from tokenmax.engine.state.changes import Plan
 from tokenmax.recipes.probes import Probe
@@ -17,7 +17,7 @@ from tokenmax.system.host import Host
 
 class Findings(NamedTuple):
     host: Host
-    request: Request
+    call: Invocation
     plan: Plan | None  # None: none could be made
     tools: Mapping[str, Probe] = {}
     programs: Mapping[str, Probe] = {}  # the agents' own
@@ -54,9 +54,9 @@ def _version_warnings(programs: Mapping[str, Probe]) -> list[str]:
 def _leftovers(found: Findings, plan: Plan) -> list[str]:
     if all(installation.active for installation in plan.before.installations.values()):
         return []
-    removed = tuple(agent for agent in found.request.agents if agent not in plan.sites)
-    again = found.request._replace(verb="uninstall", agents=removed)
-    return advice.leftovers(reconcile(Draft(found.host), again, {}))
+    again = reconcile(Draft(found.host), found.call._replace(verb="uninstall"), {})
+    removed = {agent: site for agent, site in again.sites.items() if agent not in plan.sites}
+    return advice.leftovers(again._replace(sites=removed))
 
 
 def _gone_projects(found: Findings, plan: Plan) -> list[str]:
@@ -78,7 +78,7 @@ def _afterwards(found: Findings, plan: Plan) -> View:
 def _lever_notes(found: Findings, plan: Plan) -> list[str]:
     from tokenmax.engine.check.lever_notes import notes
 
-    return list(notes(plan, found.request, found.host))
+    return list(notes(plan, found.call, found.host))
 
 
 def _hidden_now(found: Findings, plan: Plan) -> list[str]:
@@ -92,12 +92,12 @@ def _hidden_then(found: Findings, plan: Plan) -> list[str]:
 def _hidden_marked(found: Findings, plan: Plan) -> list[str]:
     """With the cases marked that only an install would bring."""
     now = _hidden_now(found, plan)
-    install = advice.command_line("install", found.request.target, plan.scope)
+    install = advice.command_line("install", found.call.target, plan.scope)
     return [why if why in now else f"After {install}: {why}" for why in _hidden_then(found, plan)]
 
 
 def _pinned_tools_missing(found: Findings, plan: Plan) -> list[str]:
-    is_silent = found.request.force or not plan.sites
+    is_silent = found.call.force or not plan.sites
     return [] if is_silent else advice.tool_warnings(found.tools, advice.pinned_tools(plan))
 
 
@@ -110,13 +110,13 @@ OF_MACHINE: dict[str, Callable[[Findings], list[str]]] = {
 OF_PLAN: dict[str, Callable[[Findings, Plan], list[str]]] = {
     "kept parts": lambda _, plan: list(plan.warnings),
     "new parts": lambda _, plan: advice.notices(plan),
-    "levers alone": lambda found, plan: advice.levers_alone(plan, found.request.verb),
+    "levers alone": lambda found, plan: advice.levers_alone(plan, found.call.verb),
     "harmful parts": lambda _, plan: advice.harms(plan),
     "untrimmed": lambda _, plan: advice.untrimmed(plan),
     "departed agents": lambda found, plan: advice.departed_agents(plan, found.host),
-    "other folders": lambda found, plan: advice.other_config_folders(plan, found.request.agents),
+    "other folders": lambda found, plan: advice.other_config_folders(plan, found.call.agents),
     "projects left": lambda found, plan: advice.projects_left(
-        plan, found.request.agents, found.request.target
+        plan, found.call.agents, found.call.target
     ),
     "lever notes": _lever_notes,
     "lever obstacles": lambda found, plan: advice.obstacles(plan, _afterwards(found, plan)),

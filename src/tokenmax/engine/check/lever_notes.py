@@ -1,11 +1,11 @@
-"""What to know about the levers that a request names."""
+"""What to know about the levers that a command names."""
 
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from tokenmax.engine.plan.invocation import Invocation
 from tokenmax.engine.plan.levers import is_in_file, standings
-from tokenmax.engine.plan.request import Request
 from tokenmax.engine.state.changes import Action, Plan
 from tokenmax.engine.state.manifest import NOTHING, Site
 from tokenmax.recipes.levers import Lever, kept, levers_of
@@ -16,20 +16,18 @@ from tokenmax.system import disk
 from tokenmax.system.host import Host
 
 
-def notes(plan: Plan, request: Request, host: Host) -> Iterator[str]:
+def notes(plan: Plan, call: Invocation, host: Host) -> Iterator[str]:
     for agent, site in plan.sites.items():
         title, after = recipe(agent).title, plan.after.installations.get(site, NOTHING)
-        view, asked = View(host, site.scope, plan.planned), request.levers.get(agent, {})
-        for name, (own, state, _) in (
-            () if request.insists else standings(site, after, view).items()
-        ):
+        view, asked = View(host, site.scope, plan.planned), call.levers.get(agent, {})
+        for name, (own, state, _) in () if call.insists else standings(site, after, view).items():
             is_passed_by = state == "user" and own is not None and name not in asked
             if is_passed_by and not _other_holder(plan, site, name):
                 yield Note(f"{title} keeps your own {levers_of(agent)[name].spelled(own)}.")
         for name, wish in asked.items():
             lever, value = levers_of(agent)[name], after.levers.get(name)
             if value is None:
-                if wish is None or request.insists:
+                if wish is None or call.insists:
                     yield from filter(None, [_why_not_ours(plan, site, lever, wish, view)])
                 continue
             if lever.warning:

@@ -7,8 +7,8 @@ from tokenmax.engine.check.drift import Drift, drift
 from tokenmax.engine.check.findings import Findings
 from tokenmax.engine.plan import advice
 from tokenmax.engine.plan.draft import Draft
+from tokenmax.engine.plan.invocation import Invocation
 from tokenmax.engine.plan.reconcile import reconcile
-from tokenmax.engine.plan.request import Request
 from tokenmax.engine.state.changes import Plan
 from tokenmax.engine.state.manifest import NOTHING, Site
 from tokenmax.errors import UserError
@@ -39,8 +39,8 @@ def survey(
 ) -> Status:
     """`committed` judges only what a team shares. `levers` lists them even where none is ours."""
     draft, view = Draft(host), View(host, scope)
-    request = Request("repair", target, agents, scope, include_missing_agents=True)
-    plan = reconcile(draft, request, probe_tools(host, draft.before.probes))
+    call = Invocation("repair", target, scope, include_missing_agents=True)
+    plan = reconcile(draft, call, probe_tools(host, draft.before.probes))
     if plan.config and not (plan.problems or _shows_an_install(plan)):
         plan = plan._replace(sites={}, steps=[], warnings=[], after=plan.before)
     pending = advice.pending(plan, view)
@@ -54,8 +54,8 @@ def survey(
         found,
         drifted,
         list(advice.elsewhere(plan, agents)),
-        Findings(host, request, plan).pick(*(SHARED_TOPICS if committed else TOPICS)),
-        _verdict(host, request, plan, drifted=bool(drifted)),
+        Findings(host, call, plan).pick(*(SHARED_TOPICS if committed else TOPICS)),
+        _verdict(host, call, plan, drifted=bool(drifted)),
     )
 
 
@@ -65,8 +65,8 @@ def _shows_an_install(plan: Plan) -> bool:
     return any(step.is_installed or step.slot.site in plan.recorded for step in steps)
 
 
-def _verdict(host: Host, request: Request, plan: Plan, *, drifted: bool) -> UserError | None:
-    target, scope = request.target, request.scope
+def _verdict(host: Host, call: Invocation, plan: Plan, *, drifted: bool) -> UserError | None:
+    target, scope = call.target, call.scope
     if drifted:
         repair = advice.command_line("repair", target, scope)
         hint = f"{repair} rewrites these, after a backup."
@@ -78,7 +78,7 @@ def _verdict(host: Host, request: Request, plan: Plan, *, drifted: bool) -> User
         return None
     whose = "" if target == "all" else f" for {recipe(target).title}"
     hint = f"Run {advice.command_line('install', target, scope)}."
-    if any(site.root == host.cwd for site in advice.elsewhere(plan, request.agents)):
+    if any(site.root == host.cwd for site in advice.elsewhere(plan, call.agents)):
         hint = f"For this project, run {advice.command_line('status', target, 'project')}."
     return UserError(f"Nothing is installed{whose} at {scope} scope.", hint, code="not_installed")
 

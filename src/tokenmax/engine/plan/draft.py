@@ -2,9 +2,10 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
+from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 from tokenmax.edits.base import CREATED_FILE, Facts, Setting, Unsafe
 from tokenmax.edits.whole_file import REPLACED
@@ -12,7 +13,7 @@ from tokenmax.engine.plan import links
 from tokenmax.engine.plan.neighbours import Neighbours
 from tokenmax.engine.state import runs
 from tokenmax.engine.state.changes import Action, Change, Move, Plan, Problem, State, Step
-from tokenmax.engine.state.manifest import Installation, Installations, Record, Site
+from tokenmax.engine.state.manifest import NOTHING, Installation, Installations, Record, Site
 from tokenmax.engine.state.slots import Slot, slots, slots_called
 from tokenmax.engine.state.stored import digest, file_digest
 from tokenmax.engine.write import preflight
@@ -21,11 +22,12 @@ from tokenmax.recipes.probes import Probe
 from tokenmax.recipes.visibility import View, side_effects
 from tokenmax.system import disk
 from tokenmax.system.host import Host
+from tokenmax.timestamps import iso_millis
 
 
 class Draft:
     def __init__(self, host: Host) -> None:
-        self.host = host
+        self.host, self._time = host, iso_millis(datetime.now(UTC))
         manifest_path = runs.manifest_path(host)
         self.inputs = {manifest_path: disk.read(manifest_path)}
         self.before = runs.read_manifest(host, self.inputs[manifest_path])
@@ -47,12 +49,15 @@ class Draft:
         self._folders: set[Path] = set()
         self._folders_unread = dict(self.installations)
 
+    def installation(self, site: Site) -> Installation:
+        return self.installations.get(site, NOTHING)
+
     def slots(self, site: Site, *part_ids: str) -> dict[str, Slot]:
         """The site's own, with those of the levers that are recorded there or named here."""
         new = {}
         if site not in self._slots:
             self._slots[site], new = {}, slots(site)
-            part_ids = (*self.installations.get(site, Installation({})).records, *part_ids)
+            part_ids = (*self.installation(site).records, *part_ids)
         known = self._slots[site]
         if part_ids:
             new |= slots_called(site, (n for n in part_ids if n not in known and n not in new))
@@ -75,8 +80,7 @@ class Draft:
         return slot.part.edit.read(self.data(slot))
 
     def record(self, slot: Slot) -> Record | None:
-        installation = self.installations.get(slot.site)
-        return installation.records.get(slot.part.id) if installation else None
+        return self.installation(slot.site).records.get(slot.part.id)
 
     def other_owners(self, slot: Slot) -> list[Slot]:
         recorded = self._recorded_in(slot.target)
@@ -170,13 +174,21 @@ class Draft:
         self._vacate(slot)
 
     def set_record(self, slot: Slot, record: Record | None) -> None:
-        installation = self.installations.get(slot.site, Installation({}))
-        records = dict(installation.records)
-        if record:
-            records[slot.part.id] = record
-        else:
-            records.pop(slot.part.id, None)
-        self.installations[slot.site] = installation._replace(records=records)
+        found = self.begin(slot.site)
+        records = _with(found.records, slot.part.id, record)
+        self.installations[slot.site] = found._replace(records=records)
+
+    def set_lever(self, site: Site, name: str, value: Any) -> None:
+        if (found := self.begin(site)).levers.get(name) != value:
+            times = _with(found.tuned_at, name, None if value is None else self._time)
+            levers = _with(found.levers, name, value)
+            self.installations[site] = found._replace(levers=levers, tuned_at=times)
+
+    def begin(self, site: Site) -> Installation:
+        """The site's installation, which is an empty one if it has none yet."""
+        if site not in self.installations:
+            self.installations[site] = NOTHING._replace(inode=site.inode)
+        return self.installations[site]
 
     def note(self, slot: Slot, state: State, action: Action, content: str | None = None) -> None:
         self.steps.append(Step(slot, state, action, content))
@@ -302,3 +314,8 @@ class Draft:
                     made = slot.target.parents[: record.folders]
                     self._folders.update(f for f in made if not self.host.cwd.is_relative_to(f))
         return self._folders
+
+
+def _with(entries: Mapping[str, Any], name: str, value: Any) -> dict[str, Any]:
+    """None takes the entry out."""
+    return {key: it for key, it in {**entries, name: value}.items() if it is not None}

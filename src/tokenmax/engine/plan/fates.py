@@ -17,6 +17,15 @@ class Wish(Enum):
     NOT_OURS = auto()  # none for this agent, but another one still reads it
 
 
+class Stance(Enum):
+    """How far a run goes where the user has changed a part, or has one of their own."""
+
+    YIELD = auto()
+    SUGGEST = auto()  # yield, and say what would set the value all the same
+    MEND = auto()  # rewrite our own text
+    FORCE = auto()  # for our text --force; for a setting --set, or the config file
+
+
 class Fate(Enum):
     PASS = auto()  # it is none of our business
     CONFIRM = auto()  # it is right: see that it is recorded
@@ -32,8 +41,7 @@ class Row(NamedTuple):
     kinds: Collection[str]
     states: Collection[State]
     wishes: Collection[Wish]
-    verbs: Collection[str]
-    force: Collection[bool]
+    stances: Collection[Stance]
     fate: Fate
 
 
@@ -43,32 +51,30 @@ ABSENT, MISSING, EDITED, FOREIGN = [State.ABSENT], [State.MISSING], [State.EDITE
 CHANGED = EDITED + MISSING
 THEIRS = CHANGED + FOREIGN
 SAME, OTHER, NONE, NOT_OURS = ([wish] for wish in Wish)
-TUNE, ALL_BUT_REPAIR = ["tune"], ["install", "uninstall", "tune"]
-# For a setting, force is `--set`. `--force` is for our own text.
-FORCED, UNFORCED = [True], [False]
+YIELD, SUGGEST, FORCE = [Stance.YIELD], [Stance.SUGGEST], [Stance.FORCE]
 
 # fmt: off
 TABLE = (
-    #   kind     state    wish             verb                 force     fate
-    Row(SETTING, THEIRS,  OTHER,           ANY,                 FORCED,   Fate.REPLACE),
-    Row(SETTING, THEIRS,  OTHER,           TUNE,                UNFORCED, Fate.KEEP),
-    Row(SETTING, CHANGED, NONE + NOT_OURS, ANY,                 ANY,      Fate.DISOWN),
-    Row(SETTING, CHANGED, ANY,             ANY,                 ANY,      Fate.PASS),
-    Row(FILE,    FOREIGN, SAME + OTHER,    ANY,                 FORCED,   Fate.REPLACE),
-    Row(FILE,    FOREIGN, SAME + OTHER,    ANY,                 UNFORCED, Fate.KEEP),
-    Row(ANY,     FOREIGN, ANY,             ANY,                 ANY,      Fate.PASS),
-    Row(ANY,     ABSENT,  NONE + NOT_OURS, ANY,                 ANY,      Fate.PASS),
-    Row(ANY,     ANY,     NOT_OURS,        ANY,                 ANY,      Fate.FORGET),
-    Row(ANY,     ANY,     SAME,            ANY,                 ANY,      Fate.CONFIRM),
-    Row(ANY,     EDITED,  ANY,             ALL_BUT_REPAIR,      UNFORCED, Fate.KEEP),
-    Row(ANY,     ANY,     OTHER,           ANY,                 ANY,      Fate.WRITE),
-    Row(ANY,     ANY,     NONE,            ANY,                 ANY,      Fate.REMOVE),
+    #   kind     state    wish             stance   fate
+    Row(SETTING, THEIRS,  OTHER,           FORCE,   Fate.REPLACE),
+    Row(SETTING, THEIRS,  OTHER,           SUGGEST, Fate.KEEP),
+    Row(SETTING, CHANGED, NONE + NOT_OURS, ANY,     Fate.DISOWN),
+    Row(SETTING, CHANGED, ANY,             ANY,     Fate.PASS),
+    Row(FILE,    FOREIGN, SAME + OTHER,    FORCE,   Fate.REPLACE),
+    Row(FILE,    FOREIGN, SAME + OTHER,    ANY,     Fate.KEEP),
+    Row(ANY,     FOREIGN, ANY,             ANY,     Fate.PASS),
+    Row(ANY,     ABSENT,  NONE + NOT_OURS, ANY,     Fate.PASS),
+    Row(ANY,     ANY,     NOT_OURS,        ANY,     Fate.FORGET),
+    Row(ANY,     ANY,     SAME,            ANY,     Fate.CONFIRM),
+    Row(ANY,     EDITED,  ANY,             YIELD,   Fate.KEEP),
+    Row(ANY,     ANY,     OTHER,           ANY,     Fate.WRITE),
+    Row(ANY,     ANY,     NONE,            ANY,     Fate.REMOVE),
 )
 # fmt: on
 
 
-def fate_of(kind: str, state: State, wish: Wish, verb: str, force: bool) -> Fate:
-    case = (kind, state, wish, verb, force)
+def fate_of(kind: str, state: State, wish: Wish, stance: Stance) -> Fate:
+    case = (kind, state, wish, stance)
     return next(
         row.fate
         for row in TABLE

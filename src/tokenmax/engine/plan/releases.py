@@ -2,7 +2,7 @@
 
 import re
 
-from tokenmax.engine.plan.advice import command_line
+from tokenmax.engine.plan.invocation import command_line
 from tokenmax.engine.state.manifest import Site
 from tokenmax.recipes.notes import Background, Note
 from tokenmax.recipes.recipe import Part, recipe

@@ -7,7 +7,7 @@ from tokenmax import config
 from tokenmax.edits.base import Unsafe
 from tokenmax.engine.plan import scopes
 from tokenmax.engine.plan.draft import Draft
-from tokenmax.engine.plan.request import Request
+from tokenmax.engine.plan.fates import Stance
 from tokenmax.engine.state import runs
 from tokenmax.engine.state.changes import Action, Move, Plan, State
 from tokenmax.engine.state.manifest import NOTHING, Installation, Installations, Site
@@ -49,7 +49,7 @@ def plan_rollback(host: Host, run_id: str | None, scope: str | None, *, force: b
             _undo_config(draft, run, file, force)
     draft.installations.update(earlier)
     if run.scope == "user":
-        scopes.plan_remedies(draft, Request("repair", "all", (), run.scope))
+        scopes.plan_remedies(draft, run.scope, Stance.MEND)
     drop_unused_shared(draft)
     agents = {site.agent: site for site in sites if site.agent != SHARED}
     return draft.finish(f"rollback {run.id}", run.scope, agents, {})

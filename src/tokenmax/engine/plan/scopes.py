@@ -3,15 +3,16 @@
 A team's committed files are the same everywhere, so the remedies lie in personal files.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 
 from tokenmax.edits.base import Unsafe
 from tokenmax.engine.plan import sites
 from tokenmax.engine.plan.draft import Draft
+from tokenmax.engine.plan.fates import Stance
 from tokenmax.engine.plan.parts import PartPlanner
-from tokenmax.engine.plan.request import Request
+from tokenmax.engine.plan.wanted import Wanted
 from tokenmax.engine.state.changes import Action
-from tokenmax.engine.state.manifest import NOTHING, Site
+from tokenmax.engine.state.manifest import Site
 from tokenmax.engine.state.slots import Slot
 from tokenmax.recipes import AGENTS
 from tokenmax.recipes.content import Context, render
@@ -22,57 +23,28 @@ from tokenmax.system import disk
 CONTEXT = Context((), "project")
 
 
-def collides(draft: Draft, site: Site) -> bool:
-    """Whether the user has a command whose name the project's would take away."""
-    view = View(draft.host, site.scope)
-    for part in _stand_ins(site):
-        own, users = (view.part_path(site.agent, it, part.instead_of) for it in ("project", "user"))
-        if view.read(users) is not None and disk.resolve(own) != disk.resolve(users):
-            return True
-    return False
-
-
-def is_renamed(draft: Draft, site: Site) -> bool:
-    stand_ins = (draft.slots(site)[part.id] for part in _stand_ins(site))
-    return any(draft.record(slot) or slot.target.is_file() for slot in stand_ins)
-
-
-def unused_names(draft: Draft, request: Request, site: Site) -> Collection[str]:
-    """Of each command with two names, the part that this project does without."""
-    if not (stand_ins := _stand_ins(site)):
-        return ()
-    if (renamed := request.rename_command) is None:
-        renamed = is_renamed(draft, site) or (request.verb == "install" and collides(draft, site))
-    return [part.instead_of if renamed else part.id for part in stand_ins]
-
-
 def is_remedy(part: Part) -> bool:
     return bool(part.when or part.ignores)
 
 
-def plan_remedies(draft: Draft, request: Request) -> None:
+def plan_remedies(draft: Draft, scope: str, stance: Stance) -> None:
     """Last, since they depend on what the run leaves for every agent, at both scopes."""
-    for site in _affected(draft, request):
+    for site in _affected(draft, scope):
         view = View(draft.host._replace(cwd=site.root), "project", draft.planned())
-        planner = PartPlanner(draft, request._replace(mode=None, hooks=None, rtk_hook=None))
+        planner = PartPlanner(draft, Wanted(site, stance), CONTEXT)
         for slot in [slot for slot in draft.slots(site).values() if is_remedy(slot.part)]:
             content = render(slot.part, CONTEXT) if _is_due(draft, slot, view) else None
             try:
                 if content or draft.record(slot):
-                    planner.plan(slot, content, CONTEXT)
+                    planner.plan(slot, content)
             except Unsafe as refusal:
-                if draft.record(slot) and request.scope == "project":
+                if draft.record(slot) and scope == "project":
                     draft.refuse(slot, refusal)
 
 
-def _stand_ins(site: Site) -> list[Part]:
-    parts = recipe(site.agent).all_parts if site.scope == "project" else ()
-    return [part for part in parts if part.instead_of]
-
-
-def _affected(draft: Draft, request: Request) -> Iterable[Site]:
+def _affected(draft: Draft, scope: str) -> Iterable[Site]:
     here = [Site(agent, "project", draft.host.cwd) for agent in AGENTS]
-    if request.scope == "project":
+    if scope == "project":
         here = [sites.locate(draft, agent, "project") for agent in AGENTS]
         return [site for site in here if site in draft.installations]
     changed = {
@@ -95,7 +67,7 @@ def _is_due(draft: Draft, slot: Slot, view: View) -> bool:
     site, part = slot.site, slot.part
     if part.when:
         is_home = disk.resolve(site.root) == disk.resolve(draft.host.home)
-        active = draft.installations.get(site, NOTHING).active
+        active = draft.installation(site).active
         return active and not is_home and is_needed(site.agent, part.when, view)
     ours = (other for other in draft.slots(site).values() if other.part.project == part.ignores)
     return any(map(draft.record, ours)) and (slot.path.parent.parent / "HEAD").is_file()

@@ -9,12 +9,12 @@ from tokenmax.edits.base import Unsafe
 from tokenmax.edits.block import END, START
 from tokenmax.engine.plan.draft import Draft
 from tokenmax.engine.plan.neighbours import identity
-from tokenmax.engine.state.manifest import Site
+from tokenmax.engine.state.manifest import NOTHING, Installation, Site
 from tokenmax.engine.state.slots import Slot
 from tokenmax.engine.state.stored import digest
 from tokenmax.recipes import AGENTS
 from tokenmax.recipes.content import Context, is_our_text, listed_tools
-from tokenmax.recipes.recipe import GUIDANCE
+from tokenmax.recipes.recipe import GUIDANCE, recipe
 from tokenmax.recipes.roots import scope_root
 from tokenmax.recipes.visibility import View, belongs_elsewhere
 from tokenmax.system import disk
@@ -44,8 +44,20 @@ def is_installed(draft: Draft, site: Site) -> bool:
     return any(_shows_our_work(draft, slot) for slot in unrecorded)
 
 
-def is_in_place(draft: Draft, slot: Slot) -> bool:
-    return bool(draft.record(slot) and _readable(draft, slot))
+def remembered(draft: Draft, site: Site) -> Installation:
+    """The choices in force. With no install on record, the files show the mode."""
+    if (found := draft.installation(site)).active:
+        return found
+    mode = mode_shown(draft, site) or NOTHING.mode
+    return Installation(
+        found.records, mode, inode=site.inode, levers=found.levers, tuned_at=found.tuned_at
+    )
+
+
+def keeps_hook(draft: Draft, slot: Slot) -> bool:
+    """Whether this is a team's hook in place, which stays although its tool is not here."""
+    is_shared = slot.site.scope == "project" and slot.part.outlasts_tool
+    return is_shared and bool(draft.record(slot) and _readable(draft, slot))
 
 
 def mode_shown(draft: Draft, site: Site) -> str | None:
@@ -63,18 +75,37 @@ def is_misplaced(draft: Draft, slot: Slot) -> bool:
     return bool(slot.part.runs) and belongs_elsewhere(slot.site.agent, slot.part.id, view)
 
 
-def project_tools(draft: Draft, site: Site) -> tuple[str, ...] | None:
+def project_tools(draft: Draft, first: str = AGENTS[0]) -> tuple[str, ...] | None:
     """The list in this agent's guidance, else in another agent's in the same project."""
-    for agent in (site.agent, *AGENTS):
-        guidance = draft.slots(site._replace(agent=agent)).get(GUIDANCE)
+    for agent in (first, *AGENTS):
+        guidance = draft.slots(_here(draft, agent, "project")).get(GUIDANCE)
         for content in _readable(draft, guidance) if guidance else ():
             if (tools := listed_tools(content)) is not None:
                 return tools
     return None
 
 
-def inode(site: Site) -> int | None:
-    return site.root.stat().st_ino if site.scope == "project" else None
+def collides(draft: Draft, site: Site) -> bool:
+    """Whether the user has a command whose name the project's would take away."""
+    view = View(draft.host, site.scope)
+    for name in filter(None, (slot.part.instead_of for slot in draft.slots(site).values())):
+        own, users = (view.part_path(site.agent, scope, name) for scope in ("project", "user"))
+        if view.read(users) is not None and disk.resolve(own) != disk.resolve(users):
+            return True
+    return False
+
+
+def is_renamed(draft: Draft, site: Site) -> bool:
+    stand_ins = (slot for slot in draft.slots(site).values() if slot.part.instead_of)
+    return any(draft.record(slot) or slot.target.is_file() for slot in stand_ins)
+
+
+def is_unused_name(slot: Slot, renamed: bool) -> bool:
+    """Of a command with two names, whether this is the one that the project does without."""
+    if not renamed:
+        return bool(slot.part.instead_of)
+    parts = recipe(slot.site.agent).parts(slot.site.scope).values()
+    return any(part.instead_of == slot.part.id for part in parts)
 
 
 def is_needed_by_others(draft: Draft, slot: Slot, leaving: Collection[str]) -> bool:
@@ -118,7 +149,7 @@ def _was_moved(draft: Draft, old: Site, new: Site) -> bool:
     # Our text is the same in every project, so it cannot tell them apart. A folder keeps its
     # inode on one disk, and most often its name on the way to another.
     renamed = new.scope == "project" and old.root.name != new.root.name
-    if renamed and draft.installations[old].inode != inode(new):
+    if renamed and draft.installations[old].inode != new.inode:
         return False
     slots = draft.slots(new, *draft.installations[old].records)
     return any(

@@ -1,4 +1,4 @@
-"""Plans the parts that a site's levers own: of those that the request changes, and of the rest."""
+"""Plans the parts that a site's levers own: of those that the run changes, and of the rest."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -6,13 +6,13 @@ from typing import Any
 
 from tokenmax.edits.base import Unsafe
 from tokenmax.edits.json_entry import canonical
-from tokenmax.engine.plan import sites
 from tokenmax.engine.plan.draft import Draft
+from tokenmax.engine.plan.fates import Stance
 from tokenmax.engine.plan.lever_values import completed
 from tokenmax.engine.plan.parts import PartPlanner
 from tokenmax.engine.plan.releases import is_outgrown, obstacle
-from tokenmax.engine.plan.request import Request
-from tokenmax.engine.state.manifest import NOTHING, Site
+from tokenmax.engine.plan.wanted import Wanted
+from tokenmax.engine.state.manifest import Site
 from tokenmax.engine.state.slots import Slot
 from tokenmax.recipes.content import Context, render
 from tokenmax.recipes.hook_lines import form_for
@@ -21,40 +21,37 @@ from tokenmax.recipes.recipe import SETTINGS, Part
 from tokenmax.recipes.visibility import View, computed
 
 
-def plan_levers(draft: Draft, request: Request, site: Site) -> None:
-    earlier = draft.installations.setdefault(site, NOTHING._replace(inode=sites.inode(site)))
+def plan_levers(draft: Draft, wanted: Wanted) -> None:
+    site, known = wanted.site, levers_of(wanted.site.agent)
+    earlier = draft.begin(site).levers
     draft.pins.setdefault(site, ())  # levers alone need no tool
-    known = levers_of(site.agent)
-    asked = request.levers.get(site.agent, {})
-    if request.verb == "uninstall":
-        asked = dict.fromkeys(earlier.levers)
-    values = {name: value for name, value in {**earlier.levers, **asked}.items() if name in known}
-    by_file = request.from_file and request.verb != "tune"
-    for name, value in asked.items():
+    values = {name: value for name, value in {**earlier, **wanted.levers}.items() if name in known}
+    for name, value in wanted.levers.items():
         if value is not None:
-            before = earlier.levers.get(name)
-            values[name] = completed(known[name], value, before, site, draft.host, by_file)
+            by_file = name not in wanted.asked
+            values[name] = completed(
+                known[name], value, earlier.get(name), site, draft.host, by_file
+            )
     # A setting stays as `tune` left it. Our own files and hooks are kept whole and up to date.
-    renewed = [name for name in values if name in asked or _needs_upkeep(known[name])]
+    renewed = [name for name in values if name in wanted.levers or _needs_upkeep(known[name])]
     chosen = {name: values[name] for name in renewed if values[name] is not None}
-    wanted, context = contents(draft, site, chosen), _context(draft, site, chosen)
-    planner, due = PartPlanner(draft, request), asked if request.verb == "tune" else renewed
-    slots = [it for it in draft.slots(site, *wanted).values() if values.keys() & it.part.levers]
+    texts, context = contents(draft, site, chosen), _context(draft, site, chosen)
+    planner, due = PartPlanner(draft, wanted, context), renewed if wanted.upkeep else wanted.levers
+    slots = [it for it in draft.slots(site, *texts).values() if values.keys() & it.part.levers]
     for slot in sorted(slots, key=lambda it: list(known).index(it.part.levers[0])):
-        content = wanted.get(slot.part.id) or _of_the_mode(draft, slot, context)
-        insists = request.insists and any(asked.get(name) is not None for name in slot.part.levers)
+        content = texts.get(slot.part.id) or _of_the_mode(draft, slot, context)
         try:
             if not any(name in due for name in slot.part.levers):
-                planner.hold(slot, context)
-            elif content and _is_withheld(draft, request, slot, content):
-                planner.plan(slot, None, context)
+                planner.hold(slot)
+            elif content and _is_withheld(draft, wanted, slot, content):
+                planner.plan(slot, None)
             else:
-                planner.plan(slot, content, context, insists)
+                planner.plan(slot, content, wanted.stance_on(slot.part))
         except Unsafe as refusal:
             draft.refuse(slot, refusal)
-    for name in filter(values.__contains__, asked):
+    for name in filter(values.__contains__, wanted.levers):
         is_set = any(draft.record(slot) for slot in slots if name in slot.part.levers)
-        _remember(draft, site, name, values[name] if is_set else None, request.time)
+        draft.set_lever(site, name, values[name] if is_set else None)
 
 
 def contents(draft: Draft, site: Site, values: Mapping[str, Any]) -> dict[str, str]:
@@ -91,14 +88,15 @@ def _needs_upkeep(lever: Lever) -> bool:
     return any(part.kind not in SETTINGS or part.before for part in lever.sets)
 
 
-def _is_withheld(draft: Draft, request: Request, slot: Slot, content: str) -> bool:
+def _is_withheld(draft: Draft, wanted: Wanted, slot: Slot, content: str) -> bool:
     """Asking for the release can start the agent, so that waits until such a part is due."""
-    is_tune, is_teams = request.verb == "tune", slot.site.scope == "project"
+    is_asked = any(name in wanted.asked for name in slot.part.levers)
+    is_teams, insists = slot.site.scope == "project", wanted.stance_on(slot.part) is Stance.FORCE
     is_there = content in draft.contents(slot)
-    if not slot.part.since or (is_there and not (slot.part.fatal and is_tune and not is_teams)):
+    if not slot.part.since or (is_there and not (slot.part.fatal and is_asked and not is_teams)):
         return False
     # One person's config file comes to machines that it was not written for.
-    is_meant = is_there or (request.insists and (is_tune or is_teams))
+    is_meant = is_there or (insists and (is_asked or is_teams))
     is_out, why = obstacle(draft.host, slot.site, slot.part, is_meant)
     if why and (is_out or not is_there):
         draft.warnings.append(why)
@@ -110,12 +108,3 @@ def _of_the_mode(draft: Draft, slot: Slot, context: Context) -> str | None:
     installation = draft.installations[slot.site]
     is_due = installation.active and installation.mode in slot.part.modes
     return render(slot.part, context) if is_due else None
-
-
-def _remember(draft: Draft, site: Site, name: str, value: Any, time: str) -> None:
-    found = draft.installations[site]
-    if found.levers.get(name) != value:
-        levers, times = {**found.levers, name: value}, {**found.tuned_at, name: time}
-        if value is None:
-            del levers[name], times[name]
-        draft.installations[site] = found._replace(levers=levers, tuned_at=times)

@@ -26,6 +26,10 @@ class Site(NamedTuple):
     scope: str
     root: Path
 
+    @property
+    def inode(self) -> int | None:
+        return self.root.stat().st_ino if self.scope == "project" else None
+
 
 class Record(NamedTuple):
     hash: str  # of our part alone
