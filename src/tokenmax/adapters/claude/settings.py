@@ -5,22 +5,32 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from tokenmax.recipes import settings
 from tokenmax.recipes.roots import config_root
 from tokenmax.recipes.settings import Cache, Found, IdleCompaction, Layer, Limit, dig
+from tokenmax.system import git
 from tokenmax.system.host import Host
 
 MANAGED_FOLDERS = {
     "darwin": "/Library/Application Support/ClaudeCode",
     "win32": "C:/Program Files/ClaudeCode",
 }
-ALIASES = {"opus": "claude-opus-5-6", "sonnet": "claude-sonnet-5-6", "haiku": "claude-haiku-5-5"}
+ALIASES = {
+    "opus": "claude-opus-5-6",
+    "sonnet": "claude-sonnet-5-6",
+    "haiku": "claude-haiku-5-5",
+    "fable": "claude-fable-5-2",
+}
+OTHER_ALIASES = {"default": "opus", "best": "opus", "opusplan": "sonnet"}
+LONG_MODELS = re.compile(
+    r"claude-(opus-4-[78]|(opus|sonnet)-5(-[56])?|haiku-5-5|(fable|mythos)-5(-[12])?)"
+)
 SHORT_WINDOW, USUAL_WINDOW, LONG_WINDOW, LEAST_WINDOW = 200_000, 400_000, 1_000_000, 100_000
 ROOM_FOR_REPLY, ROOM_FOR_SUMMARY = 20_000, 13_000
 IDLE_TOKENS, LEAST_IDLE_TOKENS = 200_000, 100_000
 LIFETIMES = {"5m": 300, "1h": 3600}
+WINDOW, BEDROCK = "autoCompactWindow", "CLAUDE_CODE_USE_BEDROCK"
 NO_INSTRUCTIONS_OR_HOOKS = ("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE")
 
 
@@ -40,13 +50,15 @@ class Settings(settings.Settings):
         for path in sorted(managed.glob("managed-settings.d/*.json"), reverse=True):
             yield Layer("managed", path)
         yield Layer("managed", managed / "managed-settings.json")
-        yield Layer("local", self.host.cwd / ".claude/settings.local.json")
+        # From a subfolder it reads the checkout's personal file, but not the shared one.
+        for folder in filter(None, (git.top(self.host.cwd), self.host.cwd)):
+            yield Layer("local", folder / ".claude/settings.local.json")
         yield Layer("project", self.host.cwd / ".claude/settings.json")
         yield Layer("user", config_root("claude", self.host) / "settings.json")
 
     def variable(self, name: str) -> Found | None:
         """A file's `env` outranks the environment, and can empty a variable of it."""
-        found = self.value("env", name) or super().variable(name)
+        found = self.value("env", name) or self._remembered("env", name) or super().variable(name)
         return found if found and found.value != "" else None
 
     def switch(self, *names: str) -> Found | None:
@@ -56,27 +68,26 @@ class Settings(settings.Settings):
         return next((it for it in found if str(it.value).strip().lower() in on), None)
 
     def model(self) -> str:
-        found = self.variable("ANTHROPIC_MODEL") or self.value("model")
-        return self._resolved(str(found.value) if found else "opus")
+        return self._resolved(self._named_model() or "default")
 
     def compaction(self, model: str = "") -> Limit:
         if off := self._compaction_off():
             return Limit(math.inf, off)
+        # A transcript leaves out the `[1m]` of the model that the settings name.
         own = self.model()
         model = own if not model or _plain(model) == _plain(own) else self._resolved(model)
-        return Limit(*self._threshold(model), larger=self._threshold(f"{model}[1m]")[0])
+        return self._limit(model)._replace(larger=self._limit(f"{model}[1m]").tokens)
 
     def cache(self, model: str = "") -> Cache:
         model = self._resolved(model or self.model())
         offered, doubt = list(LIFETIMES), ""
-        is_bedrock = self.switch("CLAUDE_CODE_USE_BEDROCK") or "anthropic.claude" in model
-        if "claude" not in model:
+        if "claude" not in model.lower():
             doubt = f"{model} may have no cache of an hour"
-        elif is_bedrock and generation(model) < (4, 5):
+        elif generation(model) < (4, 5) and (self.switch(BEDROCK) or "anthropic.claude" in model):
             offered = ["5m"]
-        if chosen := self._lifetime(model):
-            return Cache(LIFETIMES.get(chosen.value, 0), chosen, offered, doubt)
-        return Cache(300, None, offered, doubt)
+        chosen = self._lifetime(model)
+        lifetime = chosen.value if chosen else "1h" if self._is_subscriber() else "5m"
+        return Cache(LIFETIMES.get(lifetime, 0), chosen, offered, doubt)
 
     def idle_compaction(self) -> IdleCompaction:
         least = self._number("CLAUDE_CODE_IDLE_COMPACT_MIN_TOKENS")
@@ -91,57 +102,129 @@ class Settings(settings.Settings):
                 found += [it] * (it.value is True or "hooks" in str(it.value))
         return [it for it in found if it and it.value]
 
+    def rival(self, lever: str) -> Found | None:
+        match lever:
+            case "compact-at":
+                return self._compaction_rival()
+            case "cache-ttl":
+                return self._lifetime(self.model())
+            case "effort":
+                return self.value("maxEffortLevel") or self.variable("CLAUDE_CODE_EFFORT_LEVEL")
+        return None
+
     def recorded_release(self) -> str | None:
         from tokenmax.history.releases import newest_release
 
         return newest_release(self.agent, self.host, "version")
 
+    def _named_model(self) -> str:
+        found = self.variable("ANTHROPIC_MODEL") or self.value("model")
+        return str(found.value) if found else ""
+
     def _resolved(self, model: str) -> str:
         name, bracket, rest = model.strip().partition("[")
-        if (alias := {"default": "opus", "opusplan": "sonnet"}.get(name, name.lower())) in ALIASES:
+        if (alias := OTHER_ALIASES.get(name.lower(), name.lower())) in ALIASES:
             moved = self.variable(f"ANTHROPIC_DEFAULT_{alias.upper()}_MODEL")
             name = str(moved.value) if moved else ALIASES[alias]
         return name + bracket + rest
 
-    def _threshold(self, model: str) -> tuple[int, Found | None]:
-        small = self.switch("CLAUDE_CODE_DISABLE_1M_CONTEXT")
-        is_new = generation(model) >= (4, 7)
-        most = LONG_WINDOW if (is_new or "[1m]" in model.lower()) and not small else SHORT_WINDOW
-        chosen = self._window(model)
-        window = min(chosen.value if chosen else USUAL_WINDOW if is_new else most, most)
-        usable = window - ROOM_FOR_REPLY
-        percent = self._number("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE")
+    def _limit(self, model: str) -> Limit:
+        most, usual, doubt = self._model_windows(model)
+        chosen = self._chosen_window(model)
+        cached = self._remembered("autoCompactWindowsCache", _plain(model))
+        cached_window = cached and (dig(cached.value, "default") or cached.value)
+        usual = cached_window if _is_window(cached_window) else usual
+        window = chosen.value if chosen and chosen.value != "auto" else usual
+        if not window:  # it goes on until the provider refuses a request
+            return Limit(None if doubt else most, chosen, doubt)
+        reply = self._number("CLAUDE_CODE_MAX_OUTPUT_TOKENS")
+        usable = int(min(window, most) - min(reply.value if reply else math.inf, ROOM_FOR_REPLY))
+        percent = self._percent()
         if percent and (share := int(usable * percent.value / 100)) < usable - ROOM_FOR_SUMMARY:
-            return share, percent
-        return usable - ROOM_FOR_SUMMARY, chosen if chosen and chosen.value <= most else small
+            return Limit(share, percent, doubt)
+        return Limit(usable - ROOM_FOR_SUMMARY, chosen, doubt)
 
-    def _window(self, model: str) -> Found | None:
-        found = (
-            self._number("CLAUDE_CODE_AUTO_COMPACT_WINDOW"),
-            self.value("modelSettings", _plain(model), "autoCompactWindow"),
-            self.value("autoCompactWindow"),
-        )
-        numbers = (it for it in found if it and isinstance(it.value, int | float))
-        return next((it for it in numbers if it.value >= LEAST_WINDOW), None)
+    def _model_windows(self, model: str) -> tuple[int, int | None, str]:
+        """What the model holds, the window that it gets unasked, and any doubt of the two."""
+        name, is_short = _plain(model), self.switch("CLAUDE_CODE_DISABLE_1M_CONTEXT")
+        most = SHORT_WINDOW if is_short else LONG_WINDOW
+        if LONG_MODELS.fullmatch(name):
+            return most, USUAL_WINDOW, ""
+        if "[1m]" in model.lower() and not is_short:
+            return most, None, ""
+        if name.startswith("claude-") and generation(name) <= (4, 6):
+            return SHORT_WINDOW, SHORT_WINDOW if generation(name) == (4, 6) else None, ""
+        if told := self._number("CLAUDE_CODE_MAX_CONTEXT_TOKENS"):
+            return int(told.value), int(told.value), ""
+        waits = self.switch("CLAUDE_CODE_DISABLE_UNKNOWN_MODEL_WINDOW_ENFORCEMENT")
+        doubt = f"the window of {model} is unknown"
+        return most, None if waits or model.startswith("arn:") else most, doubt
+
+    def _chosen_window(self, model: str) -> Found | None:
+        """Within one file, a model's own window replaces the general one."""
+        if variable := self._number("CLAUDE_CODE_AUTO_COMPACT_WINDOW"):
+            return variable._replace(value=max(int(variable.value), LEAST_WINDOW))
+        windows = self._windows()
+        return next((it for name, it in windows if name in ("", _plain(model))), None)
+
+    def _windows(self) -> Iterator[tuple[str, Found]]:
+        """Each valid one with its model, if it has one; the deciding one first."""
+        for layer in self.layers:
+            document = self.document(layer)
+            models = dig(document, "modelSettings")
+            for name in models if isinstance(models, dict) else ():
+                if (value := dig(models, name, WINDOW)) == "auto" or _is_window(value):
+                    key = f"modelSettings.{name}.{WINDOW}"
+                    yield _plain(self._resolved(name)), Found(value, key, *layer)
+            if _is_window(value := dig(document, WINDOW)):
+                yield "", Found(value, WINDOW, *layer)
+
+    def _compaction_rival(self) -> Found | None:
+        if off := self._compaction_off():
+            return off._replace(value="off")
+        if percent := self._percent():
+            return percent._replace(value=f"{percent.value:g}%")
+        # An alias moves with the release, and without a name any model may be in use.
+        named = self._named_model().partition("[")[0].lower()
+        family = named if named in ALIASES else "" if named in ("", *OTHER_ALIASES) else None
+        own = (name for name, _ in self._windows() if family is not None and family in name)
+        found = self._chosen_window(next(own, "") or self.model())
+        if found and found.value != "auto":
+            return found._replace(value=found.value - ROOM_FOR_REPLY - ROOM_FOR_SUMMARY)
+        return found
 
     def _lifetime(self, model: str) -> Found | None:
-        family = next((name for name in ALIASES if name in model), "").upper()
-        if off := self.switch("DISABLE_PROMPT_CACHING", f"DISABLE_PROMPT_CACHING_{family}"):
+        families = (name for name in ALIASES if _plain(self._resolved(name)) == _plain(model))
+        own_switches = (f"DISABLE_PROMPT_CACHING_{name.upper()}" for name in families)
+        if off := self.switch("DISABLE_PROMPT_CACHING", *own_switches):
             return off._replace(value="off")
         if short := self.switch("FORCE_PROMPT_CACHING_5M"):
             return short._replace(value="5m")
         for found in (self.variable("CLAUDE_CODE_PROMPT_CACHE_TTL"), self.value("promptCacheTtl")):
             if found and str(found.value) in LIFETIMES:
                 return found
-        on_bedrock = ["ENABLE_PROMPT_CACHING_1H_BEDROCK"] * bool(
-            self.switch("CLAUDE_CODE_USE_BEDROCK")
+        hour = self.switch("ENABLE_PROMPT_CACHING_1H") or (
+            self.switch(BEDROCK) and self.switch("ENABLE_PROMPT_CACHING_1H_BEDROCK")
         )
-        hour = self.switch("ENABLE_PROMPT_CACHING_1H", *on_bedrock)
         return hour and hour._replace(value="1h")
+
+    def _is_subscriber(self) -> bool:
+        """A key or a cloud provider outranks the login."""
+        keys = map(self.variable, ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"))
+        cloud = self.switch(BEDROCK, "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY")
+        if any(keys) or cloud or self.get("apiKeyHelper"):
+            return False
+        billing = self._remembered("oauthAccount", "billingType")
+        has_plan = billing and "subscription" in str(billing.value)
+        return bool(has_plan or self.variable("CLAUDE_CODE_OAUTH_TOKEN"))
 
     def _compaction_off(self) -> Found | None:
         off = self.switch("DISABLE_COMPACT", "DISABLE_AUTO_COMPACT")
         return off or self._off("autoCompactEnabled")
+
+    def _percent(self) -> Found | None:
+        found = self._number("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE")
+        return found if found and found.value < 100 else None
 
     def _off(self, key: str) -> Found | None:
         found = self.value(key) or self._remembered(key)
@@ -149,23 +232,32 @@ class Settings(settings.Settings):
 
     def _number(self, name: str) -> Found | None:
         found = self.variable(name)
-        digits = found and re.match(r"\s*(\d{1,12}(\.\d+)?)", str(found.value))
-        number = float(digits[1]) if digits else 0
+        text = re.sub(r"[,_\s]", "", str(found.value).lower()) if found else ""
+        parts = re.match(r"(\d{1,12}(?:\.\d+)?(?:e\d)?)([km]?)", text)
+        number = float(parts[1]) * {"": 1, "k": 1e3, "m": 1e6}[parts[2]] if parts else 0
         return found._replace(value=number) if found and number else None
 
     def _remembered(self, *key: str) -> Found | None:
         """From .claude.json, which can have megabytes, so it is parsed only if it has the key."""
-        path = own_state(self.host)
-        has_key = f'"{key[0]}"'.encode() in self._state
-        value: Any = dig(self.document(Layer("user", path)), *key) if has_key else None
-        return None if value is None else Found(value, ".".join(key), "user", path)
+        layer = Layer("user", own_state(self.host))
+        if layer.scope not in self.scopes or key[0].encode() not in self._remembered_keys:
+            return None
+        value = dig(self.document(layer), *key)
+        return None if value is None else Found(value, ".".join(key), *layer)
 
     @cached_property
-    def _state(self) -> bytes:
-        return self.view.read(own_state(self.host)) or b""
+    def _remembered_keys(self) -> set[bytes]:
+        text = self.view.read(own_state(self.host)) or b""
+        # As Claude Code writes it, the indentation tells its own keys from the nested ones.
+        start = b'\n  "' if text.startswith(b'{\n  "') else b'"'
+        return set(re.findall(start + rb'(\w+)"\s*:', text))
+
+
+def _is_window(value: object) -> bool:
+    return type(value) is int and value >= LEAST_WINDOW
 
 
 def _plain(model: str) -> str:
     """Without a provider's prefix, a date or `[1m]`."""
-    found = re.search(r"claude(-[a-z]+|-\d(?!\d))+", model.lower())
-    return found[0] if found else model.partition("[")[0]
+    found = re.search(r"claude(-[a-z]+(?![a-z\d])|[-.]\d(?!\d))+", model.lower())
+    return found[0].replace(".", "-") if found else model.partition("[")[0]
