@@ -7,7 +7,7 @@ import pytest
 from support.agents import host_of, run_agent
 from support.homes import SETTINGS, add_agents, hook_group
 
-from tokenmax.adapters.claude import levers
+from tokenmax.adapters.claude import settings
 from tokenmax.recipes.visibility import hidden_reasons
 
 
@@ -46,7 +46,7 @@ def test_variables(machine, variables, guidance, hooks):
 def test_an_administrators_policy(machine, monkeypatch, policy):
     add_agents(machine)
     machine.run("install", "claude", "--mode", "aggressive")
-    monkeypatch.setitem(levers.MANAGED_FOLDERS, sys.platform, str(machine.tmp))
+    monkeypatch.setitem(settings.MANAGED_FOLDERS, sys.platform, str(machine.tmp))
     managed = machine.write(machine.tmp / "managed-settings.json", json.dumps(policy))
 
     (reason,) = hidden_reasons("claude", "user", host_of(machine))

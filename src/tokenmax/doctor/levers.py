@@ -21,6 +21,7 @@ from tokenmax.engine.state.stored import digest
 from tokenmax.headless.job import Job
 from tokenmax.recipes.levers import Lever, levers_of
 from tokenmax.recipes.recipe import SETTINGS, Part, recipe
+from tokenmax.recipes.settings import settings_of
 from tokenmax.recipes.visibility import View, lever_obstacles
 from tokenmax.system.host import Host
 from tokenmax.system.interrupts import side_by_side
@@ -62,7 +63,8 @@ def check(result: Result, host: Host, agent: str, own: Anatomy, timeout: float) 
     result.request_without_levers = parts(own, plain) if ours else None
     for name, (scope, found) in ours.items():
         without = sessions.get(frozenset([name]), plain)
-        status = _status(own, levers[name], found, actual, without)
+        usual = settings_of(agent, host).usual(name)
+        status = _status(own, levers[name], found, usual, actual, without)
         # A project's settings wait for the user's trust.
         waits = scope == "project" and lever_obstacles(agent, View(host, scope))
         if waits and status in ("ignored", "no_effect"):
@@ -84,7 +86,9 @@ def check(result: Result, host: Host, agent: str, own: Anatomy, timeout: float) 
             result.notes.append(f"{name} does nothing with {result.model}. {unset} removes it.")
 
 
-def _status(own: Anatomy, lever: Lever, found: Standing, actual: Session, without: Session) -> str:
+def _status(
+    own: Anatomy, lever: Lever, found: Standing, usual: Any, actual: Session, without: Session
+) -> str:
     assert actual.request and without.request
     if found.state == "overridden":
         return "overridden"
@@ -94,7 +98,7 @@ def _status(own: Anatomy, lever: Lever, found: Standing, actual: Session, withou
         return "obeyed" if actual.size < without.size else "larger"
     if lever.shown_by == "output":
         length, most = len(actual.outputs["long"]), found.value * CAP_SLACK + CAP_FRAME
-        if most >= lever.usual:  # the agent's own cap would pass for ours
+        if most >= usual:  # the agent's own cap would pass for ours
             return "not_shown"
         return "obeyed" if 0 < length <= most else "ignored"
     shown = [own.lever_values(it.body) for it in (actual.request, without.request)]

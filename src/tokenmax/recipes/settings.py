@@ -6,19 +6,23 @@ files, and overrides the answers that it knows. Nothing here writes, and a file 
 
 import copy
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, get_args
 
 from tokenmax import registry
 from tokenmax.edits.base import MAX_BYTES
 from tokenmax.recipes.visibility import View
 from tokenmax.system.host import Host
 
+if TYPE_CHECKING:
+    from tokenmax.recipes.levers import Lever
+
 # `project` is shared through the repository, and `local` is one person's file in it.
 Scope = Literal["managed", "local", "project", "user", "defaults", "environment"]
 IN_REPOSITORY = ("local", "project")
+IN_EVERY_FOLDER = ("managed", "user", "defaults", "environment")
 HOOK_BYTES = 256 * 1024
 MAX_RULE_FILES = 100
 
@@ -71,6 +75,7 @@ class Settings:
     def __init__(self, agent: str, view: View, repository_bytes: int = MAX_BYTES) -> None:
         self.agent, self.view, self.host = agent, view, view.host
         self.unread: list[Path] = []  # files that were asked for, and are too large or invalid
+        self.scopes: Collection[str] = get_args(Scope)
         self._budget = repository_bytes
         self._documents: dict[Path, Any] = {}
 
@@ -101,6 +106,14 @@ class Settings:
         """The switches that stop our hooks, and mods with them."""
         return []
 
+    def rival(self, lever: str) -> Found | None:
+        """What decides a lever, where that need not be its own key. The value is the lever's."""
+        return None
+
+    def usual(self, lever: str) -> Any:
+        """The value of a lever that the agent has unasked, where more than that costs money."""
+        return self.with_lever(lever, None).compaction().tokens if lever == "compact-at" else None
+
     def recorded_release(self) -> str | None:
         """Of the newest transcript, which an editor's own copy of the agent may have written."""
         return None
@@ -110,8 +123,14 @@ class Settings:
     @cached_property
     def layers(self) -> list[Layer]:
         """`files`, each once: in the home folder, the project's file is the user's."""
-        real = {os.path.realpath(layer.path): layer for layer in self.files()}
-        return list(real.values())
+        files = (layer for layer in self.files() if layer.scope in self.scopes)
+        return list({os.path.realpath(layer.path): layer for layer in files}.values())
+
+    def only(self, scopes: Collection[str]) -> Self:
+        """As if nothing were set anywhere else."""
+        other = type(self)(self.agent, self.view, self._budget)
+        other.scopes, other._documents = scopes, dict(self._documents)
+        return other
 
     def values(self, *key: str) -> list[Found]:
         """From each file that sets it, the deciding one first."""
@@ -128,8 +147,29 @@ class Settings:
         return found and found.value
 
     def variable(self, name: str) -> Found | None:
-        value = self.host.env.get(name)
+        value = self.host.env.get(name) if "environment" in self.scopes else None
         return Found(value, name, "environment") if value else None
+
+    def choice(self, lever: "Lever") -> Found | None:
+        """What decides a lever now, whoever set that. The value is the lever's."""
+        if (found := self.rival(lever.name)) or not lever.main:
+            return found
+        alike = (it for it in lever.sets if it.value == lever.main.value and it.kind != "json_item")
+        for key in (part.key for part in alike):
+            if found := self.variable(key[1]) if key[0] == "env" else self.value(*key):
+                return found._replace(value=lever.value_of(found.value))
+        return None
+
+    def overruling(
+        self, lever: "Lever", value: Any, written: Mapping[tuple[str, ...], Any]
+    ) -> Found | None:
+        """What keeps that value of a lever from holding, though these keys are written for it."""
+        if lever.is_ceiling:
+            return None
+        if (rival := self.rival(lever.name)) and rival.value != value:
+            return rival
+        deciding = ((self.value(*key), content) for key, content in written.items())
+        return next((it for it, content in deciding if it and it.value != content), None)
 
     def release(self) -> str | None:
         """From the agent's program, else from its newest transcript, else unknown."""

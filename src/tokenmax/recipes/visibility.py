@@ -120,16 +120,6 @@ def side_effects(agent: str, now: View, then: View) -> list[str]:
     return _ask(agent, "side_effects", now, then) or []
 
 
-def settings_above(agent: str, view: View) -> list[Path]:
-    """The settings files that outrank this scope's, the deciding one first."""
-    return _ask(agent, "settings_above", view, part="levers") or []
-
-
-def switch_for(agent: str, lever: str, view: View) -> tuple[str, str] | None:
-    """A switch of the user's that decides in that lever's place, and the value it amounts to."""
-    return _ask(agent, "switch_for", lever, view) or None
-
-
 def lever_obstacles(agent: str, view: View) -> list[str]:
     """Why the agent will not read this scope's settings, each with the way out."""
     return _ask(agent, "obstacles", view, part="levers") or []

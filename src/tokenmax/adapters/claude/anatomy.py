@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from tokenmax.adapters.claude.settings import Settings
 from tokenmax.doctor.settings import lookup
 from tokenmax.headless.script import Json
-from tokenmax.recipes.settings import settings_of
 from tokenmax.recipes.visibility import View
 
 SHAPING = ("disableBundledSkills", "autoMemoryEnabled", "includeGitInstructions", "effortLevel")
@@ -13,9 +13,7 @@ INSTRUCTIONS = r"<system-reminder>\nCodebase and user instructions.*?\n</system-
 
 
 def model(view: View) -> str:
-    settings = settings_of("claude", view)
-    named = settings.variable("ANTHROPIC_MODEL") or settings.value("model")
-    return str(named.value) if named else "default"
+    return Settings("claude", view).named_model() or "default"
 
 
 def system_and_tools(body: Json) -> tuple[Any, Any]:

@@ -68,7 +68,7 @@ class Settings(settings.Settings):
         return next((it for it in found if str(it.value).strip().lower() in on), None)
 
     def model(self) -> str:
-        return self._resolved(self._named_model() or "default")
+        return self._resolved(self.named_model() or "default")
 
     def compaction(self, model: str = "") -> Limit:
         if off := self._compaction_off():
@@ -117,7 +117,7 @@ class Settings(settings.Settings):
 
         return newest_release(self.agent, self.host, "version")
 
-    def _named_model(self) -> str:
+    def named_model(self) -> str:
         found = self.variable("ANTHROPIC_MODEL") or self.value("model")
         return str(found.value) if found else ""
 
@@ -185,7 +185,7 @@ class Settings(settings.Settings):
         if percent := self._percent():
             return percent._replace(value=f"{percent.value:g}%")
         # An alias moves with the release, and without a name any model may be in use.
-        named = self._named_model().partition("[")[0].lower()
+        named = self.named_model().partition("[")[0].lower()
         family = named if named in ALIASES else "" if named in ("", *OTHER_ALIASES) else None
         own = (name for name, _ in self._windows() if family is not None and family in name)
         found = self._chosen_window(next(own, "") or self.model())

@@ -2,7 +2,6 @@
 
 import os
 from pathlib import Path
-from typing import Any
 
 from tokenmax.adapters.codex.hook_files import belongs_elsewhere as belongs_elsewhere
 from tokenmax.adapters.codex.trust import folders_from_root, trust_level, user_config
@@ -11,6 +10,7 @@ from tokenmax.adapters.codex.trust import side_effects as side_effects
 from tokenmax.edits import block
 from tokenmax.edits.base import Unsafe
 from tokenmax.recipes.recipe import CAP, GUIDANCE
+from tokenmax.recipes.settings import settings_of
 from tokenmax.recipes.visibility import View, own_cap
 
 OVERRIDE = "AGENTS.override.md"
@@ -74,17 +74,9 @@ def objection(part_id: str, view: View) -> str | None:
     return None
 
 
-def _setting(view: View, key: str, *, from_project: bool) -> Any:
-    """The nearest project value, else the user's."""
-    folders = reversed(folders_from_root(view)) if from_project else ()
-    configs = [folder / ".codex/config.toml" for folder in folders]
-    values = (view.toml(path, key) for path in (*configs, user_config(view)))
-    return next((value for value in values if value is not None), None)
-
-
 def _fallback_names(view: View) -> list[str]:
     # A project's own list counts once it is trusted, which may be tomorrow.
-    names = _setting(view, "project_doc_fallback_filenames", from_project=True)
+    names = settings_of("codex", view).get("project_doc_fallback_filenames")
     return [name for name in names if isinstance(name, str)] if isinstance(names, list) else []
 
 
@@ -99,7 +91,7 @@ def _cut_off(guidance: Path, view: View) -> list[str]:
     for folder in folders_from_root(view)[:-1]:
         documents = (view.read(folder / name) for name in names)
         needed += len(next((text for text in documents if text is not None), b""))
-    limit = _setting(view, "project_doc_max_bytes", from_project=trust_level(view) == "trusted")
+    limit = settings_of("codex", view._replace(scope="user")).get("project_doc_max_bytes")
     limit = limit if isinstance(limit, int) else PROJECT_DOC_BYTES
     if needed <= limit:
         return []

@@ -1,20 +1,13 @@
-"""Which of Codex's settings outrank ours, and when it reads a project's."""
+"""When Codex reads a project's levers, and which projects and releases its records name."""
 
 import re
 import time
-from pathlib import Path
 
-from tokenmax.adapters.codex.trust import folders_from_root, trust_level, user_config
+from tokenmax.adapters.codex.trust import trust_level, user_config
 from tokenmax.history import openings
 from tokenmax.recipes.visibility import View
 
 RECENT_SECONDS = 30 * 86400
-
-
-def settings_above(view: View) -> list[Path]:
-    is_below = view.scope == "user" and trust_level(view) == "trusted"
-    folders = reversed(folders_from_root(view)) if is_below else ()
-    return [Path("/etc/codex/managed_config.toml"), *(up / ".codex/config.toml" for up in folders)]
 
 
 def obstacles(view: View) -> list[str]:

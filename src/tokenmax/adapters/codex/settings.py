@@ -11,15 +11,23 @@ from tokenmax.recipes.settings import Cache, Found, Layer, Limit, dig
 
 SYSTEM = Path("/etc/codex")
 DEFAULT_MODEL = "gpt-6.3-astra"
-# The built-in catalogue, by the start of a name: the usual window, and the largest.
-WINDOWS = {
-    "gpt-6.2-sol": (500_000, 872_000),
-    "gpt-6.1-": (500_000, 872_000),
-    "gpt-6": (272_000, 872_000),
-    "gpt-5.6": (272_000, 872_000),
-    "gpt-5.5": (272_000, 272_000),
-}
-UNLISTED_WINDOW = 272_000
+# The built-in catalogue, by the start of a name.
+FIELDS = ("slug", "context_window", "max_context_window", "default_reasoning_level")
+CATALOGUE = [
+    ("gpt-6.3-astra", 272_000, 872_000, "low"),
+    ("gpt-6.2-astra", 272_000, 872_000, "low"),
+    ("gpt-6.2-sol", 500_000, 872_000, "low"),
+    ("gpt-6.1-", 500_000, 872_000, "low"),
+    ("gpt-6-astra", 272_000, 872_000, "low"),
+    ("gpt-6-", 272_000, 872_000, "medium"),
+    ("gpt-5.6-sol", 272_000, 872_000, "low"),
+    ("gpt-5.6-", 272_000, 872_000, "medium"),
+    ("gpt-5.5", 272_000, 272_000, "medium"),
+    ("gpt-daybreak-blue", 272_000, 872_000, "low"),
+    ("gpt-daybreak-red", 372_000, 372_000, "medium"),
+    ("codex-auto-review", 272_000, 872_000, "medium"),
+]
+UNLISTED_WINDOW, USUAL_CAP = 272_000, 40_000
 
 
 class Settings(settings.Settings):
@@ -35,6 +43,11 @@ class Settings(settings.Settings):
         for scope, path in self.layers[1:]:
             yield from (Layer(scope, it) for it in path.parent.glob("rules/*.rules"))
 
+    def values(self, *key: str) -> list[Found]:
+        """Older releases take a default `profile`, whose keys come first."""
+        found, profile = super().values(*key), super().values("profile")
+        return super().values("profiles", str(profile[0].value), *key) + found if profile else found
+
     def model(self) -> str:
         return str(self.get("model") or DEFAULT_MODEL)
 
@@ -48,10 +61,11 @@ class Settings(settings.Settings):
             window, chosen = min(own.value, most or own.value), own
         tokens = window * 9 // 10
         if own := self._number("model_auto_compact_token_limit"):
+            if self.get("model_auto_compact_token_limit_scope") == "body_after_prefix":
+                doubt = "your limit leaves out what a conversation begins with"
             return Limit(min(own.value, tokens), own, doubt)
-        return Limit(
-            min(_count(entry.get("auto_compact_token_limit")) or tokens, tokens), chosen, doubt
-        )
+        listed = _count(entry.get("auto_compact_token_limit"))
+        return Limit(min(listed or tokens, tokens), chosen, doubt)
 
     def cache(self, model: str = "") -> Cache:
         found = re.match(r"gpt-(\d+)(?:\.(\d+))?", model or self.model())
@@ -61,6 +75,11 @@ class Settings(settings.Settings):
     def hooks_off(self) -> list[Found]:
         found = self.value("features", "hooks") or self.value("features", "codex_hooks")
         return [found] if found and found.value is False else []
+
+    def usual(self, lever: str) -> Any:
+        if lever == "effort":
+            return self._catalogue_entry(self.model())[0].get("default_reasoning_level")
+        return USUAL_CAP if lever == "output-cap" else super().usual(lever)
 
     def recorded_release(self) -> str | None:
         from tokenmax.history.releases import newest_release
@@ -73,16 +92,22 @@ class Settings(settings.Settings):
         return [up / ".codex" for up in reversed(folders_from_root(self.view))] if is_read else []
 
     def _catalogue_entry(self, model: str) -> tuple[dict[str, Any], Found | None]:
+        """From the user's own catalogue, else the last one that OpenAI sent, else the built-in."""
         own = self.value("model_catalog_json")
+        models = [] if own else [dict(zip(FIELDS, row, strict=True)) for row in CATALOGUE]
         if own and own.path:
             name = re.sub(r"^~(?=/)", lambda _: str(self.host.home), str(own.value))
-            models = dig(self.document(Layer(own.scope, own.path.parent / name)), "models")
-        else:
-            keys = ("slug", "context_window", "max_context_window")
-            models = [dict(zip(keys, (it, *WINDOWS[it]), strict=True)) for it in WINDOWS]
-        entries = {str(dig(it, "slug")): it for it in models} if isinstance(models, list) else {}
+            models = self._models_in(Layer(own.scope, own.path.parent / name))
+        elif self.get("model_provider") in (None, "openai"):
+            sent = user_config(self.view).with_name("models_cache.json")
+            models += self._models_in(Layer("user", sent))
+        entries = {str(it.get("slug")): it for it in models}
         slug = max(filter(model.rpartition("/")[2].startswith, entries), key=len, default="")
         return entries.get(model) or entries.get(slug, {}), own
+
+    def _models_in(self, layer: Layer) -> list[dict[str, Any]]:
+        models = dig(self.document(layer), "models")
+        return [it for it in models if isinstance(it, dict)] if isinstance(models, list) else []
 
     def _number(self, key: str) -> Found | None:
         found = self.value(key)

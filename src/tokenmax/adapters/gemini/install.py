@@ -2,7 +2,6 @@
 
 import codecs
 from collections.abc import Collection
-from contextlib import suppress
 
 from tokenmax.adapters.gemini.trust import distrusting_variable, trust
 from tokenmax.config import PROJECT_FILE
@@ -35,26 +34,6 @@ def hidden_reasons(view: View) -> list[str]:
             "Save it as UTF-8 without one."
         )
     return reasons
-
-
-def switch_for(lever: str, view: View) -> tuple[str, str] | None:
-    """An override that names a model outranks ours, which names the alias that it extends."""
-    if lever != "effort":
-        return None
-    scopes = ("project", "user") if view.scope == "project" else ("user",)
-    paths = [view.settings_path("gemini", scope) for scope in scopes]
-    chosen = str(next(filter(None, (view.json(path, "model", "name") for path in paths)), ""))
-    for path in paths:
-        overrides = view.json(path, "modelConfigs", "customOverrides")
-        for override in reversed(overrides) if isinstance(overrides, list) else ():
-            with suppress(LookupError, TypeError, AttributeError):
-                model = override["match"]["model"]
-                thinking = override["modelConfig"]["generateContentConfig"]["thinkingConfig"]
-                # Unless the user has chosen one, any model may get a prompt.
-                is_used = model == chosen or not chosen.startswith("gemini-")
-                if is_used and model.startswith("gemini-3") and len(override["match"]) == 1:
-                    return f"the override for {model} in {path}", thinking["thinkingLevel"].lower()
-    return None
 
 
 def objection(part_id: str, view: View) -> str | None:

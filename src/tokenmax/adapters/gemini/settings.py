@@ -2,16 +2,18 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from tokenmax.adapters.gemini.trust import trust
 from tokenmax.recipes import settings
-from tokenmax.recipes.settings import Found, Layer, Limit
+from tokenmax.recipes.settings import Found, Layer, Limit, dig
 
 SYSTEM_FOLDERS = {
     "darwin": "/Library/Application Support/GeminiCli",
     "win32": "C:/ProgramData/gemini-cli",
 }
-WINDOW, USUAL_SHARE = 1_048_576, 0.5
+WINDOW, GEMMA_WINDOW, USUAL_SHARE, USUAL_CAP = 1_048_576, 256_000, 0.5, 40_000
+BASE_MODEL = "chat-base-3"
 
 
 class Settings(settings.Settings):
@@ -35,14 +37,34 @@ class Settings(settings.Settings):
         return str(found.value) if found else "auto"
 
     def compaction(self, model: str = "") -> Limit:
+        """It waits for the first prompt past that size."""
+        window = GEMMA_WINDOW if (model or self.model()).startswith("gemma-4") else WINDOW
         found = self.value("model", "compressionThreshold")
-        if found and type(found.value) in (int, float) and 0 <= found.value <= 1:
-            return Limit(int(WINDOW * found.value), found)
-        return Limit(int(WINDOW * USUAL_SHARE))
+        if found and type(found.value) in (int, float) and 0 < found.value <= 1:
+            return Limit(int(window * found.value), found)
+        return Limit(int(window * USUAL_SHARE))
 
     def hooks_off(self) -> list[Found]:
         found = self.value("hooksConfig", "enabled")
         return [found] if found and found.value is False else []
+
+    def rival(self, lever: str) -> Found | None:
+        """An override that names a model outranks ours, which names the alias that it extends."""
+        lists = self.values("modelConfigs", "customOverrides")
+        if lever != "effort" or not lists:
+            return None
+        chosen, levels = self.model(), _thinking_levels(lists[0].value)
+        for model, level in reversed(levels.items()):
+            # Unless the user has chosen one, any model may get a prompt.
+            is_used = model == chosen or not chosen.startswith("gemini-")
+            if is_used and model.startswith("gemini-3"):
+                return lists[0]._replace(value=level, name=f"the override for {model}")
+        # One file's list replaces another's.
+        is_set = any(BASE_MODEL in _thinking_levels(found.value) for found in lists)
+        return lists[0]._replace(value=levels.get(BASE_MODEL, "high")) if is_set else None
+
+    def usual(self, lever: str) -> Any:
+        return USUAL_CAP if lever == "output-cap" else None
 
     def _system_folder(self) -> Path:
         return Path(SYSTEM_FOLDERS.get(self.host.platform, "/etc/gemini-cli"))
@@ -50,3 +72,14 @@ class Settings(settings.Settings):
     def _moved(self, name: str) -> Path | None:
         found = self.variable(f"GEMINI_CLI_SYSTEM_{name}_PATH")
         return self.host.cwd / found.value if found else None
+
+
+def _thinking_levels(overrides: Any) -> dict[str, str]:
+    """By model, of the overrides that ask for nothing but the model."""
+    levels = {}
+    for override in overrides if isinstance(overrides, list) else ():
+        model = dig(override, "match", "model")
+        thinking = dig(override, "modelConfig", "generateContentConfig", "thinkingConfig")
+        if model and (level := dig(thinking, "thinkingLevel")) and len(override["match"]) == 1:
+            levels[str(model)] = str(level).lower()
+    return levels

@@ -1,8 +1,6 @@
 """Where each lever stands: whose its settings are, and what outranks them. It only reads."""
 
 import json
-import os
-import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from datetime import datetime
@@ -14,12 +12,14 @@ from tokenmax.engine.plan import sites
 from tokenmax.engine.plan.draft import Draft
 from tokenmax.engine.state.manifest import NOTHING, Installation, Site
 from tokenmax.engine.state.stored import digest
-from tokenmax.recipes import visibility
 from tokenmax.recipes.levers import Lever, levers_of
 from tokenmax.recipes.recipe import SETTINGS, Part
 from tokenmax.recipes.roots import below
+from tokenmax.recipes.settings import IN_EVERY_FOLDER, Settings, settings_of
 from tokenmax.recipes.visibility import View
 from tokenmax.system.host import Host
+
+SINGLE_VALUES = ("json_value", "toml_key")  # unlike a list, which adds up across files
 
 
 class Standing(NamedTuple):
@@ -39,15 +39,12 @@ def standings(
     site: Site, installation: Installation, view: View, names: Collection[str] | None = None
 ) -> dict[str, Standing]:
     """Of the levers in `names`, or of all."""
-    if not (levers := levers_of(site.agent)):
-        return {}
-    own_file = view.settings_path(site.agent, site.scope)
-    real = os.path.realpath(own_file)
-    above = visibility.settings_above(site.agent, view) if installation.records else ()
-    above = [p for p in above if view.read(p) is not None and os.path.realpath(p) != real]
+    here = settings_of(site.agent, view)
+    # One person's switch is not the team's value, and one project's is not the user's.
+    everywhere = here.only(IN_EVERY_FOLDER) if site.scope == "user" else None
     return {
-        name: _standing(lever, site, installation, view, above)
-        for name, lever in levers.items()
+        name: _standing(lever, site, installation, here, everywhere)
+        for name, lever in levers_of(site.agent).items()
         if names is None or name in names
     }
 
@@ -97,12 +94,14 @@ def _installations(host: Host, agent: str) -> Iterator[tuple[Site, Installation]
 
 
 def _standing(
-    lever: Lever, site: Site, installation: Installation, view: View, above: list[Path]
+    lever: Lever,
+    site: Site,
+    installation: Installation,
+    here: Settings,
+    everywhere: Settings | None,
 ) -> Standing:
-    """`above` are the settings files that outrank this scope's."""
-
     def contents(part: Part) -> list[str]:
-        return _contents(part, view.read(below(site.root, part.path(site.scope))))
+        return _contents(part, here.view.read(below(site.root, part.path(site.scope))))
 
     main, chosen = lever.main, installation.levers.get(lever.name)
     parts = (lever.part(name) for name in installation.records)
@@ -121,14 +120,13 @@ def _standing(
         state, value = "user", lever.value_of(json.loads(found[-1]))
     else:
         state, value = "user" if main.id in recorded else "unset", None
-    if main and (rival := _rival(site.agent, lever, view)):
-        if state == "set" and rival[1] != value:
-            return Standing(value, "overridden", rival[0])
-        if state != "set" and site.scope == "user":  # one person's switch is not the team's value
-            return Standing(rival[1], "user")
-    for name, content in ours.items() if state == "set" and not lever.is_ceiling else ():
-        if source := _outranked_by(recorded[name], content, view, above):
-            return Standing(value, "overridden", source)
+    if state == "set":
+        keyed = (name for name in ours if recorded[name].kind in SINGLE_VALUES)
+        written = {tuple(recorded[name].key): json.loads(ours[name]) for name in keyed}
+        if other := here.overruling(lever, value, written):
+            return Standing(value, "overridden", other.source)
+    elif everywhere and (own := everywhere.choice(lever)):
+        return Standing(own.value, "user")
     return Standing(value, state)
 
 
@@ -136,25 +134,3 @@ def _contents(part: Part | None, data: bytes | None) -> list[str]:
     with suppress(Unsafe):
         return part.edit.read(data) if part else []
     return []
-
-
-def _rival(agent: str, lever: Lever, view: View) -> tuple[str, Any] | None:
-    """The switch or variable that decides in this lever's place, and the value it amounts to."""
-    switch = visibility.switch_for(agent, lever.name, view)
-    if switch or not (name := lever.variable):
-        return switch
-    own_files = (view.settings_path(agent, scope) for scope in (view.scope, "user"))
-    paths = dict.fromkeys((*visibility.settings_above(agent, view), *own_files))
-    places = [(f"env.{name} in {path}", view.setting(path, "env", name)) for path in paths]
-    for place, found in (*places, (f"the variable {name}", view.host.env.get(name))):
-        if found:
-            is_number = re.fullmatch(r"[0-9]{1,12}", str(found))
-            return place, lever.value_of(int(found) if is_number else found)
-    return None
-
-
-def _outranked_by(setting: Part, ours: str, view: View, above: list[Path]) -> str | None:
-    for path in above if setting.kind in ("json_value", "toml_key") else ():
-        if (theirs := view.setting(path, *setting.key)) is not None:
-            return None if theirs == json.loads(ours) else f"{'.'.join(setting.key)} in {path}"
-    return None
