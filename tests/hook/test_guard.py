@@ -67,6 +67,25 @@ def test_only_codex_gets_an_approval_and_the_other_arguments_stay(machine):
     }
 
 
+@pytest.mark.parametrize("agent", AGENTS)
+def test_it_is_pending_until_the_user_takes_the_step_that_it_names(machine, agent):
+    def step():
+        return machine.json("status", agent)["agents"][agent]["pending"].get("rtk hook", "")
+
+    (machine.home / f".{agent}").mkdir()
+    machine.run("install", agent, "--mode", "aggressive")
+    allow_rtk(machine, agent, below=machine.project)
+    assert answer(machine, agent) is None
+    assert f".{agent}/{RTK_RULES[agent][0]}" in step()
+    assert ("Bash(rtk git status)" if agent == "claude" else RTK_RULES[agent][1]) in step()
+
+    (machine.project / f".{agent}" / RTK_RULES[agent][0]).unlink()
+    allow_rtk(machine, agent)
+
+    assert answer(machine, agent)
+    assert "rtk git status" not in step()
+
+
 @pytest.mark.parametrize(
     ("path", "text", "counts"),
     [

@@ -1,7 +1,7 @@
 """The warnings that go with a plan: what is missing, and what the agent will not see."""
 
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,6 +16,7 @@ from tokenmax.recipes.notes import Background, Note
 from tokenmax.recipes.probes import NOT_FOUND, Probe
 from tokenmax.recipes.recipe import CAP, recipe
 from tokenmax.recipes.roots import is_present
+from tokenmax.recipes.rules import rtk_obstacle
 from tokenmax.recipes.tools import known_tools
 from tokenmax.recipes.visibility import View, hidden_from, lever_obstacles, pending_steps
 from tokenmax.system import disk, git
@@ -203,8 +204,8 @@ def hidden(plan: Plan, view: View) -> list[str]:
                 "some are the same as those of --scope user."
             )
         )
-    steps = (step for steps in pending(plan, view).values() for step in steps.values())
-    return [*reasons, *_dead_hooks(active, view), *dict.fromkeys(steps)]
+    waits = (_waits(agent, plan, view) for agent in plan.sites)
+    return [*reasons, *_dead_hooks(active, view), *dict.fromkeys(it for w in waits for _, it in w)]
 
 
 def _dead_hooks(agents: Collection[str], view: View) -> list[str]:
@@ -273,8 +274,19 @@ def pending(plan: Plan, view: View) -> dict[str, dict[str, str]]:
 
 
 def pending_for(agent: str, plan: Plan, view: View) -> dict[str, str]:
-    found = plan.after.installations.get(plan.sites[agent])
-    return pending_steps(agent, found.records, view) if found else {}
+    steps: dict[str, str] = {}
+    for part_id, step in _waits(agent, plan, view):
+        steps[part_id] = f"{steps.get(part_id, '')} {step}".lstrip()
+    return steps
+
+
+def _waits(agent: str, plan: Plan, view: View) -> Iterator[tuple[str, str]]:
+    """Each installed part that is not in force yet, with a step that only the user may take."""
+    records = plan.after.installations.get(plan.sites[agent], NOTHING).records
+    yield from pending_steps(agent, records, view).items()
+    for part in recipe(agent).parts(view.scope).values():
+        if part.id in records and part.needs == "rtk" and (why := rtk_obstacle(agent, view)):
+            yield part.id, Note(f"{recipe(agent).title}'s {part.id} is pending: {why}")
 
 
 def _tuned(plan: Plan) -> list[str]:
