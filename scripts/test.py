@@ -58,7 +58,8 @@ def main() -> int:
     env = dict(os.environ)
     if PROGRAMS.is_dir():
         env["PATH"] = os.pathsep.join([str(PROGRAMS), env.get("PATH", os.defpath)])
-    parallel = ["--numprocesses=auto", "--maxprocesses=8", "--dist=worksteal"]
+    # One worker more than cores, because tests also wait for disks, agents and time limits.
+    parallel = [f"--numprocesses={min((os.cpu_count() or 1) + 1, 8)}", "--dist=worksteal"]
     return subprocess.call([PYTHON, "-m", "pytest", *parallel, *sys.argv[1:]], cwd=ROOT, env=env)
 
 

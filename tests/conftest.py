@@ -1,9 +1,12 @@
+import compileall
 import signal
 
 import pytest
 import support.machine
 from hypothesis import settings
 from support.machine import Machine
+
+import tokenmax
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -15,6 +18,9 @@ if hasattr(signal, "SIGHUP"):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "real: needs a real agent, tool or package index")
+    # Or a process on a full disk would leave half a .pyc, which breaks every later one.
+    if not hasattr(config, "workerinput"):
+        compileall.compile_dir(tokenmax.__path__[0], quiet=1)
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -21,6 +21,18 @@ def pip_wheel(tmp_path_factory):
     return next(folder.glob("pip-*.whl"))
 
 
+@pytest.fixture(scope="module")
+def quick_pip(tmp_path_factory, pip_wheel):
+    """Variables under which a new venv gets one unpacked pip, where getting it is not the point."""
+    folder = tmp_path_factory.mktemp("quick-pip")
+    shutil.unpack_archive(pip_wheel, pip := folder / "pip", "zip")
+    (folder / "ensurepip.py").write_text(
+        "import pathlib, sysconfig\n"
+        f"pathlib.Path(sysconfig.get_path('purelib'), 'pip.pth').write_text({str(pip)!r})"
+    )
+    return {"PYTHONPATH": str(folder)}
+
+
 @pytest.fixture(params=["install.sh", "install.ps1"])
 def bootstrap(request, tmp_path):
     return Bootstrap(tmp_path, request.param)
@@ -34,6 +46,8 @@ def sh(tmp_path):
 @pytest.mark.parametrize("installer", ["venv", "uv", "pipx"])
 def test_installs_upgrades_and_survives_a_failed_upgrade(bootstrap, installer, pip_wheel):
     bootstrap.machine.env["PIP_FIND_LINKS"] = pip_wheel.parent.as_uri()
+    # pipx's own pip, which it would otherwise install anew for each script.
+    bootstrap.machine.env["PIPX_SHARED_LIBS"] = str(pip_wheel.parent.with_name("pipx-shared"))
     if installer != "venv":
         bootstrap.machine.add_real(installer)
 
@@ -80,7 +94,8 @@ def test_piped_it_installs_the_git_ref_that_is_asked_for(bootstrap):
     assert bootstrap.installed_edition() == "second"
 
 
-def test_a_version_picks_a_tag_of_the_checkout_and_a_wheel_replaces_it(bootstrap):
+def test_a_version_picks_a_tag_of_the_checkout_and_a_wheel_replaces_it(bootstrap, quick_pip):
+    bootstrap.machine.env |= quick_pip
     bootstrap.commit("v1")
     bootstrap.edit("second")
 
@@ -174,7 +189,10 @@ def test_it_says_when_another_tokenmax_hides_ours(bootstrap):
     assert "called with install all --yes" in said
 
 
-def test_a_venv_whose_python_is_gone_is_made_again_with_one_that_is_new_enough(bootstrap):
+def test_a_venv_whose_python_is_gone_is_made_again_with_one_that_is_new_enough(
+    bootstrap, quick_pip
+):
+    bootstrap.machine.env |= quick_pip
     bootstrap.machine.write(bootstrap.venv / "bin/tokenmax", "")
     (bootstrap.venv / "bin/python").symlink_to("gone")
     bootstrap.machine.add_script("python3", '[ "$1" = --version ] && echo Python 3.9.2')

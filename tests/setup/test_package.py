@@ -50,6 +50,7 @@ class Release:
         self.machine.link_program("python3", PYTHON)
         self.machine.env |= {
             "PIP_NO_INDEX": "1",
+            "PIP_COMPILE": "0",
             "PIP_FIND_LINKS": self.wheels.as_uri(),
             "PIP_CONFIG_FILE": os.devnull,
         }

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -14,6 +15,7 @@ import pytest
 from support import preloaded
 
 WINDOWS = sys.platform == "win32"
+NODE_CACHE = Path(__file__).parents[2] / ".pytest_cache/node"
 # All that a test finds on PATH until it adds more.
 STOCK_PROGRAMS = """
     awk basename bash cat chmod cp cut date diff dirname env find git grep head id ln ls mkdir
@@ -77,7 +79,16 @@ class Machine:
         for program in programs:
             self.link_program(program, find_real(program))
             if program in ("codex", "gemini"):
-                self.link_program("node", find_real("node"))
+                self._add_node()
+
+    def _add_node(self):
+        """With a cache of compiled code, which spares a fifth of each start of Gemini CLI."""
+        node = find_real("node")
+        if WINDOWS:
+            self.link_program("node", node)
+        else:
+            cache, node = shlex.quote(str(NODE_CACHE)), shlex.quote(str(node))
+            self.add_script("node", f'NODE_COMPILE_CACHE={cache} exec {node} "$@"')
 
     def add_script(self, name, body, *, batch=None):
         """Put a shell script on PATH. Windows gets `batch`, which a lone echo or exit needs not."""

@@ -5,7 +5,6 @@ Unlike a call in the test's own process, a fork leaves no cache, signal handler 
 
 import multiprocessing
 import os
-import pkgutil
 import subprocess
 import sys
 import tempfile
@@ -13,9 +12,7 @@ import time
 from functools import cache
 from pathlib import Path
 
-import tokenmax
-
-LIBRARIES = ["filelock", "genai_prices.data", "jinja2", "markdown_it", "rich.table", "tomlkit"]
+TESTS = Path(__file__).parents[1]
 
 
 def serves(env):
@@ -26,9 +23,14 @@ def serves(env):
 
 @cache
 def _forks():
-    modules = [found.name for found in pkgutil.walk_packages(tokenmax.__path__, "tokenmax.")]
+    from multiprocessing import forkserver
+    from unittest import mock
+
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload([*LIBRARIES, *modules])
+    context.set_forkserver_preload(["support.warm"])
+    # Before Python 3.12.8 the server does not get our sys.path.
+    with mock.patch.dict(os.environ, PYTHONPATH=str(TESTS)):
+        forkserver.ensure_running()
     return context
 
 
