@@ -83,7 +83,7 @@ def play(agent: str, arm: str, commands: list[str], project: Path) -> Session:
         sys.exit(f"{agent}, {arm}: the session did not finish. {outcome.error}")
     if broken := [result for result in model.tool_results if "command not found" in result]:
         sys.exit(f"{agent}, {arm}: {broken[0]}")
-    return Session(model.tool_results, model.bytes_received, pointed_at)
+    return Session(model.tool_results, sum(it.size for it in model.requests), pointed_at)
 
 
 def lines_named(notes: set[tuple[str, str]]) -> str:

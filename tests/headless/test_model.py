@@ -30,7 +30,7 @@ def test_chat_completion_answers_and_is_entered_in_the_ledger():
         reply = json.loads(post(model, CHAT, raw)[1])
 
     assert reply["choices"][0]["message"]["content"] == "42"
-    assert model.bytes_received == len(raw)
+    assert [request.size for request in model.requests] == [len(raw)]
     assert reply["usage"]["prompt_tokens"] == model.usage.input == len(raw) // 4
     assert "Größe?" in model.requests[0].text
 

@@ -25,7 +25,6 @@ from tokenmax.recipes.settings import settings_of
 from tokenmax.recipes.visibility import View, lever_obstacles
 from tokenmax.system.host import Host
 from tokenmax.system.interrupts import side_by_side
-from tokenmax.system.processes import scratch_folder
 
 # Longer than any cap, and no log, so that no hook shortens it.
 LONG_OUTPUT = "seq 100000"
@@ -50,15 +49,14 @@ def check(result: Result, host: Host, agent: str, own: Anatomy, timeout: float) 
     def session(without: frozenset[str]) -> Session:
         commands = {"long": LONG_OUTPUT} if capped and not without else {}
         adjust = partial(_copy_settings, own, without)
-        with scratch_folder() as root:
-            return run_session(host, agent, "as_it_is", root, timeout, adjust, commands)
+        return run_session(host, agent, timeout, "as_it_is", adjust, commands)
 
-    left_out = list({frozenset(names): 0 for names in ([], ours, *([n] for n in shrinking))})
+    left_out = dict.fromkeys(map(frozenset[str], ([], ours, *([name] for name in shrinking))))
     sessions = dict(
         zip(left_out, side_by_side([partial(session, s) for s in left_out]), strict=True)
     )
     actual, plain = sessions[frozenset()], sessions[frozenset(ours)]
-    result.model = actual.request.model if actual.request else None
+    result.model = actual.request.model
     result.request = parts(own, actual)
     result.request_without_levers = parts(own, plain) if ours else None
     for name, (scope, found) in ours.items():
@@ -89,7 +87,6 @@ def check(result: Result, host: Host, agent: str, own: Anatomy, timeout: float) 
 def _status(
     own: Anatomy, lever: Lever, found: Standing, usual: Any, actual: Session, without: Session
 ) -> str:
-    assert actual.request and without.request
     if found.state == "overridden":
         return "overridden"
     if lever.shown_by == "size":

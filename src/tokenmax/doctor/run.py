@@ -5,12 +5,11 @@ from functools import partial
 
 from tokenmax.doctor import levers
 from tokenmax.doctor.anatomy import anatomy
-from tokenmax.doctor.session import Session, Variant, run_session, setup
+from tokenmax.doctor.session import run_session, setup
 from tokenmax.doctor.verdict import Result, concluded, judge, silent_hooks
 from tokenmax.errors import UserError
 from tokenmax.system.host import Host
 from tokenmax.system.interrupts import side_by_side
-from tokenmax.system.processes import scratch_folder
 
 
 def check_all(
@@ -28,11 +27,7 @@ def check_all(
 
 
 def check_one(host: Host, agent: str, timeout: float) -> Result:
-    def session(variant: Variant) -> Session:
-        # The names are of equal length, so they cannot change the size of a request.
-        with scratch_folder() as root:
-            return run_session(host, agent, variant, root, timeout)
-
+    session = partial(run_session, host, agent, timeout)
     try:
         actual, bare = side_by_side([lambda: session("as_it_is"), lambda: session("without_ours")])
         needs_trust = setup(agent).TRUST_STEP and silent_hooks(actual)

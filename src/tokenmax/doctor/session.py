@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import Literal, NamedTuple, Protocol, cast
 
 from tokenmax import registry
@@ -17,6 +16,7 @@ from tokenmax.headless.script import RawRequest, Shell, strings_in
 from tokenmax.hook import table
 from tokenmax.recipes.recipe import recipe
 from tokenmax.system.host import Host
+from tokenmax.system.processes import scratch_folder
 
 
 class Setup(Protocol):
@@ -59,25 +59,26 @@ class Session(NamedTuple):
 def run_session(
     host: Host,
     agent: str,
-    variant: Variant,
-    root: Path,
     timeout: float,
+    variant: Variant,
     adjust: Callable[[Mirror, launch.Job], launch.Job] = lambda _, job: job,
     commands: Mapping[str, str] | None = None,
 ) -> Session:
     """Raises UserError if the agent cannot be run this way."""
-    mirror = Mirror(host, root, with_ours=variant != "without_ours")
-    require_no_policy(mirror, setup(agent).POLICY_FILES)
-    job = _job(mirror, agent, timeout)
-    if variant == "all_trusted":
-        job = job._replace(trust_project=True, trust_hooks=True)
-    job = adjust(mirror, setup(agent).copy(mirror, job))
-    _make_repository(mirror)
-    asked = commands
-    if asked is None:
-        asked = {name: COMMANDS[name] for name in _commands_for(mirror) if mirror.with_ours}
-    with ScriptedModel(map(Shell, asked.values())) as model:
-        outcome = launch.run(host, job, model_url=model.url)
+    # The folders' names are of equal length, so they cannot change the size of a request.
+    with scratch_folder() as root:
+        mirror = Mirror(host, root, with_ours=variant != "without_ours")
+        require_no_policy(mirror, setup(agent).POLICY_FILES)
+        job = _job(mirror, agent, timeout)
+        if variant == "all_trusted":
+            job = job._replace(trust_project=True, trust_hooks=True)
+        job = adjust(mirror, setup(agent).copy(mirror, job))
+        _make_repository(mirror)
+        asked = commands
+        if asked is None:
+            asked = {name: COMMANDS[name] for name in _commands_for(mirror) if mirror.with_ours}
+        with ScriptedModel(map(Shell, asked.values())) as model:
+            outcome = launch.run(host, job, model_url=model.url)
     first = next((request for request in model.requests if request.tools), None)
     if first is None or outcome.timed_out:
         cause = _real_paths(outcome.error or "It sent no request.", mirror)

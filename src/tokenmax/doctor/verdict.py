@@ -82,11 +82,10 @@ def judge(agent: str, actual: Session, bare: Session, trusted: Session | None) -
         places = " and ".join(str(block.path) for block in arrived)
         result.notes.append(f"The guidance is sent {len(arrived)} times, from {places}.")
     result.notes += mirror.notes
-    return concluded(agent, result)
+    return result
 
 
 def concluded(agent: str, result: Result) -> Result:
-    result.status, result.reason = "ok", None
     if result.problems:
         result.status, result.reason = "failed", " ".join(result.problems)
     elif not (result.guidance_loaded or result.levers):

@@ -75,10 +75,6 @@ class ScriptedModel:
         return list(first_seen.values())
 
     @property
-    def bytes_received(self) -> int:
-        return sum(request.size for request in self.requests)
-
-    @property
     def usage(self) -> Usage:
         return Usage(*map(sum, zip(*(exchange.usage for exchange in self.ledger), strict=True)))
 

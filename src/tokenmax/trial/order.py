@@ -12,10 +12,8 @@ from tokenmax.trial.store import Run, RunLabel
 PENDING = "pending"
 SCRATCH_PREFIX = "tokenmax-trial-"
 ORDER_FILE = "order.json"
-
-
-def label(rehearse: bool) -> RunLabel:
-    return "rehearsal" if rehearse else "benchmark_counterfactual"
+# By whether a run is rehearsed.
+LABELS: dict[bool, RunLabel] = {True: "rehearsal", False: "benchmark_counterfactual"}
 
 
 class Order(msgspec.Struct, kw_only=True):
@@ -41,7 +39,7 @@ class Order(msgspec.Struct, kw_only=True):
 
     @property
     def label(self) -> RunLabel:
-        return label(self.rehearse)
+        return LABELS[self.rehearse]
 
     @property
     def model(self) -> str:

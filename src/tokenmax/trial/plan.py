@@ -11,7 +11,7 @@ from tokenmax.errors import UserError
 from tokenmax.headless import launch
 from tokenmax.system.host import Host
 from tokenmax.trial import sources, spec, store
-from tokenmax.trial.order import Order, label
+from tokenmax.trial.order import LABELS, Order
 from tokenmax.trial.quirks import quirks
 from tokenmax.trial.spec import Arm, Task, Trial
 
@@ -44,7 +44,7 @@ class Plan(NamedTuple):
 
     @property
     def label(self) -> str:
-        return label(self.choices.rehearse)
+        return LABELS[self.choices.rehearse]
 
     def saved_runs(self) -> list[store.Run]:
         path = self.out / store.FILE_NAME

@@ -32,20 +32,16 @@ class Bootstrap(NamedTuple):
         return Estimate(sum(values) / len(values), draws)
 
 
-def difference(base: Estimate, treated: Estimate) -> Estimate:
-    return _combined(base, treated, lambda before, after: before - after)
-
-
 def percent_less(base: Estimate, treated: Estimate) -> Estimate:
     if not base.mean:
         return Estimate(None)
     if base.draws and min(base.draws) <= 0:
         # A baseline that can be nothing has no bounded percentage.
         base = Estimate(base.mean)
-    return _combined(base, treated, lambda before, after: (before - after) / before * 100)
+    return combined(base, treated, lambda before, after: (before - after) / before * 100)
 
 
-def _combined(base: Estimate, treated: Estimate, how: Callable[[float, float], float]) -> Estimate:
+def combined(base: Estimate, treated: Estimate, how: Callable[[float, float], float]) -> Estimate:
     if base.mean is None or treated.mean is None:
         return Estimate(None)
     return Estimate(how(base.mean, treated.mean), list(map(how, base.draws, treated.draws)))

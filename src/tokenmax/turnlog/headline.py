@@ -1,9 +1,10 @@
 """The two overall figures: billable input reclaimed, and money saved net of pings."""
 
+import operator
 from collections import defaultdict
 
 from tokenmax.history.pricing.prices import Tokens
-from tokenmax.turnlog.estimates import Bootstrap, Json, difference, percent_less
+from tokenmax.turnlog.estimates import Bootstrap, Json, combined, percent_less
 from tokenmax.turnlog.log import PASSTHROUGH, TREATMENT, LoggedRequest
 from tokenmax.turnlog.timeline import grouped
 
@@ -14,7 +15,7 @@ def tokens(turns: list[LoggedRequest], bootstrap: Bootstrap) -> Json:
     base, treated = _arms(turns)
     base_mean = bootstrap.mean([turn.billable for turn in base], "billable", PASSTHROUGH)
     treated_mean = bootstrap.mean([turn.billable for turn in treated], "billable", TREATMENT)
-    reclaimed = difference(base_mean, treated_mean)
+    reclaimed = combined(base_mean, treated_mean, operator.sub)
     per_arm = grouped(turns, lambda turn: (turn.profile, turn.arm))
     return {
         "billableDef": BILLABLE,

@@ -8,11 +8,7 @@ from tokenmax.trial.report.results import Results
 from tokenmax.trial.report.runs import OK, RunRow
 
 
-def about(results: Results, runs: list[RunRow]) -> list[str]:
-    return [*_about_runs(runs), *_about_arms(results)]
-
-
-def _about_runs(runs: list[RunRow]) -> Iterator[str]:
+def about_runs(runs: list[RunRow]) -> Iterator[str]:
     if reasons := Counter(run.status for run in runs if run.status != OK):
         listed = "; ".join(f"{reason.rstrip('.')} ({n})" for reason, n in reasons.most_common(5))
         yield f"{plural(reasons.total(), 'run')} not counted: {listed}. runs.csv has them all."
@@ -25,7 +21,7 @@ def _about_runs(runs: list[RunRow]) -> Iterator[str]:
         )
 
 
-def _about_arms(results: Results) -> Iterator[str]:
+def about_arms(results: Results) -> Iterator[str]:
     control = results.control
     if not results.arms:
         yield f"There is no arm to compare with {control.name}."

@@ -46,9 +46,9 @@ def analyse(trial: MergedRuns, *, failures: str, min_turns: int) -> Results:
         short_tasks_removed=sorted(short),
         control=_control(trial.control, control_runs, control),
         arms=dict(sorted(arms, key=lambda named: named[1].ratio or float("inf"))),
-        warnings=[],
+        warnings=[*trial.warnings, *cautions.about_runs(trial.runs)],
     )
-    results.warnings = trial.warnings + cautions.about(results, trial.runs)
+    results.warnings += cautions.about_arms(results)
     return results
 
 

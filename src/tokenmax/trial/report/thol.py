@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Annotated
 
 import msgspec
+from msgspec import field
 
 from tokenmax.errors import UserError
 from tokenmax.trial.report.cells import LARGEST
@@ -19,20 +20,22 @@ _Amount = Annotated[float, msgspec.Meta(ge=0, le=LARGEST)] | None
 
 
 class _Row(msgspec.Struct):
-    competitor: str
+    """Its columns, under the names of a `RunRow`."""
+
+    arm: str = field(name="competitor")
     task: str
     status: str
-    success: bool | None
-    total_cost_usd: _Amount
+    passed: bool | None = field(name="success")
+    cost_usd: _Amount = field(name="total_cost_usd")
     rep: _Count = None
-    claude_version: str | None = None
+    campaign: str | None = field(default=None, name="claude_version")
     model: str | None = None
     started_at: str | None = None
     input_tokens: _Count = None
     cache_read_tokens: _Count = None
-    cache_creation_tokens: _Count = None
+    cache_write_tokens: _Count = field(default=None, name="cache_creation_tokens")
     output_tokens: _Count = None
-    num_turns: _Count = None
+    turns: _Count = field(default=None, name="num_turns")
     wall_ms: _Amount = None
 
 
@@ -53,20 +56,7 @@ def read(path: Path) -> list[RunRow]:
 
 
 def _run(row: _Row) -> RunRow:
-    return RunRow(
-        campaign=row.claude_version or "",
-        arm=row.competitor,
-        task=row.task,
-        rep=row.rep,
-        status=row.status,
-        passed=row.success,
-        cost_usd=row.total_cost_usd,
-        input_tokens=row.input_tokens,
-        cache_read_tokens=row.cache_read_tokens,
-        cache_write_tokens=row.cache_creation_tokens,
-        output_tokens=row.output_tokens,
-        turns=row.num_turns,
-        seconds=None if row.wall_ms is None else row.wall_ms / 1000,
-        model=row.model or "",
-        started_at=row.started_at or "",
-    )
+    fields = msgspec.structs.asdict(row)
+    fields |= {name: fields[name] or "" for name in ("campaign", "model", "started_at")}
+    wall_ms = fields.pop("wall_ms")
+    return RunRow(**fields, seconds=None if wall_ms is None else wall_ms / 1000)

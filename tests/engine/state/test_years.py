@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 from support.agents import host_of
+from support.fixtures import machine as machine
 from support.homes import ASSET, MANIFEST, NOTES, START, furnish
 
 from tokenmax.engine.state import manifest

@@ -1,1 +1,0 @@
-from support.fixtures import machine as machine
