@@ -15,12 +15,12 @@ from timing import print_table
 
 from tokenmax.bench import step
 from tokenmax.bench.step import Verdict
-from tokenmax.history.readers import read_requests
 from tokenmax.history.times import DAY, WEEK
 from tokenmax.recipes import AGENTS
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.histories import drifting, share_called_a_change, step_change
+from support.transcripts import requests_in
 
 SIMULATIONS = {
     **{f"{weeks} independent weeks": {"weeks": weeks} for weeks in (4, 8, 12, 24)},
@@ -73,7 +73,7 @@ def try_homes(homes):
     tallies = {}
     for home in homes:
         for agent in AGENTS:
-            found = read_requests(agent, home / f".{agent}")
+            found = requests_in(home, agent)
             requests = [(each.time, each.session, each.context) for each in found]
             if requests and (tally := placebo(requests)):
                 tallies[f"{home.name}, {agent}"] = tally

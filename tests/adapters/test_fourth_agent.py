@@ -3,9 +3,13 @@
 import ast
 import re
 import shutil
+import sqlite3
+import time
+from contextlib import closing
 from pathlib import Path
 
 import pytest
+from support.transcripts import Turn, claude_session
 
 from tokenmax.recipes import AGENTS
 
@@ -28,6 +32,55 @@ def hidden_reasons(view):
     return ["Toy is deaf."] if deaf else []
 """
 
+# A second toy, whose history is a database outside its config folder.
+DATABASE = {
+    "transcripts": """
+import os
+
+KEEPS_ALL = True
+
+def folders(host):
+    return [host.home / ".local/share/lite"]
+
+def find(search, folder):
+    if os.path.lexists(path := os.path.join(folder, "lite.db")):
+        search.add(path, log=path + "-wal")
+""",
+    "requests": """
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+from tokenmax.errors import UserError
+from tokenmax.history.records import Reading, Request
+
+def rows(source):
+    try:
+        with closing(sqlite3.connect(Path(source.path).as_uri() + "?mode=ro", uri=True)) as base:
+            for key, at, size, result in base.execute("SELECT id, at, size, result FROM calls"):
+                yield Request(key, at, "s", "/shop", "claude-sonnet-4-6", size, 0, 0, 0, 0), result
+    except sqlite3.Error as error:
+        raise UserError(f"Lite's database: {error}.") from None
+
+def read(source, deadline):
+    return Reading([request for request, _ in rows(source)])
+""",
+    "events": """
+from tokenmax.adapters.lite.requests import rows
+from tokenmax.history.events import Facts, Recorder
+from tokenmax.history.records import Reading
+
+FACTS = Facts(bytes_per_token=4, cache_seconds=300)
+
+def read(source, deadline):
+    chat = Recorder()
+    for request, result in rows(source):
+        chat.answered(chat.begin_reply(), request)
+        chat.enter("shell", len(result))
+    return Reading(chat.requests, threads=[chat.finish()])
+""",
+}
+
 
 @pytest.fixture(scope="module")
 def product(tmp_path_factory):
@@ -38,6 +91,13 @@ def product(tmp_path_factory):
     (copy / "src/tokenmax/adapters/toy").mkdir()
     (copy / "src/tokenmax/adapters/toy/__init__.py").write_text("")
     (copy / "src/tokenmax/adapters/toy/install.py").write_text(INSTALL)
+    settings = 'settings = { user = "settings.json", project = ".lite/settings.json" }'
+    (copy / "installers/lite.toml").write_text(
+        settings + RECIPE.replace("toy", "lite").replace("Toy", "Lite")
+    )
+    (copy / "src/tokenmax/adapters/lite").mkdir()
+    for name, code in (DATABASE | {"__init__": ""}).items():
+        (copy / f"src/tokenmax/adapters/lite/{name}.py").write_text(code)
     return copy
 
 
@@ -95,6 +155,44 @@ def test_a_command_that_needs_another_part_says_so(toy, line):
 def test_the_other_commands_pass_it_by(toy, line):
     toy.run("install", "all")
     assert "error" not in toy.run(*line.split()).stderr
+
+
+def bills(toy, agent):
+    found = (toy.json(command)["agents"][agent] for command in ("bench", "audit"))
+    return [(each["requests"], each["cost_usd"]) for each in found]
+
+
+def test_a_history_in_a_database_is_read_while_its_agent_runs(toy):
+    path = toy.write(".local/share/lite/lite.db", b"")
+    with closing(sqlite3.connect(path, isolation_level=None)) as running:
+        running.execute("PRAGMA journal_mode = WAL")
+        running.execute("CREATE TABLE calls (id, at, size, result)")
+        add = "INSERT INTO calls VALUES (?, ?, ?, ?)"
+        running.execute(add, ("a", time.time() - 60, 100_000, "x" * 40_000))
+        running.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        assert bills(toy, "lite") == [(1, 0.3)] * 2
+        before = path.stat()
+
+        running.execute(add, ("b", time.time() - 30, 110_000, ""))
+
+        assert bills(toy, "lite") == [(2, 0.63)] * 2
+        assert (path.stat().st_mtime_ns, path.stat().st_size) == (
+            before.st_mtime_ns,
+            before.st_size,
+        )
+    causes = toy.json("audit")["agents"]["lite"]["by_cause"]
+    assert (causes["shell"], causes["unexplained"]) == (pytest.approx(0.03), 0)
+    assert "Lite" in toy.run("audit", "--details", "--html", "a.html").stdout
+
+
+def test_a_database_that_cannot_be_read_is_named_and_the_others_still_come(toy):
+    path = toy.write(".local/share/lite/lite.db", "damaged " * 100)
+    claude_session(toy.home, [Turn(time.time() - 60, 100_000, 0, 0)])
+
+    assert bills(toy, "claude") == [(1, 0.3)] * 2
+    for command in ("bench", "audit"):
+        (warning,) = toy.json(command)["warnings"]
+        assert f"{path} (Lite's database: file is not a database.)" in warning
 
 
 # The registry; a provider's wire format; the columns of a published data set.

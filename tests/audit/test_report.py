@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from support.conversations import MODELS, SECRET, Move, attachment, price_file, record
 from support.transcripts import FIXTURES, encode
 
-from tokenmax import registry
-from tokenmax.history.lines import Source
+from tokenmax.history.locate import Source
+from tokenmax.history.readers import read_source
 
 LONG = [Move(3000), Move(3000, "shell"), Move(2000, "other", pause=900), Move(3000)] * 30
 
@@ -195,10 +195,15 @@ def test_a_field_of_any_other_shape_never_stops_a_reader(tmp_path_factory, agent
     path = tmp_path_factory.mktemp("odd") / "odd.jsonl"
     path.write_bytes(encode(lines))
 
-    threads = registry.need(agent, "events", "").read(Source(str(path)), "")
+    odd = Source(agent, str(path), 0, 0, "", "", "")
 
-    steps = [step for thread in threads for step in thread.steps]
-    assert all(0 <= step.context <= step.billed and step.output >= 0 for step in steps)
+    reading = read_source(odd, "events")
+
+    assert reading.requests == read_source(odd).requests
+    steps = [step for thread in reading.threads for step in thread.steps]
+    billed = {request.key: request.context for request in reading.requests}
+    assert all(0 <= step.context <= billed.get(step.key, step.context) for step in steps)
+    assert all(step.output >= 0 for step in steps)
 
 
 @pytest.mark.parametrize("flags", [("--cwd", "/home/dev"), ("--until", "0d"), ("--set", "lean")])

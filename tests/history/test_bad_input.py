@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import transcripts as make
-from support.transcripts import INSTALLED, Turn, copy_recorded, counted, summed
+from support.transcripts import INSTALLED, Turn, copy_recorded, counted, requests_in, summed
 
 from tokenmax.history import lines
 from tokenmax.history.locate import Search
-from tokenmax.history.readers import read_file, read_requests
+from tokenmax.history.readers import read_source
 
 TURN = Turn(INSTALLED)
 REPLY = make.encode([make.claude_reply(TURN, "extra")])
@@ -25,9 +25,7 @@ def respelled(data):
 
 
 def readings(agent, home):
-    search = Search()
-    search.add(agent, home / f".{agent}")
-    return [read_file(file) for file in search.transcripts]
+    return [read_source(source) for source in Search(agent, make.host_at(home)).sources]
 
 
 @pytest.mark.parametrize(
@@ -144,7 +142,7 @@ def test_a_damaged_gemini_project_list_loses_no_request(machine, content):
     copy_recorded(machine.home, "gemini")
     machine.write(".gemini/projects.json", content)
 
-    assert len(read_requests("gemini", machine.home / ".gemini")) == 12
+    assert len(requests_in(machine.home, "gemini")) == 12
 
 
 @pytest.mark.parametrize("agent", make.SESSION_WRITERS)
@@ -157,7 +155,7 @@ def test_damage_anywhere_spares_the_other_lines(tmp_path_factory, agent, at, len
     start = int(at * len(data))
     path.write_bytes(data[:start] + junk + data[start + length :])
 
-    found = {request.input for request in read_requests(agent, home / f".{agent}")}
+    found = {request.input for request in requests_in(home, agent)}
 
     assert len(found & {1, 2, 3, 4, 5, 6}) >= 5
 

@@ -14,7 +14,7 @@ from support.transcripts import DAY, FIXTURES, INSTALLED, Turn, copy_recorded, c
 
 from tokenmax.history import baseline, snapshot
 from tokenmax.history.lines import OutOfTime
-from tokenmax.history.readers import read_file
+from tokenmax.history.readers import read_source
 
 FILE = ".tokenmax/baseline.json"
 
@@ -82,12 +82,12 @@ def test_a_scan_cut_short_keeps_only_the_time_that_it_saw_in_full(machine, monke
     def read_two(file, deadline):
         if len(progress) > 2:
             raise OutOfTime
-        return read_file(file, deadline)
+        return read_source(file, deadline=deadline)
 
     for days in ([-20], [-30, -2], [-10], [-1]):
         session(*days)
     progress = []
-    monkeypatch.setattr(snapshot, "read_file", read_two)
+    monkeypatch.setattr(snapshot, "read_source", read_two)
 
     (warning,) = baseline.save_if_missing(host_of(machine), lambda *done: progress.append(done))
 

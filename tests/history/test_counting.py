@@ -7,9 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import transcripts as make
-from support.transcripts import DAY, INSTALLED, Turn, copy_recorded, counted, summed
-
-from tokenmax.history.readers import read_requests
+from support.transcripts import DAY, INSTALLED, Turn, copy_recorded, counted, requests_in, summed
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -21,7 +19,7 @@ FIRST, SECOND, THIRD = (Turn(INSTALLED + n, input=100 * n, output=n) for n in (1
 
 
 def inputs(home, agent):
-    return [request.input for request in read_requests(agent, home / f".{agent}")]
+    return [request.input for request in requests_in(home, agent)]
 
 
 def replayed(turns):
@@ -69,21 +67,21 @@ def test_the_agents_own_variables_move_the_search(machine):
 def test_claude_counts_a_message_at_its_largest_output_even_without_a_request_id(tmp_path):
     partial, full = (make.claude_reply(FIRST._replace(output=n), "a") for n in (1, 80))
     del full["requestId"]
-    make.write(tmp_path / "projects/p/a.jsonl", [partial])
-    make.write(tmp_path / "projects/p/b.jsonl", [partial, full, partial])
+    make.write(tmp_path / ".claude/projects/p/a.jsonl", [partial])
+    make.write(tmp_path / ".claude/projects/p/b.jsonl", [partial, full, partial])
 
-    assert [request.output for request in read_requests("claude", tmp_path)] == [80]
+    assert [request.output for request in requests_in(tmp_path, "claude")] == [80]
 
 
 def test_claude_counts_a_compaction_under_the_model_that_it_was_sent_to(tmp_path):
     common = {"type": "attachment", "timestamp": make.iso(INSTALLED), "sessionId": "s"}
     came = {"requestId": "req_1", "usage": {"input_tokens": 70, "output_tokens": 7}}
     make.write(
-        tmp_path / "projects/p/s/subagents/model-calls/calls.jsonl.record",
+        tmp_path / ".claude/projects/p/s/subagents/model-calls/calls.jsonl.record",
         [common | {"attachment": part} for part in ({"sent": {"model": "opus"}}, {"came": came})],
     )
 
-    (request,) = read_requests("claude", tmp_path)
+    (request,) = requests_in(tmp_path, "claude")
 
     assert (request.model, request.session, request.input, request.output) == ("opus", "s", 70, 7)
 
@@ -104,7 +102,7 @@ def test_an_old_codex_fork_of_a_fork_adds_only_its_own_turns(tmp_path):
     turns = replayed(replayed([FIRST, SECOND, THIRD]))
     make.codex_session(tmp_path, turns, thread="x", forked_from_id="y", **old)
 
-    requests = read_requests("codex", tmp_path / ".codex")
+    requests = requests_in(tmp_path, "codex")
 
     assert [(each.session, each.time) for each in requests] == [
         ("z", FIRST.time),
@@ -214,7 +212,7 @@ def test_any_turns_come_back_once_from_any_number_of_copies(tmp_path_factory, ag
     for copy in range(copies):
         path.with_name(f"{copy}.jsonl").write_bytes(path.read_bytes())
 
-    requests = read_requests(agent, home / f".{agent}")
+    requests = requests_in(home, agent)
 
     found = [(each.time, each.input, each.cache_read, each.output) for each in requests]
     assert sorted(found) == sorted(turn[:4] for turn in turns)

@@ -77,6 +77,8 @@ def test_a_subagent_in_its_parents_progress_lines_counts_once(machine):
     for _with_and_without in range(2):
         counted = bill(machine)
         assert (counted["requests"], counted["sessions"], counted["cost_usd"]) == (3, 1, 9)
+        audited = machine.json("audit", "--since", "2020-01-01")["agents"]["claude"]
+        assert audited["by_cause"]["subagents"] == approx(6)
         path.unlink(missing_ok=True)
     assert machine.json("bench")["skipped"]["lines"] == 0
 

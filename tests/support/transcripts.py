@@ -7,6 +7,9 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
+from tokenmax.history.readers import read_requests
+from tokenmax.system.host import Host
+
 DAY = 86_400
 INSTALLED = datetime(2026, 6, 1, tzinfo=UTC).timestamp()
 FIXTURES = Path(__file__).parents[1] / "fixtures/usage"
@@ -47,6 +50,14 @@ def copy_recorded(home, *agents):
         expected = json.loads((FIXTURES / agent / "expected.json").read_bytes())
         truth[agent] = expected.get("per_request") or expected["requests"]
     return truth
+
+
+def host_at(home):
+    return Host(home, home, {}, "linux")
+
+
+def requests_in(home, agent):
+    return read_requests(agent, host_at(home))
 
 
 def counted(figures):

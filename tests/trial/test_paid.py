@@ -9,13 +9,13 @@ from contextlib import suppress
 import psutil
 import pytest
 from support.agents import AGENTS, for_the_parent
+from support.transcripts import requests_in
 from support.trials import CONTROL, KEY, Lab
 from support.waiting import is_gone, wait_until
 
 from tokenmax.headless.apis import responses
 from tokenmax.headless.model import ScriptedModel
 from tokenmax.headless.script import Call, Fail, Say, Shell, Usage
-from tokenmax.history.readers import read_requests
 
 pytestmark = [
     pytest.mark.real,
@@ -194,8 +194,7 @@ def test_a_stopped_trial_leaves_no_process_and_resumes(machine, agent, how):
 
             wait_until(is_hanging)
             # An agent may start the command before it records the usage of that answer.
-            roots = f"*/home/.{agent}"
-            wait_until(lambda: any(read_requests(agent, root) for root in machine.tmp.glob(roots)))
+            wait_until(lambda: any(requests_in(home, agent) for home in machine.tmp.glob("*/home")))
             if how == "ctrl-c":
                 assert lab.run(code=1)["errorCode"] == "locked"
             elif how == "kill worker too":

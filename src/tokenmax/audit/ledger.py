@@ -1,9 +1,9 @@
-"""Joins the threads' events to the priced requests, so that the audit explains that very bill."""
+"""Gives each step of the threads its priced request, so that the audit explains that very bill."""
 
 import math
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -79,8 +79,8 @@ class Conversation(msgspec.Struct, eq=False):
     thread: Thread
     turns: list[Turn]
     session: str
-    model: str  # Of its last request that counts, as is `folder`.
-    folder: str
+    model: str  # Of its last request that counts.
+    folder: str  # Of its first, which is where the agent reads its settings.
     prefix: float  # Tokens that every request begins with.
     peak: float
     tariffs: set[Tariff]
@@ -119,31 +119,28 @@ class Ledger(NamedTuple):
 
 def join(
     requests: Columns,
-    threads: Iterable[Thread],
+    threads: Sequence[Thread],
     tariffs: Tariffs,
     cache_seconds: int | Callable[[str], int],
 ) -> Ledger:
     """`cache_seconds` is how long a pause a model's cache survives, where no counter says so."""
     lifetime_of = cache_seconds if callable(cache_seconds) else lambda _: cache_seconds
     ledger = Ledger(requests, tariffs.of(requests), *_with_estimates(requests, tariffs), [], [])
-    waiting: dict[tuple[float, int], list[int]] = defaultdict(list)
-    for row in reversed(range(len(requests))):
-        waiting[requests.time[row], requests.context[row]].append(row)
-    first, last = (requests.time[0], requests.time[-1]) if requests else (math.inf, 0)
-    calls: dict[str, list[int]] = defaultdict(list)
+    waiting = dict(zip(requests.key, range(len(requests)), strict=True))
     # A fork repeats its origin's first steps, which go to whichever of the two ended first.
-    for thread in sorted(threads, key=lambda each: each.steps[-1].time if each.steps else 0):
-        for aside in thread.asides:
-            if rows := waiting.get((aside.time, aside.billed)):
-                row = rows.pop()
-                ledger.sides.append(Side(row, "compaction" if aside.is_compaction else "subagents"))
-                if aside.is_compaction and not (thread.is_subagent and thread.steps):
+    for thread in sorted(
+        (each for each in threads if each.steps), key=lambda it: it.steps[-1].time
+    ):
+        if any(step.key in waiting for step in thread.steps):
+            ledger.conversations.append(_conversation(thread, waiting, ledger, lifetime_of))
+    calls: dict[str, list[int]] = defaultdict(list)
+    for thread in threads:
+        for key, purpose in thread.asides.items():
+            if (row := waiting.pop(key, None)) is not None:
+                ledger.sides.append(Side(row, purpose))
+                if purpose == "compaction" and not (thread.is_subagent and thread.steps):
                     calls[requests.names[requests.session[row]]].append(row)
-        if any(first <= step.time <= last for step in thread.steps) and (
-            conversation := _conversation(thread, waiting, ledger, lifetime_of)
-        ):
-            ledger.conversations.append(conversation)
-    ledger.sides.extend(Side(row, "unexplained") for rows in waiting.values() for row in rows)
+    ledger.sides.extend(Side(row, "unexplained") for row in waiting.values())
     for conversation in ledger.conversations:
         if not conversation.thread.is_subagent and conversation.session in calls:
             _add_calls(conversation, calls[conversation.session], ledger)
@@ -160,41 +157,39 @@ def _with_estimates(requests: Columns, tariffs: Tariffs) -> tuple[list[float], d
 
 def _conversation(
     thread: Thread,
-    waiting: dict[tuple[float, int], list[int]],
+    waiting: dict[str, int],
     ledger: Ledger,
     lifetime_of: Callable[[str], int],
-) -> Conversation | None:
+) -> Conversation:
     requests, tariffs = ledger.requests, ledger.tariffs
-    turns, latest, lifetimes, lifetime = [], None, set(), 0
+    first = latest = next(waiting[step.key] for step in thread.steps if step.key in waiting)
+    turns, lifetimes, lifetime = [], set(), lifetime_of(tariffs[first].model)
     previous, output, time = 0, 0, thread.steps[0].time
     for step in thread.steps:
         context = step.context
         turn = Turn(step, context, previous, output, step.time - time, lifetime)
         turns.append(turn)
         previous, output, time = context, step.output, step.time
-        if not (rows := waiting.get((time, step.billed))):
+        if (row := waiting.pop(step.key, None)) is None:
             continue
-        row = rows.pop()
+        billed = requests.context[row]
         read, hour = requests.cache_read[row], requests.cache_write_1h[row]
-        turn.passes = step.billed / context if context else 1
+        turn.passes = billed / context if context else 1
         turn.read, turn.output = read / turn.passes, requests.output[row]
-        if new := step.billed - read:
+        if new := billed - read:
             turn.fresh_share, turn.hour_share = requests.input[row] / new, hour / new
         turn.markup = REGIONS.get(requests.region[row], 1)
         turn.fees = requests.searches[row] * SEARCH_DOLLARS
         turn.price(tariffs[row], context)
-        turn.is_switch = latest is not None and requests.model[row] != requests.model[latest]
-        if latest is None or (turn.is_switch and lifetime != HOUR):
+        turn.is_switch = requests.model[row] != requests.model[latest]
+        if turn.is_switch and lifetime != HOUR:
             lifetime = lifetime_of(tariffs[row].model)
-            turn.lifetime = turn.lifetime or lifetime
         if hour:
             lifetimes.add(lifetime := HOUR)
         elif requests.cache_write_5m[row]:
             lifetimes.add(FIVE_MINUTES)
             lifetime = FIVE_MINUTES if lifetime == HOUR else lifetime
         latest = row
-    if latest is None:
-        return None
     opening = thread.steps[0]
     # A transcript may begin in the middle of a conversation; a compaction then gives that away.
     restarts = [step.context for step in thread.steps if step.compaction]
@@ -203,7 +198,7 @@ def _conversation(
         turns,
         requests.names[requests.session[latest]],
         tariffs[latest].model,
-        requests.names[requests.project[latest]],
+        requests.names[requests.project[first]],
         min([opening.context - asked_tokens(opening), *restarts]),
         max(step.context for step in thread.steps),
         {turn.tariff for turn in turns if turn.tariff},

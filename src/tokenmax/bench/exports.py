@@ -31,9 +31,9 @@ def as_json(report: Report) -> Json:
         "status": "ok",
         "install_date": _time(report.install.time),
         "install_source": report.install.source,
-        "window_since": _time(report.query.since),
-        "window_until": _time(report.query.until),
-        "timezone": str(report.query.zone or "local"),
+        "window_since": _time(report.window.since),
+        "window_until": _time(report.window.until),
+        "timezone": str(report.window.zone or "local"),
         "total": _total(report),
         # Scripts find all three agents here, whichever were asked for.
         "agents": {agent: _agent(report, agent) for agent in AGENTS},
@@ -45,7 +45,7 @@ def as_json(report: Report) -> Json:
 
 def write_csv(path: Path, report: Report) -> None:
     """Without --by, the rows are as fine as they go, for a pivot table to add up."""
-    dimensions = [report.query.by] if report.query.by else list(DIMENSIONS)
+    dimensions = [report.by] if report.by else list(DIMENSIONS)
     rows = []
     for agent, usage in report.agents.items():
         for key, turns in usage.turns.grouped(*dimensions):
@@ -69,7 +69,7 @@ def _agent(report: Report, agent: str) -> Json:
         "step_change": _step_change(usage.step_change),
         "searched": report.history.searched.get(agent, []),
     }
-    if by := report.query.by:
+    if by := report.by:
         document["breakdown"] = [
             _heading(by, name, group) | _group(group, usage.stints)
             for (name,), group in turns.grouped(by)
@@ -78,7 +78,7 @@ def _agent(report: Report, agent: str) -> Json:
 
 
 def _total(report: Report) -> Json:
-    total, by = report.total, report.query.by
+    total, by = report.total, report.by
     if not by:
         return _sums(total)
     rows = [

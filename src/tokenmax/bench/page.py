@@ -31,7 +31,7 @@ class Chart(NamedTuple):
 
 
 def write(path: Path, report: Report) -> None:
-    dimensions = dict.fromkeys(filter(None, ["model", "project", report.query.by]))
+    dimensions = dict.fromkeys(filter(None, ["model", "project", report.by]))
     sections = [
         {
             "title": recipe(agent).title,

@@ -2,9 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from datetime import UTC
 from functools import cache
-from pathlib import Path
 from typing import NamedTuple
 
 from tokenmax.bench import install_date
@@ -15,28 +13,10 @@ from tokenmax.history.columns import Columns
 from tokenmax.history.gather import History, gather
 from tokenmax.history.pricing.prices import PriceList, Tokens
 from tokenmax.history.projects import repositories
-from tokenmax.history.times import Zone
 from tokenmax.history.window import Window
 from tokenmax.recipes.recipe import recipe
 from tokenmax.report.formats import percent
 from tokenmax.system.host import Host
-
-
-class Query(NamedTuple):
-    agents: Sequence[str]
-    since: float | None
-    folder: Path | None
-    by: str | None
-    until: float | None = None
-    zone: Zone = UTC
-    split: float | None = None  # In place of the install.
-
-    @property
-    def window(self) -> Window:
-        return Window(self.since, self.until, self.folder, self.zone)
-
-    def select(self, requests: Columns) -> Columns:
-        return requests.within(self.window)
 
 
 class Total:
@@ -65,7 +45,9 @@ class Total:
 
 
 class Report(NamedTuple):
-    query: Query
+    window: Window
+    by: str | None
+    split: float | None  # In place of the install.
     install: install_date.InstallDate
     history: History
     agents: dict[str, AgentUsage]
@@ -110,22 +92,28 @@ class Report(NamedTuple):
 
 
 def build(
-    host: Host, query: Query, prices: PriceList, on_progress: Callable[[int, int], None]
+    host: Host,
+    agents: Sequence[str],
+    window: Window,
+    prices: PriceList,
+    by: str | None,
+    split: float | None,
+    on_progress: Callable[[int, int], None],
 ) -> Report:
     install = install_date.find(host)
-    history = gather(host, query.agents, prices, on_progress)
+    history = gather(host, agents, prices, on_progress)
 
     @cache
     def projects() -> dict[str, str]:
         folders = (each.names[at] for each in history.requests.values() for at in set(each.project))
         return repositories(folders, host.home)
 
-    naming = Naming(query.zone, projects)
-    asked = [] if query.split is None else [install_date.Stint(query.split)]
-    agents = {
+    naming = Naming(window.zone, projects)
+    asked = [] if split is None else [install_date.Stint(split)]
+    usage = {
         agent: compare(
-            Turns(query.select(requests), naming), asked or install.stints.get(agent, ())
+            Turns(requests.within(window), naming), asked or install.stints.get(agent, ())
         )
         for agent, requests in history.requests.items()
     }
-    return Report(query, install, history, agents, prices)
+    return Report(window, by, split, install, history, usage, prices)

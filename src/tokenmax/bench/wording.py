@@ -31,24 +31,24 @@ def headline(report: Report) -> str:
 
 def scope(report: Report) -> list[str]:
     """Which requests were asked for, and why none are compared, if so."""
-    window = report.query.window.describe()
+    window = report.window.describe()
     lines = [f"Only requests {window}."] if window else []
-    if report.install.time is None and report.query.split is None:
+    if report.install.time is None and report.split is None:
         lines.append("No before and after until `tokenmax install`, or with --split WHEN.")
     return lines
 
 
 def split_name(report: Report) -> str:
-    return "install" if report.query.split is None else "split"
+    return "install" if report.split is None else "split"
 
 
 def division(report: Report, agent: str) -> list[str]:
     """Where this agent's before ends and its after begins, and what is in neither."""
-    usage, minute = report.agents[agent], report.query.window.minute
+    usage, minute = report.agents[agent], report.window.minute
     if usage.split is None:
         never = "It never had tokenmax, so it has no before and after."
         return [] if report.install.time is None else [never]
-    if report.query.split is not None:
+    if report.split is not None:
         return [f"Before and after {minute(usage.split)}."]
     if report.install.source == "hook":
         return [f"Before and after {minute(usage.split)}, when the rtk hook was saved."]
@@ -79,9 +79,7 @@ def absence(report: Report, agent: str) -> str:
     if not report.history.searched[agent]:
         return f"Reading transcripts is not supported for {agent}."
     if recorded := report.history.requests[agent]:
-        return (
-            f"{plural(len(recorded), 'request')} recorded, none within {report.query.window.flags}."
-        )
+        return f"{plural(len(recorded), 'request')} recorded, none within {report.window.flags}."
     folders = " and ".join(map(str, report.history.searched[agent]))
     return f"No transcripts with usage in {folders}."
 
@@ -183,7 +181,7 @@ def _conversations(report: Report, groups: Sequence[tuple[str, Turns]]) -> Table
             name,
             cost(turns),
             count(len(turns)),
-            report.query.window.day(turns.requests.time[0]),
+            report.window.day(turns.requests.time[0]),
             re.split(r"[/\\]", turns.main_project)[-1] or turns.main_project,
         ]
         for name, turns in groups
@@ -193,7 +191,7 @@ def _conversations(report: Report, groups: Sequence[tuple[str, Turns]]) -> Table
 
 def all_agents(report: Report) -> Table | None:
     """The breakdown over all agents, for what several can share."""
-    total, by = report.total, report.query.by
+    total, by = report.total, report.by
     if len(total.parts) < 2 or by is None or by not in (*CALENDAR, "project"):
         return None
     return breakdown(report, AgentUsage(total.joined()), by)

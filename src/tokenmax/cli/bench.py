@@ -64,15 +64,18 @@ def bench(
     atexit.register(gc.freeze)
 
     from tokenmax.bench import exports
-    from tokenmax.bench.report import Query, build
+    from tokenmax.bench.report import build
     from tokenmax.history.pricing.prices import PriceList
 
     with ExitStack() as stack:
         bar = cache(lambda: stack.enter_context(output.progress("Reading transcripts")))
         report = build(
             host,
-            Query(agents, by=by, split=split_at, **window._asdict()),
+            agents,
+            window,
             PriceList(host, prices),
+            by,
+            split_at,
             lambda done, total: bar()(completed=done, total=total),
         )
     if csv:
@@ -131,6 +134,6 @@ def _show_agent(report: "Report", agent: str) -> None:
         output.say(line, colour)
     for warning in report.mix_warnings(agent):
         output.warn(warning)
-    if report.query.by:
+    if report.by:
         output.say()
-        output.show(wording.breakdown(report, usage, report.query.by))
+        output.show(wording.breakdown(report, usage, report.by))

@@ -10,7 +10,6 @@ from pathlib import Path
 
 from tokenmax.history.locate import Search
 from tokenmax.recipes import AGENTS
-from tokenmax.recipes.roots import config_root
 from tokenmax.system.host import Host
 
 FILE_NAME = "baseline.json"
@@ -26,16 +25,14 @@ def save_if_missing(host: Host, on_progress: Callable[[int, int], None]) -> list
     if os.path.lexists(path(host)):
         return []
     deadline = time.monotonic() + SECONDS
-    search = Search()
-    for agent in AGENTS:
-        search.add(agent, config_root(agent, host))
-    if not search.transcripts:
+    sources = [source for agent in AGENTS for source in Search(agent, host).sources]
+    if not sources:
         return []
 
     from tokenmax.history import snapshot
 
     try:
-        taken = snapshot.take(search, deadline, on_progress)
+        taken = snapshot.take(sources, deadline, on_progress)
         snapshot.save(path(host), taken)
     except (OSError, MemoryError) as error:
         cause = getattr(error, "strerror", None) or "Out of memory"

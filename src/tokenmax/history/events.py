@@ -1,18 +1,21 @@
 """What the audit keeps of a transcript: sizes and names, in order, and never any text.
 
-An adapter's `events` part has `FACTS`, and `read(source)`, which fills one `Recorder` for each
-thread. What a request cost is not here: `ledger` takes that from the requests that `bench` counts.
+An adapter's `events` part has `FACTS`, and a `read` that fills one `Recorder` for each thread.
 """
 
 import re
 from collections.abc import Callable, Mapping
 from enum import IntEnum
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import msgspec
 
+if TYPE_CHECKING:
+    from tokenmax.history.records import Request
+
 Entry = Literal["file_reads", "shell", "other_tools", "user", "summary"]
 Part = Literal["system", "instructions", "tools", "skills", "mcp_servers", "subagents"]
+Purpose = Literal["compaction", "subagents"]  # Of a request beside the conversation.
 
 # An image costs about as many tokens as this much text, however long its encoding is.
 IMAGE_CHARACTERS = 5_000
@@ -47,9 +50,9 @@ class Compaction(IntEnum):
 class Step(msgspec.Struct, array_like=True, gc=False):
     """One request, and the characters that entered the context since the one before."""
 
+    key: str = ""  # The request's. Its copy in a fork has it too.
     time: float = 0
-    billed: int = 0  # Input tokens as `bench` counts them. With `time`, it finds the request there.
-    context: int = 0  # Less than `billed` where one request passed over the context twice.
+    context: int = 0  # Less than the request's where that passed over the context twice.
     output: int = 0
     thinking: int = 0  # Tokens of the output.
     written: int = 0  # Characters of the output's text and tool calls.
@@ -67,20 +70,12 @@ class Step(msgspec.Struct, array_like=True, gc=False):
         return self.file_reads + self.shell + self.other_tools + self.user + self.summary
 
 
-class Aside(msgspec.Struct, array_like=True, gc=False):
-    """A request beside the conversation: a compaction's own call, or one for a side job."""
-
-    time: float
-    billed: int
-    is_compaction: bool
-
-
 class Thread(msgspec.Struct, array_like=True):
     """One context as it grew: a conversation, or a subagent's."""
 
     is_subagent: bool = False
     steps: list[Step] = []
-    asides: list[Aside] = []
+    asides: dict[str, Purpose] = {}  # By key.
     offered: dict[Part, dict[str, int]] = {}  # Bytes of the first request, by name.
     used: dict[Part, set[str]] = {}
     lists_tools: bool = False  # Whether `offered` has every tool.
@@ -95,6 +90,7 @@ class Recorder:
     def __init__(self, *, is_subagent: bool = False) -> None:
         self.thread = Thread(is_subagent)
         self.next = Step()
+        self.requests: list[Request] = []  # One for each step.
 
     def enter(self, entry: Entry, characters: int, *, is_capped: bool = False) -> None:
         step = self.next
@@ -110,6 +106,21 @@ class Recorder:
         """What enters from now on belongs to the following request."""
         step, self.next = self.next, Step()
         return step
+
+    def answered(self, step: Step, request: "Request") -> None:
+        self.thread.steps.append(step)
+        self.requests.append(request)
+
+    def take_back(self) -> Step:
+        self.requests.pop()
+        return self.thread.steps.pop()
+
+    def finish(self) -> Thread:
+        """Only now are the requests' counters final."""
+        for step, request in zip(self.thread.steps, self.requests, strict=True):
+            step.key, step.time, step.output = request.key, request.time, request.output
+            step.context = min(step.context, request.context) or request.context
+        return self.thread
 
     def offer(self, part: Part, name: str, size: int) -> None:
         self.thread.offered.setdefault(part, {})[name] = size

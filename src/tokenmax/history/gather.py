@@ -1,23 +1,27 @@
-"""Gathers each agent's requests from its transcripts and the baseline.
+"""Gathers each agent's priced requests from its sources and the baseline.
 
-There are two caches. This module's holds the result for an agent none of whose files changed;
-the one in `scan` spares the unchanged files of the others.
+There are two caches. This module's holds the result for an agent none of whose sources changed;
+the one in `scan` spares the unchanged sources of the others.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING
 
 import msgspec
 
 from tokenmax.errors import UserError
 from tokenmax.history import baseline, cache
 from tokenmax.history.columns import Columns
-from tokenmax.history.locate import Search, Transcript, as_unicode, folders, stamp
+from tokenmax.history.events import Thread
+from tokenmax.history.locate import Search, as_unicode, stamp
 from tokenmax.history.pricing.prices import PriceList, Schedule
-from tokenmax.recipes.roots import config_root
 from tokenmax.report.formats import plural
 from tokenmax.system.host import Host
+
+if TYPE_CHECKING:
+    from tokenmax.history.readers import Detail
 
 NAMED_FILES = 3
 
@@ -25,116 +29,109 @@ NAMED_FILES = 3
 class Merged(msgspec.Struct):
     """All that is known of one agent."""
 
-    stamps: list[str]  # Of the files that it was made from.
-    rates: dict[tuple[str, str], Schedule]  # That it was priced at, by model and tier.
-    requests: Columns
-    broken_lines: dict[str, int]  # By file.
-    unreadable: dict[str, str]  # The cause, by file.
-    baseline_warnings: list[str]
+    stamps: list[str] = []  # Of the sources that it was made from.
+    rates: dict[tuple[str, str], Schedule] = {}  # That it was priced at, by model and tier.
+    requests: Columns = msgspec.field(default_factory=Columns)
+    broken_lines: dict[str, int] = {}  # By file.
+    unreadable: dict[str, str] = {}  # The cause, by file.
+    baseline_warnings: list[str] = []
 
 
-class History(NamedTuple):
-    requests: dict[str, Columns]  # Of each agent asked for.
-    searched: dict[str, list[Path]]
-    broken_lines: dict[str, int]
-    unreadable: dict[str, str]
-    baseline_warnings: list[str]
+class History:
+    """At first it holds what the cache has. `read` supplies the agents that are `missing`."""
+
+    def __init__(self, host: Host, agents: Sequence[str], prices: PriceList) -> None:
+        self._host, self._prices = host, prices
+        self._searches = {agent: Search(agent, host) for agent in agents}
+        self.searched = {agent: search.folders for agent, search in self._searches.items()}
+        saved = []
+        with suppress(OSError):
+            saved.append(stamp(str(baseline.path(host)), baseline.path(host).stat()))
+        self.stamps = {
+            agent: saved + [source.stamp for source in search.sources]
+            for agent, search in self._searches.items()
+        }
+        self.merged: dict[str, Merged] = {}
+        for agent, stamps in self.stamps.items():
+            known = cache.load(self._cache_file(agent), Merged) if stamps else Merged()
+            if known and known.stamps == stamps and prices.still_holds(known.rates):
+                self.merged[agent] = known
+        self.missing = [agent for agent in agents if agent not in self.merged]
+
+    def read(
+        self, agents: Sequence[str], detail: "Detail", on_progress: Callable[[int, int], None]
+    ) -> Iterator[tuple[str, list[Thread]]]:
+        """Each agent and its threads, once its requests are here and while the next is read."""
+        if not agents:
+            return
+        from tokenmax.history import shortfall, snapshot
+        from tokenmax.history.merge import Digest, each_once
+        from tokenmax.history.scan import scan
+
+        host, prices = self._host, self._prices
+        try:
+            saved, refusal = snapshot.load(baseline.path(host)).agents, []
+        except UserError as error:
+            saved, refusal = {}, [f"{error.message} This report goes without it. {error.hint}"]
+        sources = {agent: self._searches[agent].sources for agent in agents}
+        for agent, digests in scan(sources, detail, host.cache_dir, on_progress, prices.warm_up):
+            earlier = saved.pop(agent, snapshot.Part())
+            readings = [digest.rest for digest in digests]
+            requests = each_once(agent, [*digests, *map(Digest.of, earlier.readings)])
+            digests.clear()
+            requests = requests.priced(prices.schedule)
+            shortfall.share_out(readings, requests, prices)
+            paths = (as_unicode(source.path) for source in sources[agent])
+            by_path = list(zip(paths, readings, strict=True))
+            self.merged[agent] = merged = Merged(
+                self.stamps[agent],
+                {service: prices.schedule(*service) for service in requests.services()},
+                requests,
+                {path: each.broken_lines for path, each in by_path if each.broken_lines},
+                {path: each.failure for path, each in by_path if each.failure},
+                refusal or earlier.gaps(agent),
+            )
+            # What could not be read may be readable next time, with no change to its stamp.
+            if agent in self.missing and not refusal and not merged.unreadable:
+                cache.store(self._cache_file(agent), merged)
+            yield agent, [thread for reading in readings for thread in reading.threads]
+
+    @property
+    def requests(self) -> dict[str, Columns]:
+        return {agent: self.merged[agent].requests for agent in self._searches}
+
+    @property
+    def broken_lines(self) -> dict[str, int]:
+        parts = (self.merged[agent].broken_lines for agent in self._searches)
+        return {path: lines for part in parts for path, lines in part.items()}
+
+    @property
+    def unreadable(self) -> dict[str, str]:
+        parts = (it.unreadable | self.merged[key].unreadable for key, it in self._searches.items())
+        return {path: cause for part in parts for path, cause in part.items()}
 
     @property
     def warnings(self) -> list[str]:
-        warnings = list(self.baseline_warnings)
-        if self.broken_lines:
-            lines = plural(sum(self.broken_lines.values()), "broken line")
-            warnings.append(f"Skipped {lines} in {_some(list(self.broken_lines))}.")
-        if self.unreadable:
-            causes = [f"{path} ({cause})" for path, cause in self.unreadable.items()]
+        saved = (self.merged[agent].baseline_warnings for agent in self._searches)
+        warnings = list(dict.fromkeys(warning for own in saved for warning in own))
+        if broken := self.broken_lines:
+            lines = plural(sum(broken.values()), "broken line")
+            warnings.append(f"Skipped {lines} in {_some(list(broken))}.")
+        if causes := [f"{path} ({cause})" for path, cause in self.unreadable.items()]:
             warnings.append(f"Skipped {plural(len(causes), 'unreadable file')}: {_some(causes)}.")
         return warnings
 
+    def _cache_file(self, agent: str) -> Path:
+        return self._host.cache_dir / f"usage-{agent}-merged.bin"
+
 
 def gather(
-    host: Host,
-    agents: Sequence[str],
-    prices: PriceList,
-    on_progress: Callable[[int, int], None],
+    host: Host, agents: Sequence[str], prices: PriceList, on_progress: Callable[[int, int], None]
 ) -> History:
-    roots = {agent: config_root(agent, host) for agent in agents}
-    search = Search()
-    for agent, root in roots.items():
-        search.add(agent, root)
-    try:
-        saved = [stamp(str(baseline.path(host)), baseline.path(host).stat())]
-    except OSError:
-        saved = []
-    merged, stale = {}, {}
-    for agent in agents:
-        files = [file for file in search.transcripts if file.agent == agent]
-        known = cache.load(_cache_file(host, agent), Merged)
-        is_current = known and known.stamps == saved + [file.stamp for file in files]
-        if known and is_current and known.rates == _rates(known.rates, prices):
-            merged[agent] = known
-        elif files or saved:
-            stale[agent] = files
-        else:
-            merged[agent] = Merged([], {}, Columns(), {}, {}, [])
-    if stale:
-        merged |= _merge_anew(host, stale, saved, prices, on_progress)
-    parts = [merged[agent] for agent in agents]
-    return History(
-        {agent: merged[agent].requests for agent in agents},
-        {agent: folders(agent, root) for agent, root in roots.items()},
-        {path: lines for part in parts for path, lines in part.broken_lines.items()},
-        search.unreadable | {path: why for part in parts for path, why in part.unreadable.items()},
-        list(dict.fromkeys(warning for part in parts for warning in part.baseline_warnings)),
-    )
-
-
-def _merge_anew(
-    host: Host,
-    files: dict[str, list[Transcript]],
-    baseline_stamp: list[str],
-    prices: PriceList,
-    on_progress: Callable[[int, int], None],
-) -> dict[str, Merged]:
-    from tokenmax.history import snapshot
-    from tokenmax.history.merge import Digest, each_once
-    from tokenmax.history.scan import scan
-    from tokenmax.history.shortfall import share_out
-
-    try:
-        saved, refusal = snapshot.load(baseline.path(host)).agents, []
-    except UserError as error:
-        saved, refusal = {}, [f"{error.message} This report goes without it. {error.hint}"]
-    merged = {}
-    for agent, digests in scan(files, host.cache_dir, on_progress, meanwhile=prices.warm_up):
-        paths = (as_unicode(file.path) for file in files[agent])
-        own = dict(zip(paths, (digest.rest for digest in digests), strict=True))
-        earlier = saved.pop(agent, snapshot.Part())
-        requests = each_once(agent, [*digests, *map(Digest.of, earlier.readings)])
-        requests = requests.priced(prices.schedule)
-        share_out((total for each in own.values() for total in each.totals), requests, prices)
-        merged[agent] = result = Merged(
-            baseline_stamp + [file.stamp for file in files[agent]],
-            _rates(requests.services(), prices),
-            requests,
-            {path: reading.broken_lines for path, reading in own.items() if reading.broken_lines},
-            {path: reading.failure for path, reading in own.items() if reading.failure},
-            refusal or earlier.gaps(agent),
-        )
-        # What could not be read may be readable next time, with no change to its stamp.
-        if not refusal and not result.unreadable:
-            cache.store(_cache_file(host, agent), result)
-    return merged
-
-
-def _rates(
-    services: Iterable[tuple[str, str]], prices: PriceList
-) -> dict[tuple[str, str], Schedule]:
-    return {service: prices.schedule(*service) for service in services}
-
-
-def _cache_file(host: Host, agent: str) -> Path:
-    return host.cache_dir / f"usage-{agent}-merged.bin"
+    """Every agent's requests, without their events."""
+    history = History(host, agents, prices)
+    list(history.read(history.missing, "requests", on_progress))
+    return history
 
 
 def _some(names: list[str]) -> str:

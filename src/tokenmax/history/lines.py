@@ -2,16 +2,17 @@
 
 import codecs
 import json
-import math
 import os
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
-from typing import IO, Generic, TypeVar, cast
+from contextlib import suppress
+from typing import IO, Generic, NamedTuple, TypeVar, cast
 
 import msgspec
 
-from tokenmax.history.records import Reading
+from tokenmax.history.locate import Source, cause
+from tokenmax.history.records import UNKNOWN, Reading
 
 T = TypeVar("T")
 
@@ -29,25 +30,39 @@ class OutOfTime(Exception):
     """The deadline passed in the middle of a file."""
 
 
-class Format(Generic[T]):
-    """How one agent's lines are decoded.
+class Format(NamedTuple, Generic[T]):
+    """How one agent's lines are decoded."""
 
-    An object that does not fit `kind` is broken if it holds `marker`, else some other record.
-    Most bytes are tool output, so `shorten` may cut that from a long line, or return nothing.
-    """
-
-    def __init__(self, kind: type[T], marker: bytes, shorten: Callable[[bytes], bytes]) -> None:
-        self.decode = msgspec.json.Decoder(kind, strict=False).decode
-        self.marker = marker
-        self.shorten = shorten
+    decode: Callable[[bytes], T]
+    marker: bytes  # An object that does not fit is broken if it holds this, else some other record.
+    # Most bytes are tool output, so this may cut that from a long line, or return nothing.
+    shorten: Callable[[bytes], bytes]
+    plain: "Format[T] | None" = None  # One that asks less of a line, for those that do not fit.
 
 
-class Source:
-    """One transcript file. What is skipped is noted in `reading`, which its reader fills."""
+def decoder(kind: type[T]) -> Callable[[bytes], T]:
+    return msgspec.json.Decoder(kind, strict=False).decode
 
-    def __init__(self, path: str, deadline: float = math.inf) -> None:
-        self.path = path
-        self.deadline = deadline
+
+def lenient(kind: type[T]) -> Callable[[msgspec.Raw], T]:
+    """For a part of a line that may have any shape. What does not fit gives the defaults."""
+    decode = msgspec.json.Decoder(kind).decode
+
+    def attempt(raw: msgspec.Raw) -> T:
+        try:
+            return decode(raw)
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+            return kind()
+
+    return attempt
+
+
+class Lines:
+    """One transcript file. An adapter's reader extends it, and fills `reading`."""
+
+    def __init__(self, source: Source, deadline: float) -> None:
+        self.path, self.deadline = source.path, deadline
+        self.session, self.project = source.session, source.project or UNKNOWN
         self.reading = Reading()
 
     def records(self, form: Format[T]) -> Iterator[T]:
@@ -65,30 +80,34 @@ class Source:
             with file:
                 yield from self.decoded(self._lines(file), form)
         except errors as error:
-            self.reading.failure = getattr(error, "strerror", None) or str(error)
+            self.reading.failure = cause(error)
 
     def decoded(self, lines: Iterable[bytes], form: Format[T]) -> Iterator[T]:
         decode, shorten = form.decode, form.shorten
-        for line in lines:
+        for whole in lines:
+            line = whole
             if len(line) > LONG_LINE_BYTES and line.endswith(WHOLE) and not (line := shorten(line)):
                 continue
             try:
                 yield decode(line)
-            except msgspec.ValidationError:
-                is_object = line.lstrip().startswith(b"{") and line.rstrip().endswith(b"}")
-                self.reading.broken_lines += form.marker in line or not is_object
-            except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-                yield from self._second_try(line, form)
+            except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+                yield from self._second_try(whole, form, error)
 
-    def _second_try(self, line: bytes, form: Format[T]) -> Iterator[T]:
-        """JavaScript writes half a surrogate pair where it cuts a text; msgspec rejects that."""
-        if not (line := line.removeprefix(codecs.BOM_UTF8).strip()):
+    def _second_try(self, line: bytes, form: Format[T], error: Exception) -> Iterator[T]:
+        if not (bare := line.removeprefix(codecs.BOM_UTF8).strip()):
             return
-        try:
-            text = json.dumps(json.loads(line.decode(errors="replace")), ensure_ascii=False)
-            yield form.decode(text.encode(errors="replace"))
-        except (ValueError, msgspec.DecodeError, RecursionError):
-            self.reading.broken_lines += 1
+        is_misfit = isinstance(error, msgspec.ValidationError)
+        if not is_misfit:
+            # JavaScript writes half a surrogate pair where it cuts a text; msgspec rejects that.
+            with suppress(ValueError, msgspec.DecodeError, RecursionError):
+                text = json.dumps(json.loads(bare.decode(errors="replace")), ensure_ascii=False)
+                yield form.decode(text.encode(errors="replace"))
+                return
+        if form.plain:
+            yield from self.decoded([line], form.plain)
+        else:
+            is_other = is_misfit and bare.startswith(b"{") and bare.endswith(b"}")
+            self.reading.broken_lines += form.marker in line or not is_other
 
     def _lines(self, file: IO[bytes]) -> Iterable[bytes]:
         self._check_time()

@@ -1,69 +1,81 @@
-"""Finds the agents' transcripts. Every install imports this, so it imports nothing slow."""
+"""Finds the agents' histories. Every install imports this, so it imports nothing slow."""
 
 import os
 import stat
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, Protocol, cast
 
 from tokenmax import registry
+from tokenmax.errors import UserError
+from tokenmax.system.host import Host
 
 
 class Store(Protocol):
     """An adapter's transcripts.py."""
 
-    FOLDERS: tuple[str, ...]  # below the agent's config folder
-    KEEPS_ALL: bool  # it never deletes an old transcript
+    KEEPS_ALL: bool  # It never deletes an old conversation.
 
-    def find(self, search: "Search", root: Path) -> Iterator[tuple[str, str, str, str]]:
-        """Each transcript's folder and name, and the session and project that these tell."""
+    def folders(self, host: Host) -> list[Path]: ...
+
+    def find(self, search: "Search", folder: str) -> None:
+        """Adds the sources in one of its `folders`. May raise OSError or UserError."""
 
 
 def store_of(agent: str) -> Store | None:
     return cast(Store | None, registry.find(agent, "transcripts"))
 
 
-def folders(agent: str, root: Path) -> list[Path]:
-    names = store.FOLDERS if (store := store_of(agent)) else ()
-    return [Path(os.path.normpath(root / name)) for name in names]
+class Source(NamedTuple):
+    """What is read, and cached, as one: a transcript, a database or a conversation in one."""
 
-
-class Transcript(NamedTuple):
     agent: str
     path: str
     size: int
     modified: float
-    stamp: str  # Changes whenever reading the file again could give another result.
-    session: str  # What the path says of these two; the file's own lines may know better.
+    stamp: str  # No other source has it, and it changes whenever reading could give another result.
+    session: str  # What its place says of these two; its own content may know better.
     project: str
 
 
+Transcript = Source
+
+
 class Search:
-    """Collects transcripts, and the paths that could not be looked at, with the cause."""
+    """One agent's sources, and the paths that could not be looked at, with the cause."""
 
-    def __init__(self) -> None:
-        self.transcripts: list[Transcript] = []
+    def __init__(self, agent: str, host: Host) -> None:
+        self.agent = agent
+        self.sources: list[Source] = []
         self.unreadable: dict[str, str] = {}
+        self.folders: list[Path] = []
+        if store := store_of(agent):
+            self.folders = store.folders(host)
+            for folder in map(str, self.folders):
+                try:
+                    store.find(self, folder)
+                except (OSError, UserError) as error:
+                    self.unreadable[folder] = cause(error)
 
-    def add(self, agent: str, root: Path) -> None:
-        for found in store.find(self, root) if (store := store_of(agent)) else ():
-            self._add_file(agent, *found)
-
-    def _add_file(self, agent: str, folder: str, name: str, session: str, project: str) -> None:
-        path = folder + os.sep + name
+    def add(self, path: str, session: str = "", project: str = "", *, log: str = "") -> None:
+        """Adds a file. `log` is another that holds its latest changes, as SQLite's -wal does."""
         try:
             info = os.stat(path)
+            if not stat.S_ISREG(info.st_mode):
+                raise OSError("Not a regular file")
         except OSError as error:
-            self.unreadable[path] = error.strerror or str(error)
-            return
-        if not stat.S_ISREG(info.st_mode):
-            self.unreadable[path] = "Not a regular file"
+            self.unreadable[path] = cause(error)
             return
         session, project = as_unicode(session), as_unicode(project)
-        version = f"{stamp(path, info)} {project}"
-        self.transcripts.append(
-            Transcript(agent, path, info.st_size, info.st_mtime, version, session, project)
-        )
+        size, modified, version = info.st_size, info.st_mtime, f"{stamp(path, info)} {project}"
+        if log:
+            with suppress(OSError):
+                # A mere reader leaves an empty one, and touches its owner and so its change time.
+                if (more := os.stat(log)).st_size:
+                    size, modified = size + more.st_size, max(modified, more.st_mtime)
+                    version += f" {more.st_size} {more.st_mtime_ns}"
+        self.sources.append(Source(self.agent, path, size, modified, version, session, project))
 
     def walk(self, top: str) -> Iterator[tuple[str, set[str]]]:
         """Each folder with the names of its files. Links are followed, each target once."""
@@ -89,8 +101,14 @@ class Search:
         except (FileNotFoundError, NotADirectoryError):
             return []
         except OSError as error:
-            self.unreadable[folder] = error.strerror or str(error)
+            self.unreadable[folder] = cause(error)
             return []
+
+
+def cause(error: Exception) -> str:
+    if isinstance(error, UserError):
+        return f"{error.message} {error.hint}".strip()
+    return getattr(error, "strerror", None) or str(error)
 
 
 def stamp(path: str, info: os.stat_result) -> str:

@@ -26,20 +26,25 @@ class Digest(msgspec.Struct):
 
 def each_once(agent: str, digests: Sequence[Digest]) -> Columns:
     """Oldest first. Of several copies, the earliest says when and where, the fullest how much."""
-    threads = [digest.rest.thread for digest in digests if digest.rest.thread]
-    settled = list(forks.settle(threads)) if (forks := registry.find(agent, "forks")) else []
+    readings = [digest.rest for digest in digests]
+    settled = list(forks.settle(readings)) if (forks := registry.find(agent, "forks")) else []
     copies = Columns.joined([*(digest.requests for digest in digests), Columns.of(settled)])
     keys, times, output = copies.key, copies.time, copies.output
     reused = {key.partition(AGAIN)[0] for key in keys if AGAIN in key}
     earliest: dict[str, int] = {}
+    renamed: dict[tuple[str, float], str] = {}
     for row in copies.by_time():
         first = earliest.setdefault(keys[row], row)
         if times[row] != times[first] and (keys[row] in reused or _differ(copies, first, row)):
-            keys[row] = key_again(keys[row], times[row], copies.context[row])
+            key = key_again(keys[row], times[row], copies.context[row])
+            renamed[keys[row], times[row]] = key
+            keys[row] = key
             first = earliest.setdefault(keys[row], row)
         if output[row] > output[first]:
             for column in (getattr(copies, name) for name in AMOUNTS):
                 column[first] = column[row]
+    for reading in readings if renamed else ():
+        reading.rename(renamed)
     return copies.at(list(earliest.values()))
 
 

@@ -6,17 +6,14 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-from tokenmax.history.locate import Search, Transcript
-from tokenmax.recipes.roots import config_root
+from tokenmax.history.locate import Search, Source
 from tokenmax.system.host import Host
 
 MOST_TRANSCRIPTS, START_BYTES = 2000, 64 * 1024
 
 
-def newest(agent: str, host: Host) -> list[Transcript]:
-    search = Search()
-    search.add(agent, config_root(agent, host))
-    return heapq.nlargest(MOST_TRANSCRIPTS, search.transcripts, lambda it: it.modified)
+def newest(agent: str, host: Host) -> list[Source]:
+    return heapq.nlargest(MOST_TRANSCRIPTS, Search(agent, host).sources, lambda it: it.modified)
 
 
 def projects(agent: str, host: Host) -> list[str]:
@@ -24,7 +21,7 @@ def projects(agent: str, host: Host) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def first_texts(transcript: Transcript, *keys: str) -> Iterator[str]:
+def first_texts(transcript: Source, *keys: str) -> Iterator[str]:
     """The first text under each key, or an empty one. A first line can be too long to parse."""
     start = b""
     with suppress(OSError), open(transcript.path, "rb") as file:

@@ -1,32 +1,35 @@
-"""Reads transcripts of any agent, with no cache."""
+"""Reads the sources of any agent, with no cache."""
 
 import math
-from pathlib import Path
-from typing import Protocol, cast
+from typing import Literal, Protocol, cast
 
 from tokenmax import registry
-from tokenmax.history.lines import Source
-from tokenmax.history.locate import Search, Transcript
+from tokenmax.errors import UserError
+from tokenmax.history.locate import Search, Source, cause
 from tokenmax.history.merge import Digest, each_once
-from tokenmax.history.records import UNKNOWN, Reading, Request
+from tokenmax.history.records import Reading, Request
+from tokenmax.system.host import Host
+
+# An adapter's `events` gives the requests of its `requests`, and in the same pass their threads.
+Detail = Literal["requests", "events"]
 
 
 class Reader(Protocol):
-    """An adapter's requests.py."""
+    """An adapter's requests.py, and its events.py."""
 
-    def read(self, source: Source, session: str, project: str) -> Reading: ...
-
-
-def read_file(transcript: Transcript, deadline: float = math.inf) -> Reading:
-    """Raises OutOfTime once `time.monotonic()` has passed the deadline, and nothing else."""
-    source = Source(transcript.path, deadline)
-    reader = cast(Reader, registry.need(transcript.agent, "requests", "Counting requests"))
-    return reader.read(source, transcript.session, transcript.project or UNKNOWN)
+    def read(self, source: Source, deadline: float) -> Reading:
+        """Raises OutOfTime past the deadline; OSError or UserError for what it cannot read."""
 
 
-def read_requests(agent: str, root: Path) -> list[Request]:
-    """Each request recorded below an agent's config folder, such as ~/.codex, oldest first."""
-    search = Search()
-    search.add(agent, root)
-    digests = [Digest.of(read_file(file)) for file in search.transcripts]
+def read_source(source: Source, detail: Detail = "requests", deadline: float = math.inf) -> Reading:
+    reader = cast(Reader, registry.need(source.agent, detail, "Reading the history"))
+    try:
+        return reader.read(source, deadline)
+    except (OSError, UserError) as error:
+        return Reading(failure=cause(error))
+
+
+def read_requests(agent: str, host: Host) -> list[Request]:
+    """Oldest first."""
+    digests = [Digest.of(read_source(source)) for source in Search(agent, host).sources]
     return each_once(agent, digests).rows()

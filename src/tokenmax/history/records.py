@@ -3,11 +3,13 @@
 The baseline stores these structs, so a new field goes last and has a default.
 """
 
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Annotated
 
 import msgspec
 
+from tokenmax.history.events import Thread
 from tokenmax.history.pricing.rates import Tokens
 
 UNKNOWN = "unknown"
@@ -51,7 +53,7 @@ class Request(msgspec.Struct, array_like=True, gc=False):
         return self.input + self.cache_read + self.cache_write_5m + self.cache_write_1h
 
 
-class Thread(msgspec.Struct):
+class Lineage(msgspec.Struct):
     """What a Codex rollout can only settle by a look at the thread that it was forked from."""
 
     id: str = ""
@@ -75,13 +77,19 @@ class Total(msgspec.Struct):
 
 
 class Reading(msgspec.Struct, omit_defaults=True):
-    """One transcript file."""
+    """One source."""
 
     requests: list[Request] = []
-    thread: Thread | None = None
+    lineage: Lineage | None = msgspec.field(default=None, name="thread")
+    threads: list[Thread] = []  # Only from an adapter's `events`.
     totals: list[Total] = []
     broken_lines: int = 0
-    failure: str = ""  # Why the file, or the rest of it, could not be read.
+    failure: str = ""  # Why the source, or the rest of it, could not be read.
+
+    def rename(self, keys: Mapping[tuple[str, float], str]) -> None:
+        """Tells the threads of requests that got another key. Takes it by the old key and time."""
+        for step in (step for thread in self.threads for step in thread.steps):
+            step.key = keys.get((step.key, step.time), step.key)
 
 
 def key_again(key: str, time: float, context: int) -> str:

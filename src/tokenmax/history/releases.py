@@ -1,13 +1,11 @@
 """Which release of an agent wrote its newest transcript."""
 
-import heapq
 import json
 import os
 import re
 from contextlib import suppress
 
-from tokenmax.history.locate import Search
-from tokenmax.recipes.roots import config_root
+from tokenmax.history import openings
 from tokenmax.recipes.settings import dig
 from tokenmax.system.host import Host
 
@@ -16,9 +14,7 @@ TRANSCRIPTS_TRIED, END_BYTES = 5, 256 * 1024
 
 def newest_release(agent: str, host: Host, *key: str) -> str | None:
     """`key` leads to it in a line. The last line counts, as a later release may resume the file."""
-    search = Search()
-    search.add(agent, config_root(agent, host))
-    for newest in heapq.nlargest(TRANSCRIPTS_TRIED, search.transcripts, lambda it: it.modified):
+    for newest in openings.newest(agent, host)[:TRANSCRIPTS_TRIED]:
         for line in reversed(_both_ends(newest.path).splitlines()):
             with suppress(ValueError, RecursionError):
                 release = dig(json.loads(line), *key) if key[-1].encode() in line else None

@@ -1,4 +1,4 @@
-"""Reads many transcripts: from the cache where they are unchanged, else on several cores."""
+"""Reads many sources: from the cache where they are unchanged, else on several cores."""
 
 import os
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
@@ -6,58 +6,37 @@ from contextlib import closing
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Generic, NamedTuple, TypeVar
 
 import msgspec
 
 from tokenmax.history import cache
-from tokenmax.history.locate import Transcript
+from tokenmax.history.locate import Source
 from tokenmax.history.merge import Digest
-from tokenmax.history.readers import read_file
+from tokenmax.history.readers import Detail, read_source
 
 BATCH_BYTES = 16_000_000
 # Below this, starting processes takes longer than it saves, and a progress bar only flickers.
 LONG_SCAN_BYTES = 40_000_000
 MAX_WORKERS = 4
 
-T = TypeVar("T")
-Batch = list[Transcript]
-Packed = dict[str, msgspec.Raw]  # Digests by the stamp of their file.
-
-
-class Job(NamedTuple, Generic[T]):
-    """What a scan makes of each file."""
-
-    name: str  # Of its cache.
-    kind: type[T]  # A msgspec struct.
-    read: Callable[[Transcript], T]  # Runs in other processes, so it is a module's function.
-    is_whole: Callable[[T], bool]  # What could not be read may be readable next time.
+Batch = list[Source]
+Packed = dict[str, msgspec.Raw]  # Digests by the stamp of their source.
 
 
 def scan(
-    files: Mapping[str, Sequence[Transcript]],
+    files: Mapping[str, Sequence[Source]],
+    detail: Detail,
     cache_dir: Path,
     on_progress: Callable[[int, int], None],
     meanwhile: Callable[[], None],
 ) -> Iterator[tuple[str, list[Digest]]]:
-    job = Job("usage", Digest, _digest, lambda digest: not digest.rest.failure)
-    return scan_for(job, files, cache_dir, on_progress, meanwhile)
-
-
-def scan_for(
-    job: Job[T],
-    files: Mapping[str, Sequence[Transcript]],
-    cache_dir: Path,
-    on_progress: Callable[[int, int], None],
-    meanwhile: Callable[[], None],
-) -> Iterator[tuple[str, list[T]]]:
     """Each agent with a digest for each of its files, while those of the next are being read.
 
     Only a long scan reports progress, as bytes done and bytes in all. `meanwhile` may be called
     when this process would only wait.
     """
-    decode = msgspec.msgpack.Decoder(job.kind).decode
-    paths = {agent: cache_dir / f"{job.name}-{agent}-files.bin" for agent in files}
+    decode = msgspec.msgpack.Decoder(Digest).decode
+    paths = {agent: cache_dir / f"usage-{agent}-{detail}.bin" for agent in files}
     known = {agent: cache.load(path, Packed) or {} for agent, path in paths.items()}
     stale = {
         agent: _batches([file for file in files[agent] if file.stamp not in known[agent]])
@@ -67,7 +46,7 @@ def scan_for(
     done, total = 0, sum(file.size for file in chain(*queue))
     is_long = total >= LONG_SCAN_BYTES
     workers = _workers() if is_long else 1
-    read = partial(_read_batch, job.read)
+    read = partial(_read_batch, detail)
     with closing(_read_batches(read, queue, workers, meanwhile)) as results:
         for agent, path in paths.items():
             packed = known.pop(agent)
@@ -78,14 +57,17 @@ def scan_for(
                     done += file.size
                 if is_long:
                     on_progress(done, total)
-            digests = {file.stamp: decode(packed[file.stamp]) for file in files[agent]}
-            whole = (stamp for stamp, digest in digests.items() if job.is_whole(digest))
+            digests = [decode(packed[file.stamp]) for file in files[agent]]
             if not is_current:
+                # What could not be read may be readable next time, with no change to its stamp.
+                pairs = zip(files[agent], digests, strict=True)
+                whole = (file.stamp for file, digest in pairs if not digest.rest.failure)
                 cache.store(path, {stamp: packed[stamp] for stamp in whole})
-            yield agent, list(digests.values())
+            del packed
+            yield agent, digests
 
 
-def _batches(files: Sequence[Transcript]) -> list[Batch]:
+def _batches(files: Sequence[Source]) -> list[Batch]:
     """The largest files come first, so that the workers finish together."""
     batches: list[Batch] = []
     room = 0
@@ -130,12 +112,8 @@ def _read_batches(
         yield read(batch)
 
 
-def _read_batch(read: Callable[[Transcript], object], batch: Batch) -> list[bytes]:
-    return [msgspec.msgpack.encode(read(file)) for file in batch]
-
-
-def _digest(file: Transcript) -> Digest:
-    return Digest.of(read_file(file))
+def _read_batch(detail: Detail, batch: Batch) -> list[bytes]:
+    return [msgspec.msgpack.encode(Digest.of(read_source(file, detail))) for file in batch]
 
 
 def _start_worker() -> None:

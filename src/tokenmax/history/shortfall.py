@@ -5,19 +5,19 @@ from collections.abc import Iterable
 
 from tokenmax.history.columns import Columns
 from tokenmax.history.pricing.prices import PriceList
-from tokenmax.history.records import Total
+from tokenmax.history.records import Reading
 
 ROUNDING_DOLLARS = 1e-5
 
 
-def share_out(totals: Iterable[Total], requests: Columns, prices: PriceList) -> None:
+def share_out(readings: Iterable[Reading], requests: Columns, prices: PriceList) -> None:
     """Fills `requests.shortfall` in proportion to cost, so that a window gets its share.
 
     A fork carries on its origin's total, so the largest stands against all of their requests.
     """
     dollars: dict[str, float] = defaultdict(float)
     sessions: dict[str, set[str]] = defaultdict(set)
-    for total in totals:
+    for total in (total for reading in readings for total in reading.totals):
         dollars[total.origin] = max(dollars[total.origin], total.dollars)
         sessions[total.origin].update(total.sessions)
     if not dollars:

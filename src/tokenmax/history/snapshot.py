@@ -8,9 +8,9 @@ import msgspec
 
 from tokenmax.errors import UserError
 from tokenmax.history.lines import OutOfTime
-from tokenmax.history.locate import Search, store_of
-from tokenmax.history.readers import read_file
-from tokenmax.history.records import YEAR_2000, YEAR_2200, Reading, Thread, Time
+from tokenmax.history.locate import Source, store_of
+from tokenmax.history.readers import read_source
+from tokenmax.history.records import YEAR_2000, YEAR_2200, Lineage, Reading, Time
 from tokenmax.history.storage import write_whole
 from tokenmax.history.times import iso_minute
 from tokenmax.recipes import AGENTS
@@ -51,23 +51,25 @@ class Snapshot(Header):
     agents: dict[str, Part]
 
 
-def take(search: Search, deadline: float, on_progress: Callable[[int, int], None]) -> Snapshot:
+def take(
+    sources: list[Source], deadline: float, on_progress: Callable[[int, int], None]
+) -> Snapshot:
     # Newest first. An agent that keeps its transcripts gets the time that the others leave.
     last = {agent for agent in AGENTS if (store := store_of(agent)) and store.KEEPS_ALL}
-    queue = sorted(search.transcripts, key=lambda file: (file.agent in last, -file.modified))
+    queue = sorted(sources, key=lambda file: (file.agent in last, -file.modified))
     agents = {file.agent: Part() for file in queue}
     done, total = 0, sum(file.size for file in queue)
     for position, file in enumerate(queue):
         on_progress(done, total)
         try:
-            reading = read_file(file, deadline)
+            reading = read_source(file, deadline=deadline)
         except OutOfTime:
             for unread in queue[position:]:
                 if agents[unread.agent].complete_after is None:
                     _cut(agents[unread.agent], min(unread.modified, time.time()))
             break
         agents[file.agent].unreadable_files += bool(reading.failure)
-        agents[file.agent].readings.append(Reading(reading.requests, reading.thread))
+        agents[file.agent].readings.append(Reading(reading.requests, reading.lineage))
         done += file.size
     on_progress(total, total)
     return Snapshot(VERSION, agents)
@@ -77,8 +79,8 @@ def _cut(part: Part, last_unread: float) -> None:
     """Older requests were seen only where their session went on for long: an unfair sample."""
     part.complete_after = min(max(last_unread, YEAR_2000), YEAR_2200)
     for reading in part.readings:
-        thread = reading.thread or Thread()
-        for requests in (reading.requests, thread.counted, thread.opening_compactions):
+        lineage = reading.lineage or Lineage()
+        for requests in (reading.requests, lineage.counted, lineage.opening_compactions):
             requests[:] = [request for request in requests if request.time > last_unread]
 
 

@@ -13,7 +13,6 @@ from tokenmax.headless.job import layered
 from tokenmax.headless.model import ScriptedModel
 from tokenmax.headless.script import Shell
 from tokenmax.history.pricing.prices import PriceList
-from tokenmax.recipes.roots import config_root
 from tokenmax.report import formats
 from tokenmax.system import disk
 from tokenmax.system.host import Host
@@ -78,8 +77,9 @@ class Attempt:
         if (order.slot, order.attempt) in saved:
             return Reply()
         prices = PriceList(self._host, Path(order.price_file) if order.price_file else None)
-        root = config_root(order.trial.agent, self._scratch.agent_host())
-        counted = counters.read(order.trial.agent, session.stdout, root, prices)
+        counted = counters.read(
+            order.trial.agent, session.stdout, self._scratch.agent_host(), prices
+        )
         calls = wrappers.read_log(self._scratch.tool_log)
         passed = None if session.stop == "interrupted" else self._verify()
         reasons = why_invalid(

@@ -2,16 +2,15 @@
 
 import re
 from contextlib import suppress
-from datetime import datetime
 from functools import cache
 from typing import Any
 
 import msgspec
 from msgspec import Raw
 
+from tokenmax.adapters.claude import requests
 from tokenmax.history.events import (
     IMAGE_CHARACTERS,
-    Aside,
     Entry,
     Facts,
     Recorder,
@@ -19,8 +18,9 @@ from tokenmax.history.events import (
     Thread,
     shell_entry,
 )
-from tokenmax.history.lines import HEAD_BYTES, Format, Source
-from tokenmax.history.records import Count, unix_time
+from tokenmax.history.lines import HEAD_BYTES, Format, decoder, lenient
+from tokenmax.history.locate import Source
+from tokenmax.history.records import Reading, Request
 
 # Each window, less the 33,000 tokens that the agent keeps free.
 SHORT_LIMIT, LONG_LIMIT = 167_000, 367_000
@@ -67,27 +67,6 @@ FACTS = Facts(
 )
 
 
-class OutputDetails(msgspec.Struct, gc=False):
-    thinking_tokens: Count | None = None
-
-
-class Usage(msgspec.Struct, gc=False):
-    type: str = ""
-    input_tokens: Count | None = None
-    cache_read_input_tokens: Count | None = None
-    cache_creation_input_tokens: Count | None = None
-    cache_creation: dict[str, Count | None] | None = None
-    output_tokens: Count | None = None
-    output_tokens_details: OutputDetails | None = None
-    iterations: "list[Usage] | None" = None
-
-    def context(self) -> int:
-        written = self.cache_creation_input_tokens
-        if not written and self.cache_creation:
-            written = sum(filter(None, self.cache_creation.values()))
-        return (self.input_tokens or 0) + (self.cache_read_input_tokens or 0) + (written or 0)
-
-
 class Block(msgspec.Struct, gc=False):
     type: str = ""
     text: str = ""
@@ -98,22 +77,15 @@ class Block(msgspec.Struct, gc=False):
     content: "str | list[Block] | dict[str, Raw] | None" = None
 
 
-class Message(msgspec.Struct, gc=False):
-    id: str | None = None
+class Message(requests.Message, gc=False):
     content: str | list[Block] | None = None
-    usage: Usage | None = None
-
-
-class Answer(msgspec.Struct, gc=False):
-    usage: Usage | None = None
 
 
 class Attachment(msgspec.Struct, gc=False, rename="camel"):
     """The shape of the loosely typed fields differs from one `type` to the next."""
 
     type: str = ""
-    source: Any = None
-    came: Answer | None = None
+    came: Raw = Raw()
     content: Any = None
     files: Any = None
     names: Any = None
@@ -132,18 +104,14 @@ class CompactMetadata(msgspec.Struct, gc=False):
     trigger: str | None = None
 
 
-class Line(msgspec.Struct, gc=False, rename="camel"):
-    type: str = ""
+class Line(requests.Line, gc=False, rename="camel"):
     subtype: str | None = None
-    timestamp: datetime | None = None
-    request_id: str | None = None
     version: str | None = None
     entrypoint: str | None = None
     is_sidechain: bool | None = None
     agent_id: str | None = None
     is_compact_summary: bool | None = None
     message: Message | None = None
-    attachment: Raw = Raw()
     rendered: Raw = Raw()
     shape: Shape | None = None
     compact_metadata: CompactMetadata | None = None
@@ -156,9 +124,9 @@ class Arguments(msgspec.Struct, gc=False):
 
 
 def _without_copies(line: bytes) -> bytes:
-    """A tool's result is recorded twice, and a subagent's progress repeats its own transcript."""
+    """A tool's result is recorded twice."""
     head = line[:HEAD_BYTES]
-    if b'"type":"progress","data"' in head or b'"type":"api-request-blob"' in head:
+    if b'"type":"api-request-blob"' in head:
         return b""
     if head.startswith(b'"message":{"role":"user"', head.find(b'"message":{')):
         end = line.find(b',"toolUseResult":')
@@ -166,16 +134,8 @@ def _without_copies(line: bytes) -> bytes:
     return line
 
 
-FORMAT = Format(Line, b'"usage"', _without_copies)
-_attachment = msgspec.json.Decoder(Attachment).decode
-_arguments_decoder = msgspec.json.Decoder(Arguments).decode
-
-
-def _arguments(raw: Raw) -> Arguments:
-    try:
-        return _arguments_decoder(raw)
-    except (msgspec.DecodeError, UnicodeDecodeError):
-        return Arguments()
+FORMAT = Format(decoder(Line), b'"usage"', _without_copies, requests.FORMAT)
+_attachment, _arguments = lenient(Attachment), lenient(Arguments)
 
 
 def _characters(content: str | list[Block] | dict[str, Raw] | None) -> int:
@@ -197,32 +157,22 @@ def _server(tool: str) -> str:
 class Conversation(Recorder):
     def __init__(self, *, is_subagent: bool) -> None:
         super().__init__(is_subagent=is_subagent)
-        self.replies: dict[object, Step] = {}
+        self.replies: dict[str, Step] = {}
         self.calls: dict[str, Entry] = {}
         self.thought: list[Step] = []
-        self.advice: dict[object, list[Aside]] = {}
         self.server_bytes: dict[str, dict[str, int]] = {}
 
-    def reply(self, line: Line, message: Message, usage: Usage) -> None:
-        key = message.id or line.request_id or line.timestamp
-        step, output = self.replies.get(key), usage.output_tokens or 0
-        if step is None:
-            time = unix_time(line.timestamp)
-            if time is None or not (output or usage.context()):
-                return
-            step = self.replies[key] = self.begin_reply()
-            step.time, step.output = time, -1
+    def reply(self, request: Request, line: Line, message: Message, usage: requests.Usage) -> None:
+        if (step := self.replies.get(request.key)) is None:
+            step = self.replies[request.key] = self.begin_reply()
+            self.answered(step, request)
             self.thread.release = line.version or ""
             self.thread.is_headless = (line.entrypoint or "").startswith("sdk")
-            self.thread.steps.append(step)
-        # While a reply streams, its lines hold a growing output count.
-        if output > step.output:
-            step.output, step.billed = output, usage.context()
-            step.context = step.billed
-            if usage.output_tokens_details:
-                step.thinking = usage.output_tokens_details.thinking_tokens or 0
-            if usage.iterations and len(usage.iterations) > 1:
-                self._iterations(key, step, usage.iterations)
+        if usage.output_tokens_details:
+            step.thinking = usage.output_tokens_details.thinking_tokens or step.thinking
+        for each in usage.iterations or ():
+            if each.type == "message":
+                step.context = sum(each.counters()[:4])
         if isinstance(message.content, list):
             for block in message.content:
                 step.written += len(block.text) + len(block.input)
@@ -230,12 +180,6 @@ class Conversation(Recorder):
                     self._call(block)
                 elif block.type.endswith("thinking"):
                     self.thought.append(step)
-
-    def _iterations(self, key: object, step: Step, iterations: list[Usage]) -> None:
-        own = [each.context() for each in iterations if each.type == "message"]
-        step.context = min(own[-1], step.billed) if own and own[-1] else step.billed
-        advisors = (each for each in iterations if each.type == "advisor_message")
-        self.advice[key] = [Aside(step.time, each.context(), False) for each in advisors]
 
     def _call(self, block: Block) -> None:
         name = block.name
@@ -263,9 +207,7 @@ class Conversation(Recorder):
 
     def attached(self, line: Line, attachment: Attachment) -> None:
         kind = attachment.type
-        if attachment.came and attachment.came.usage and (time := unix_time(line.timestamp)):
-            billed = attachment.came.usage.context()
-            self.thread.asides.append(Aside(time, billed, attachment.source == "compact"))
+        if attachment.came:
             return
         self._offered(attachment)
         size = len(line.rendered)
@@ -321,38 +263,43 @@ class Conversation(Recorder):
             self.offer("tools", name, size)
 
     def finish(self) -> Thread:
+        thread = super().finish()
         for step in self.thought:
             # Releases that do not count thinking leave it as the part of the output with no text.
             unseen = step.output - round(step.written / CHARACTERS_PER_TOKEN)
             step.thinking = step.thinking or max(unseen, 0)
         for server, sizes in self.server_bytes.items():
             self.offer("mcp_servers", server, sum(sizes.values()))
-        for asides in self.advice.values():
-            self.thread.asides += asides
-        return self.thread
+        return thread
 
 
-def read(source: Source, session: str) -> list[Thread]:
+def read(source: Source, deadline: float) -> Reading:
+    transcript = requests.Transcript(source, deadline)
     # Early releases wrote a subagent's lines among those of its parent.
     threads: dict[str | None, Conversation] = {}
     current = None
-    for line in source.records(FORMAT):
+    for line in transcript.records(FORMAT):
+        request = transcript.add(line)
+        if not isinstance(line, Line):
+            continue
         if line.is_sidechain is not None or current is None:
             owner = (line.agent_id or "") if line.is_sidechain else None
             current = threads.get(owner)
             if current is None:
                 current = threads[owner] = Conversation(is_subagent=owner is not None)
         message = line.message
-        if line.type == "assistant" and message and message.usage:
-            current.reply(line, message, message.usage)
+        if request and message and message.usage:
+            current.reply(request, line, message, message.usage)
         elif line.type in ("user", "") and message and message.content:  # It may have been cut off.
             current.said(line, message.content)
         elif line.attachment:
-            with suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-                current.attached(line, _attachment(line.attachment))
+            current.attached(line, _attachment(line.attachment))
         elif line.shape:
             current.shaped(line.shape)
         elif line.subtype == "compact_boundary":
             how = line.compact_metadata or CompactMetadata()
             current.compacted(by_hand=how.trigger == "manual")
-    return [thread.finish() for thread in threads.values()]
+    if current:
+        current.thread.asides = transcript.asides
+    transcript.reading.threads = [thread.finish() for thread in threads.values()]
+    return transcript.finish()

@@ -1,12 +1,14 @@
 """Reads a Claude Code transcript, where each content block repeats its request's usage."""
 
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import field
 
-from tokenmax.history.lines import HEAD_BYTES, Format, Source
+from tokenmax.history.events import Purpose
+from tokenmax.history.lines import HEAD_BYTES, Format, Lines, decoder, lenient
+from tokenmax.history.locate import Source
 from tokenmax.history.pricing.rates import REGIONS, Tokens
 from tokenmax.history.records import UNKNOWN, Count, Reading, Request, Total, key_again, unix_time
 
@@ -42,6 +44,10 @@ class Iteration(Counts, gc=False):
     model: str | None = None
 
 
+class OutputDetails(msgspec.Struct, gc=False):
+    thinking_tokens: Count | None = None
+
+
 class ServerTools(msgspec.Struct, gc=False):
     web_search_requests: Count | None = None
 
@@ -52,6 +58,7 @@ class Usage(Counts, gc=False):
     speed: str | None = None
     inference_geo: str | None = None
     server_tool_use: ServerTools | None = None
+    output_tokens_details: OutputDetails | None = None
     iterations: list[Iteration] | None = None
 
 
@@ -67,9 +74,10 @@ class Answer(msgspec.Struct, gc=False, rename="camel"):
     usage: Usage | None = None
 
 
-class Attachment(msgspec.Struct, gc=False):
-    """A call beside the conversation, such as a compaction: one line `sent`, a later one `came`."""
+class SideCall(msgspec.Struct, gc=False):
+    """An attachment for a call beside the conversation: one line `sent`, a later one `came`."""
 
+    source: Any = None
     sent: Message | None = None
     came: Answer | None = None
 
@@ -83,7 +91,7 @@ class Line(msgspec.Struct, gc=False, rename="camel"):
     request_session_id: str | None = None  # Where a fork copied the line from.
     cwd: str | None = None
     message: Message | None = None
-    attachment: Attachment | None = None
+    attachment: msgspec.Raw = msgspec.Raw()
     data: "Progress | None" = None
     # Of a `cost-state`. A resumed or forked conversation carries both on.
     start_time: int | None = None
@@ -103,62 +111,62 @@ def _without_tool_output(line: bytes) -> bytes:
     return b"" if line.startswith(b'"message":{"role":"user"', start) else line
 
 
-FORMAT = Format(Line, b'"usage"', _without_tool_output)
+FORMAT = Format(decoder(Line), b'"usage"', _without_tool_output)
+_side_call = lenient(SideCall)
+Said = tuple[str | None, str | None, Usage]  # A line's `requestId`, stop reason and usage.
 
 
-class Transcript:
-    def __init__(self, reading: Reading, session: str, project: str) -> None:
-        self.reading, self.session, self.project = reading, session, project
+class Transcript(Lines):
+    def __init__(self, source: Source, deadline: float) -> None:
+        super().__init__(source, deadline)
         self.requests: dict[str, Request] = {}
-        self.latest: dict[str, tuple[Request, str | None]] = {}  # With its `requestId`, by id.
+        self.latest: dict[str, tuple[Request, Said]] = {}  # By id.
+        self.asides: dict[str, Purpose] = {}
         self.totals: dict[str, float] = {}
         self.side_model: str | None = None
 
-    def add(self, line: Line) -> None:
+    def add(self, line: Line) -> Request | None:
+        """Gives the request of which the line is the reply, if any."""
         self.project = line.cwd or self.project
         if line.type == "assistant" and line.message:
-            self.count(line, line.message)
-        elif line.attachment and line.attachment.sent:
-            self.side_model = line.attachment.sent.model
-        elif line.attachment and (answer := line.attachment.came):
-            self.count(line, Message(answer.request_id, self.side_model, answer.usage))
+            return self._count(line, line.message)
+        if line.attachment:
+            call = _side_call(line.attachment)
+            self.side_model = call.sent.model if call.sent else self.side_model
+            if answer := call.came:
+                message = Message(answer.request_id, self.side_model, answer.usage)
+                self._aside(self._count(line, message), call.source == "compact")
         elif line.data and isinstance(inner := line.data.message, Line):
-            if inner.type == "assistant" and inner.message:
-                inner.session_id = line.request_session_id or line.session_id
-                inner.timestamp = inner.timestamp or line.timestamp
-                self.count(inner, inner.message)
+            inner.session_id = line.request_session_id or line.session_id
+            inner.timestamp = inner.timestamp or line.timestamp
+            self._aside(self.add(inner))
         elif line.type == "cost-state" and not line.has_unknown_model_cost:
             self.totals[str(line.start_time or self.session)] = line.total_cost
+        return None
 
-    def count(self, line: Line, message: Message) -> Request | None:
-        """The request that the line belongs to, as far as it is known."""
+    def _aside(self, request: Request | None, is_compaction: bool = False) -> None:
+        if request:
+            self.asides[request.key] = "compaction" if is_compaction else "subagents"
+
+    def _count(self, line: Line, message: Message) -> Request | None:
         if (usage := message.usage) is None or message.model == API_ERROR_MODEL:
             return None
         name = message.id or line.request_id or line.uuid or f"{self.session} {line.timestamp}"
-        counters = usage.counters()
-        is_opening = message.stop_reason is None and counters[4] <= LARGEST_PLACEHOLDER
-        request, request_id = self.latest.get(name, (None, None))
-        if request is None or _is_another(request, request_id, line, counters, is_opening):
-            if (time := unix_time(line.timestamp)) is None:
-                self.reading.broken_lines += 1
-            if time is None or not any(counters):
-                return None
-            session = line.request_session_id or line.session_id or self.session
-            new = Request(name, time, session, self.project, message.model or UNKNOWN, *counters)
-            if (first := self.requests.get(name)) and (first.time, first.context) != (
-                time,
-                new.context,
-            ):
-                new.key = key_again(name, time, new.context)
-            request = self.requests.setdefault(new.key, new)
-            self.latest[name] = request, line.request_id
-        elif counters[4] > request.output or (request.placeholder and not is_opening):
-            # While a reply streams, its lines hold a growing output count.
-            if counters[4] >= request.output and any(counters):
-                request.tokens = Tokens(*counters)
-        elif not usage.iterations:
+        said = line.request_id, message.stop_reason, usage
+        request, before = self.latest.get(name, (None, said))
+        if request and said == before:
             return request
-        request.placeholder = is_opening and request.output <= LARGEST_PLACEHOLDER
+        tokens = Tokens(*usage.counters())
+        is_opening = message.stop_reason is None and tokens.output <= LARGEST_PLACEHOLDER
+        # A relay may give every reply one id.
+        has_other_id = before[0] and said[0] and before[0] != said[0]
+        if not request or has_other_id or _has_other_input(request, tokens, is_opening):
+            if not (request := self._begin(name, line, message.model, tokens)):
+                return None
+        elif (tokens.output, tokens.context) > (request.output, request.context):
+            request.tokens = tokens  # While a reply streams, its lines hold growing counts.
+        self.latest[name] = request, said
+        request.placeholder &= is_opening
         request.tier = "fast" if usage.speed == "fast" else request.tier
         if usage.inference_geo in REGIONS:
             request.region = usage.inference_geo
@@ -168,6 +176,18 @@ class Transcript:
             self._count_advice(request, usage.iterations)
         return request
 
+    def _begin(self, name: str, line: Line, model: str | None, tokens: Tokens) -> Request | None:
+        if (time := unix_time(line.timestamp)) is None:
+            self.reading.broken_lines += 1
+        if time is None or not any(tokens):
+            return None
+        first = self.requests.get(name)
+        is_first = not first or (first.time, first.context) == (time, tokens.context)
+        key = name if is_first else key_again(name, time, tokens.context)
+        where = line.request_session_id or line.session_id or self.session, self.project
+        new = Request(key, time, *where, model or UNKNOWN, *tokens, placeholder=True)
+        return self.requests.setdefault(key, new)
+
     def _count_advice(self, reply: Request, iterations: list[Iteration]) -> None:
         advisors = (each for each in iterations if each.type == "advisor_message")
         for number, advice in enumerate(advisors, 1):
@@ -175,6 +195,7 @@ class Transcript:
                 key, model = f"{reply.key} advisor {number}", advice.model or UNKNOWN
                 where = reply.time, reply.session, reply.project
                 self.requests[key] = Request(key, *where, model, *counters, region=reply.region)
+                self._aside(self.requests[key])
 
     def finish(self) -> Reading:
         self.reading.requests = list(self.requests.values())
@@ -183,20 +204,14 @@ class Transcript:
         return self.reading
 
 
-def _is_another(
-    known: Request, its_id: str | None, line: Line, counters: tuple[int, ...], is_opening: bool
-) -> bool:
-    """A relay may give every reply one id. Only an unfinished reply can change its input."""
-    if its_id and line.request_id and its_id != line.request_id:
-        return True
-    context = sum(counters) - counters[4]
-    if context in (0, known.context) or not known.context or not known.output:
-        return False
-    return is_opening or not known.placeholder
+def _has_other_input(known: Request, tokens: Tokens, is_opening: bool) -> bool:
+    """Only a reply that was unfinished can change its input, and only as it ends."""
+    differs = tokens.context and known.context and tokens.context != known.context
+    return bool(differs and known.output and (is_opening or not known.placeholder))
 
 
-def read(source: Source, session: str, project: str) -> Reading:
-    transcript = Transcript(source.reading, session, project)
-    for line in source.records(FORMAT):
+def read(source: Source, deadline: float) -> Reading:
+    transcript = Transcript(source, deadline)
+    for line in transcript.records(FORMAT):
         transcript.add(line)
     return transcript.finish()

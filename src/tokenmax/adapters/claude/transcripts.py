@@ -1,23 +1,28 @@
 """Where Claude Code keeps its transcripts."""
 
 import json
+import os
 import re
-from collections.abc import Iterator
 from pathlib import Path
 
 from tokenmax.edits.base import MAX_BYTES
 from tokenmax.history.locate import Search
+from tokenmax.recipes.roots import config_root
+from tokenmax.system.host import Host
 
-FOLDERS = ("projects",)
 KEEPS_ALL = False
 RTK = r"(^|[\s/\\\"'])rtk(\.exe|-rewrite\.sh)?([\s\"']|$)"
 
 
-def find(search: Search, root: Path) -> Iterator[tuple[str, str, str, str]]:
-    for parent, names in search.walk(str(root / FOLDERS[0])):
+def folders(host: Host) -> list[Path]:
+    return [config_root("claude", host) / "projects"]
+
+
+def find(search: Search, folder: str) -> None:
+    for parent, names in search.walk(folder):
         for name in sorted(names):
             if name.endswith((".jsonl", ".jsonl.record")):
-                yield parent, name, name.partition(".")[0], ""
+                search.add(parent + os.sep + name, name.partition(".")[0])
 
 
 def rtk_hook_time(root: Path) -> float | None:

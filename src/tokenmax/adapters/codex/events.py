@@ -1,25 +1,25 @@
 """What entered each request of a Codex rollout, for the audit."""
 
 import re
-from datetime import datetime
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
 from msgspec import Raw
 
+from tokenmax.adapters.codex import requests
 from tokenmax.history.events import (
     COMMAND_CHARACTERS,
     IMAGE_CHARACTERS,
-    Aside,
     Entry,
     Facts,
     Recorder,
     Step,
-    Thread,
     shell_entry,
 )
-from tokenmax.history.lines import HEAD_BYTES, Format, Source
-from tokenmax.history.records import Count, unix_time
+from tokenmax.history.lines import HEAD_BYTES, Format, decoder, lenient
+from tokenmax.history.locate import Source
+from tokenmax.history.records import Reading, Request
 
 # 90% of each model's window.
 LIMIT, LIMITS = 245_000, {"gpt-6.2-sol": 450_000, "gpt-6.1-sol": 405_000, "gpt-6.1-terra": 405_000}
@@ -28,23 +28,15 @@ ENTRIES: dict[str, Entry] = {"write_stdin": "shell", "wait": "shell", "view_imag
 OUTPUTS = ("function_call_output", "custom_tool_call_output", "tool_search_output")
 # The agent's own words, in the user's role.
 PREAMBLES = ("# AGENTS.md instructions", "<environment_context>", "<user_instructions>")
+WANTED_EVENT = re.compile(
+    rb'"(token_count|task_started|thread_settings|mcp_tool_call_end|McpToolCall)'
+)
 
 FACTS = Facts(
     bytes_per_token=4.4,
     cache_seconds=600,
     compacts_at=lambda model: (LIMITS.get(model, LIMIT),),
 )
-
-
-class Usage(msgspec.Struct, gc=False, frozen=True):
-    input_tokens: Count | None = None
-    output_tokens: Count | None = None
-    reasoning_output_tokens: Count | None = None
-
-
-class Info(msgspec.Struct, gc=False):
-    total_token_usage: Usage | None = None
-    last_token_usage: Usage | None = None
 
 
 class Content(msgspec.Struct, gc=False):
@@ -58,8 +50,7 @@ class Tool(msgspec.Struct, gc=False):
     tools: list[Raw] = []
 
 
-class Payload(msgspec.Struct, gc=False):
-    type: str | None = None
+class Payload(requests.Payload, gc=False):
     role: str | None = None
     name: str | None = None
     namespace: str | None = None
@@ -68,38 +59,26 @@ class Payload(msgspec.Struct, gc=False):
     input: str | None = None
     content: str | list[Content] | None = None
     output: str | list[Content] | dict[str, Raw] | None = None
-    tools: list[Raw] = []
-    usage: Usage | None = None
-    info: Info | None = None
-    response_id: str | None = None
-    compaction_response_id: str | None = None
+    tools: tuple[Raw, ...] = ()
     source: Any = None
-    cli_version: str | None = None
-    parent_thread_id: str | None = None
     base_instructions: Content | str | None = None
     state: dict[str, Any] | None = None
     invocation: dict[str, Any] | None = None
     item: dict[str, Any] | None = None
 
 
-class Line(msgspec.Struct, gc=False):
-    type: str = ""
-    timestamp: datetime | None = None
+class Line(requests.Line, gc=False):
     payload: Payload | None = None
 
 
 def _without_copies(line: bytes) -> bytes:
     """Events repeat, for the screen, what the response items say."""
     head = line[:HEAD_BYTES]
-    is_event = b'"type":"event_msg"' in head
-    is_wanted = (
-        b'"token_count"' in head or b'"mcp_tool_call_end"' in head or b'"McpToolCall"' in head
-    )
-    return b"" if is_event and not is_wanted else line
+    return b"" if b'"type":"event_msg"' in head and not WANTED_EVENT.search(head) else line
 
 
-FORMAT = Format(Line, b'_tokens"', _without_copies)
-_tool = msgspec.json.Decoder(Tool).decode
+FORMAT = Format(decoder(Line), b'_tokens"', _without_copies, requests.FORMAT)
+_tool = lenient(Tool)
 
 
 def _characters(content: str | list[Content] | dict[str, Raw] | None) -> int:
@@ -110,25 +89,18 @@ def _characters(content: str | list[Content] | dict[str, Raw] | None) -> int:
     return sum(map(len, content.values())) if content else 0
 
 
-class Rollout(Recorder):
+class Conversation(Recorder):
     """A request's counters come after its reply, and may come after its tools' results."""
 
     def __init__(self) -> None:
         super().__init__()
         self.reply: Step | None = None
         self.calls: dict[str | None, Entry] = {}
-        self.recorded: dict[str | None, Step] = {}
-        self.counts: set[object] = set()
-        self.total = Usage()
         self.has_begun = False
 
     def add(self, line: Line, payload: Payload) -> None:
         if line.type == "response_item":
             self._item(payload)
-        elif line.type == "token_usage_record" and payload.usage:
-            self._record(line, payload.response_id, payload.usage)
-        elif payload.type == "token_count" and payload.info and not self.recorded:
-            self._count(line, payload.info)
         elif line.type == "compacted":
             self._compacted(payload.compaction_response_id)
         elif line.type == "world_state" and payload.state:
@@ -195,57 +167,28 @@ class Rollout(Recorder):
             shell_entry(code) if is_shell else ENTRIES.get(first, "other_tools")
         )
 
-    def _record(self, line: Line, key: str | None, usage: Usage) -> None:
-        if key and key in self.recorded:
-            return
-        steps = self.thread.steps
-        # A running count may have announced the first record.
+    def counted(self, request: Request, thinking: int, *, is_first_record: bool) -> None:
+        # A running count may have announced it.
         if (
-            not self.recorded
-            and steps
-            and steps[-1].billed == usage.input_tokens
+            is_first_record
             and not self.reply
+            and [it.tokens for it in self.requests[-1:]] == [request.tokens]
         ):
-            self.reply = steps.pop()
-        if step := self._request(line, usage):
-            self.recorded[key] = step
-
-    def _count(self, line: Line, info: Info) -> None:
-        total, last = info.total_token_usage, info.last_token_usage
-        if not last and total:
-            pairs = zip(*map(msgspec.structs.astuple, (total, self.total)), strict=True)
-            last = Usage(*(max((now or 0) - (then or 0), 0) for now, then in pairs))
-        self.total = total or self.total
-        if last and (count := (total or line.timestamp, last)) not in self.counts:
-            self.counts.add(count)
-            self._request(line, last)
-
-    def _request(self, line: Line, usage: Usage) -> Step | None:
-        time = unix_time(line.timestamp)
-        if time is None or not (usage.input_tokens or usage.output_tokens):
-            return None
+            self.reply = self.take_back()
         step, self.reply = self.reply or self.begin_reply(), None
-        step.time, step.output = time, usage.output_tokens or 0
-        step.billed = step.context = usage.input_tokens or 0
-        step.thinking = usage.reasoning_output_tokens or 0
-        self.thread.steps.append(step)
-        return step
+        step.thinking = thinking
+        self.answered(step, request)
 
     def _compacted(self, response: str | None) -> None:
-        steps = self.thread.steps
-        if response and steps and self.recorded.get(response) is steps[-1]:
-            call = steps.pop()
-            self.thread.asides.append(Aside(call.time, call.billed, True))
+        if response and self.requests and self.requests[-1].key == response:
+            self.take_back()
+            self.thread.asides[response] = "compaction"
         self.reply = None
         self.compacted()
 
-    def _offer_tools(self, tools: list[Raw]) -> None:
+    def _offer_tools(self, tools: Sequence[Raw]) -> None:
         for raw in tools:
-            try:
-                tool = _tool(raw)
-            except (msgspec.DecodeError, UnicodeDecodeError):
-                continue
-            if tool.tools:
+            if (tool := _tool(raw)).tools:
                 self._offer_tools(tool.tools)
             elif tool.name:
                 self.offer("tools", tool.name, len(raw))
@@ -261,9 +204,13 @@ class Rollout(Recorder):
                     self.offer("mcp_servers", name.split("__")[1], len(name) + len(str(text)))
 
 
-def read(source: Source, session: str) -> list[Thread]:
-    rollout = Rollout()
-    for line in source.records(FORMAT):
-        if line.payload:
-            rollout.add(line, line.payload)
-    return [rollout.thread]
+def read(source: Source, deadline: float) -> Reading:
+    rollout, conversation = requests.Rollout(source, deadline), Conversation()
+    for line in rollout.records(FORMAT):
+        if line.payload and (request := rollout.add(line, line.payload)):
+            thinking = rollout.usage.reasoning_output_tokens or 0
+            conversation.counted(request, thinking, is_first_record=len(rollout.recorded) == 1)
+        elif isinstance(line, Line) and line.payload:
+            conversation.add(line, line.payload)
+    rollout.reading.threads = [conversation.finish()]
+    return rollout.finish()

@@ -5,11 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from tokenmax.history.records import Request, Thread
+from tokenmax.history.records import Reading, Request
 
 
-def settle(threads: Sequence[Thread]) -> Iterator[Request]:
+def settle(readings: Sequence[Reading]) -> Iterator[Request]:
     """A count that a fork repeats gets the key that it has in the ancestor."""
+    threads = [reading.lineage for reading in readings if reading.lineage]
     parents = {thread.id: thread.parent for thread in threads}
     forked = set(parents.values())
     # One thread may come twice: from its file and from the baseline.
@@ -21,15 +22,22 @@ def settle(threads: Sequence[Thread]) -> Iterator[Request]:
             models[thread.id] += thread.models
     counted = {(thread.id, request.key) for thread in threads for request in thread.counted}
 
-    for thread in threads:
+    for reading in readings:
+        if not reading.lineage:
+            continue
+        thread, own = reading.lineage, {}
         for request in thread.opening_compactions:
             earlier = (change for change in models[thread.parent] if change[0] <= request.time)
             yield replace(request, model=max(earlier, default=(0, request.model))[1])
         for request in thread.counted:
             owner = _first_to_count(request.key, thread.id, parents, counts)
+            key = f"{owner} {request.key}"
+            if owner == thread.id or owner not in parents:
+                own[request.key, request.time] = key
             # Otherwise the owner has a usage record for it.
             if owner not in parents or (owner, request.key) in counted:
-                yield replace(request, key=f"{owner} {request.key}")
+                yield replace(request, key=key)
+        reading.rename(own)
 
 
 def _first_to_count(

@@ -5,8 +5,9 @@ from datetime import datetime
 import msgspec
 from msgspec.structs import astuple
 
-from tokenmax.history.lines import HEAD_BYTES, Format, Source
-from tokenmax.history.records import UNKNOWN, Count, Reading, Request, Thread, unix_time
+from tokenmax.history.lines import HEAD_BYTES, Format, Lines, decoder
+from tokenmax.history.locate import Source
+from tokenmax.history.records import UNKNOWN, Count, Lineage, Reading, Request, unix_time
 
 # These releases record the service tier only from the second turn on.
 LATE_TIER = ("0.144.", "0.145.")
@@ -17,6 +18,7 @@ class Usage(msgspec.Struct, gc=False, frozen=True):
     cached_input_tokens: Count | None = None
     cache_write_input_tokens: Count | None = None
     output_tokens: Count | None = None  # Includes reasoning.
+    reasoning_output_tokens: Count | None = None
 
     def counters(self) -> tuple[int, int, int, int, int]:
         read, written = self.cached_input_tokens or 0, self.cache_write_input_tokens or 0
@@ -69,27 +71,28 @@ def _without_tool_output(line: bytes) -> bytes:
     return b"" if b'"type":"response_item"' in head or b'"type":"item_completed"' in head else line
 
 
-FORMAT = Format(Line, b'_tokens"', _without_tool_output)
+FORMAT = Format(decoder(Line), b'_tokens"', _without_tool_output)
 
 
-class Rollout:
-    def __init__(self, reading: Reading, session: str, project: str) -> None:
-        self.reading = reading
-        self.session, self.project, self.model = session, project, ""
-        self.tier, self.turns, self.is_tier_late = "", 0, False
-        self.thread = Thread()
+class Rollout(Lines):
+    def __init__(self, source: Source, deadline: float) -> None:
+        super().__init__(source, deadline)
+        self.model, self.tier, self.turns, self.is_tier_late = "", "", 0, False
+        self.usage = Usage()  # Of the latest request.
+        self.thread = Lineage()
         self.recorded: dict[str, Request] = {}
         self.counts: dict[str, None] = {}
         self.total = Usage()
 
-    def add(self, line: Line, payload: Payload) -> None:
+    def add(self, line: Line, payload: Payload) -> Request | None:
+        """Gives the request that the line is the first to count, if any."""
         if line.type == "token_usage_record" and payload.usage:
             key = payload.response_id or f"{self.session} {line.timestamp}"
             request = self._request(key, line, payload.usage, payload.model)
             if request and key not in self.recorded:
-                self.recorded[key] = request
+                return self.recorded.setdefault(key, request)
         elif payload.type == "token_count" and payload.info:
-            self._add_count(line, payload.info)
+            return self._add_count(line, payload.info)
         elif payload.thread_settings:
             self._set_tier(payload.thread_settings.tier)
         elif payload.type == "task_started":
@@ -112,6 +115,7 @@ class Rollout:
                 compaction.model = self.model
             else:
                 self.thread.opening_compactions.append(compaction)
+        return None
 
     def _set_tier(self, tier: str) -> None:
         if self.is_tier_late and self.turns <= 2:
@@ -119,7 +123,7 @@ class Rollout:
                 request.tier = tier
         self.tier, self.is_tier_late = tier, False
 
-    def _add_count(self, line: Line, info: Info) -> None:
+    def _add_count(self, line: Line, info: Info) -> Request | None:
         total = info.total_token_usage
         last = info.last_token_usage or (total or self.total).since(self.total)
         self.total = total or self.total
@@ -130,12 +134,14 @@ class Rollout:
             self.counts[count] = None
             if not self.recorded and (request := self._request(count, line, last, None)):
                 self.thread.counted.append(request)
+                return request
+        return None
 
     def _request(self, key: str, line: Line, usage: Usage, model: str | None) -> Request | None:
         if (time := unix_time(line.timestamp)) is None:
             self.reading.broken_lines += 1
         elif any(counters := usage.counters()):
-            model = model or self.model or UNKNOWN
+            model, self.usage = model or self.model or UNKNOWN, usage
             return Request(key, time, self.session, self.project, model, *counters, self.tier)
         return None
 
@@ -151,13 +157,13 @@ class Rollout:
                 thread.counted.pop()
         unsettled = {request.key for request in thread.opening_compactions}
         self.reading.requests = [request for request in recorded if request.key not in unsettled]
-        self.reading.thread = thread
+        self.reading.lineage = thread
         return self.reading
 
 
-def read(source: Source, session: str, project: str) -> Reading:
-    rollout = Rollout(source.reading, session, project)
-    for line in source.records(FORMAT):
+def read(source: Source, deadline: float) -> Reading:
+    rollout = Rollout(source, deadline)
+    for line in rollout.records(FORMAT):
         if line.payload:
             rollout.add(line, line.payload)
     return rollout.finish()

@@ -1,18 +1,21 @@
 """Where Codex keeps its rollouts."""
 
-from collections.abc import Iterator
+import os
 from pathlib import Path
 
 from tokenmax.history.locate import Search
+from tokenmax.recipes.roots import config_root
+from tokenmax.system.host import Host
 
-FOLDERS = ("sessions", "archived_sessions")
 KEEPS_ALL = True
 
 
-def find(search: Search, root: Path) -> Iterator[tuple[str, str, str, str]]:
-    for folder in FOLDERS:
-        for parent, names in search.walk(str(root / folder)):
-            for name in sorted(names):
-                only_packed = name.endswith(".jsonl.zst") and name[:-4] not in names
-                if name.endswith(".jsonl") or only_packed:
-                    yield parent, name, name.partition(".")[0], ""
+def folders(host: Host) -> list[Path]:
+    return [config_root("codex", host) / name for name in ("sessions", "archived_sessions")]
+
+
+def find(search: Search, folder: str) -> None:
+    for parent, names in search.walk(folder):
+        for name in sorted(names):
+            if name.endswith(".jsonl") or (name.endswith(".jsonl.zst") and name[:-4] not in names):
+                search.add(parent + os.sep + name, name.partition(".")[0])

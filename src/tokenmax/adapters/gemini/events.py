@@ -1,27 +1,20 @@
 """What entered each request of a Gemini CLI chat, for the audit."""
 
-from datetime import datetime
 from typing import Any, NamedTuple
 
 import msgspec
 from msgspec import Raw
 
-from tokenmax.history.events import IMAGE_CHARACTERS, Entry, Facts, Recorder, Thread, shell_entry
-from tokenmax.history.lines import HEAD_BYTES, Format, Source
-from tokenmax.history.records import Count, unix_time
+from tokenmax.adapters.gemini import requests
+from tokenmax.history.events import IMAGE_CHARACTERS, Entry, Facts, Recorder, shell_entry
+from tokenmax.history.lines import HEAD_BYTES, Format, decoder
+from tokenmax.history.locate import Source
+from tokenmax.history.records import Reading, Request
 
 SHELL = "run_shell_command"
 READERS = ("read_file", "read_many_files")
 
 FACTS = Facts(bytes_per_token=4.2, cache_seconds=300)
-
-
-class Usage(msgspec.Struct, gc=False):
-    input: Count | None = None
-    cached: Count | None = None
-    tool: Count | None = None
-    output: Count | None = None
-    thoughts: Count | None = None
 
 
 class Response(msgspec.Struct, gc=False):
@@ -45,15 +38,10 @@ class Call(msgspec.Struct, gc=False):
     result: str | list[Part | str] | Part | None = None
 
 
-class Line(msgspec.Struct, gc=False, rename="camel"):
-    type: str = ""
+class Line(requests.Line, gc=False, rename="camel"):
     kind: str | None = None
-    id: str | None = None
-    timestamp: datetime | None = None
     content: str | list[Part | str] | Part | None = None
-    tokens: Usage | None = None
     tool_calls: list[Call] | None = None
-    messages: list[Raw] = []
 
 
 class Result(NamedTuple):
@@ -65,10 +53,10 @@ class Result(NamedTuple):
 class Message(NamedTuple):
     """A line without its text."""
 
-    time: float | None
-    tokens: Usage | None
-    written: int
     results: list[Result]
+    request: Request | None = None
+    written: int = 0
+    thinking: int = 0
 
 
 def _without_copies(line: bytes) -> bytes:
@@ -78,7 +66,7 @@ def _without_copies(line: bytes) -> bytes:
     return b"" if is_copy else line
 
 
-FORMAT = Format(Line, b'"tokens"', _without_copies)
+FORMAT = Format(decoder(Line), b'"tokens"', _without_copies, requests.FORMAT)
 
 
 def _parts(content: str | list[Part | str] | Part | None) -> list[Part]:
@@ -95,10 +83,10 @@ def _prompt(line: Line, chat: Recorder) -> Message:
             chat.offer("instructions", "GEMINI.md and the folder tree", len(part.text))
         elif not part.function_response:
             results.append(Result("user", part.characters()))
-    return Message(None, None, 0, results)
+    return Message(results)
 
 
-def _reply(line: Line, chat: Recorder) -> Message:
+def _reply(line: Line, request: Request | None, chat: Recorder) -> Message:
     written, results = sum(len(part.text) for part in _parts(line.content)), []
     for call in line.tool_calls or ():
         args, is_mcp = call.args or {}, call.name.startswith("mcp_")
@@ -114,32 +102,29 @@ def _reply(line: Line, chat: Recorder) -> Message:
             chat.thread.delegations = 1
         size = sum(part.characters() for part in _parts(call.result))
         results.append(Result(entry, size, call.name == SHELL or is_mcp))
-    return Message(unix_time(line.timestamp), line.tokens, written, results)
+    return Message(results, request, written, (line.tokens and line.tokens.thoughts) or 0)
 
 
-def read(source: Source, session: str) -> list[Thread]:
-    """`session` is the parent's id for a subagent's chat, else empty."""
-    chat = Recorder(is_subagent=bool(session))
+def read(source: Source, deadline: float) -> Reading:
+    file, chat = requests.Chat(source, deadline), Recorder(is_subagent=bool(source.session))
     # A message is written again as its tool calls proceed; the last one holds.
     messages: dict[object, Message] = {}
-    for record in source.records(FORMAT):
-        chat.thread.is_subagent |= record.kind == "subagent"
-        older = source.decoded(map(bytes, record.messages), FORMAT) if record.messages else ()
-        for line in (record, *older):
-            if line.type == "gemini":
-                messages[line.id or line.timestamp] = _reply(line, chat)
-            elif line.type == "user":
-                messages[line.id or len(messages)] = _prompt(line, chat)
-    for time, tokens, written, results in messages.values():
-        if time and tokens and (tokens.input or tokens.output):
+    for line, request in file.messages(FORMAT):
+        if not isinstance(line, Line):
+            continue
+        chat.thread.is_subagent |= line.kind == "subagent"
+        if line.type == "gemini":
+            messages[line.id or line.timestamp] = _reply(line, request, chat)
+        elif line.type == "user":
+            messages[line.id or len(messages)] = _prompt(line, chat)
+    for results, request, written, thinking in messages.values():
+        if request:
             step = chat.begin_reply()
-            step.time, step.written, step.thinking = time, written, tokens.thoughts or 0
-            step.output = (tokens.output or 0) + step.thinking
-            step.billed = max(tokens.input or 0, tokens.cached or 0) + (tokens.tool or 0)
-            step.context = step.billed
-            chat.thread.steps.append(step)
+            step.written, step.thinking = written, thinking
+            chat.answered(step, request)
         for entry, characters, is_capped in results:
             if entry == "summary":
                 chat.compacted()
             chat.enter(entry, characters, is_capped=is_capped)
-    return [chat.thread]
+    file.reading.threads = [chat.finish()]
+    return file.reading

@@ -1,11 +1,13 @@
 """Reads a Gemini CLI chat: JSON lines, or in older releases one object with all messages."""
 
 import os
+from collections.abc import Iterator
 from datetime import datetime
 
 import msgspec
 
-from tokenmax.history.lines import HEAD_BYTES, Format, Source
+from tokenmax.history.lines import HEAD_BYTES, Format, Lines, decoder
+from tokenmax.history.locate import Source
 from tokenmax.history.records import UNKNOWN, Count, Reading, Request, unix_time
 
 
@@ -44,25 +46,37 @@ def _without_tool_output(line: bytes) -> bytes:
     return head + b"}" if has_usage and b'"timestamp":' in head and b'"type":' in head else line
 
 
-FORMAT = Format(Line, b'"tokens"', _without_tool_output)
+FORMAT = Format(decoder(Line), b'"tokens"', _without_tool_output)
 
 
-def read(source: Source, session: str, project: str) -> Reading:
-    """`session` is the parent's id for a subagent's chat, else empty."""
-    requests: dict[str, Request] = {}
-    last = None
-    for line in source.records(FORMAT):
-        session = session or line.session_id or os.path.basename(source.path)
-        older = source.decoded(map(bytes, line.messages), FORMAT) if line.messages else ()
-        for message in (line, *older):
-            if message.type != "gemini" or message.tokens is None or message == last:
-                continue
-            if (time := unix_time(message.timestamp)) is None:
-                source.reading.broken_lines += 1
-            elif any(counters := message.tokens.counters()):
-                key, model = message.id or f"{session} {time}", message.model or UNKNOWN
-                # A message is written again as its tool calls proceed; the last one holds.
-                requests[key] = Request(key, time, session, project, model, *counters)
-                last = message
-    source.reading.requests = list(requests.values())
-    return source.reading
+class Chat(Lines):
+    def messages(self, form: Format[Line]) -> Iterator[tuple[Line, Request | None]]:
+        """Each line with its request, if any. `reading` is whole after the last."""
+        requests: dict[str, Request] = {}
+        for record in self.records(form):
+            # A subagent's chat has its parent's from the start.
+            self.session = self.session or record.session_id or os.path.basename(self.path)
+            older = self.decoded(map(bytes, record.messages), form) if record.messages else ()
+            for line in (record, *older):
+                if request := self._request(line):
+                    # A message is written again as its tool calls proceed; the last one holds.
+                    requests[request.key] = request
+                yield line, request
+        self.reading.requests = list(requests.values())
+
+    def _request(self, line: Line) -> Request | None:
+        if line.type != "gemini" or line.tokens is None:
+            return None
+        if (time := unix_time(line.timestamp)) is None:
+            self.reading.broken_lines += 1
+        elif any(counters := line.tokens.counters()):
+            key, model = line.id or f"{self.session} {time}", line.model or UNKNOWN
+            return Request(key, time, self.session, self.project, model, *counters)
+        return None
+
+
+def read(source: Source, deadline: float) -> Reading:
+    chat = Chat(source, deadline)
+    for _ in chat.messages(FORMAT):
+        pass
+    return chat.reading

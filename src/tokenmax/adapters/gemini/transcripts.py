@@ -2,23 +2,23 @@
 
 import json
 import os
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from tokenmax.history.locate import Search, hashed
+from tokenmax.recipes.roots import config_root
+from tokenmax.system.host import Host
 
-# Under the macOS sandbox it may write only to the second.
-FOLDERS = ("tmp", "../.cache/.gemini/tmp")
 KEEPS_ALL = False
 
 
-def find(search: Search, root: Path) -> Iterator[tuple[str, str, str, str]]:
-    for folder in FOLDERS:
-        yield from _chats(search, os.path.normpath(root / folder))
+def folders(host: Host) -> list[Path]:
+    """Under the macOS sandbox it may write only to the second."""
+    root = config_root("gemini", host)
+    return [root / "tmp", root.parent / ".cache/.gemini/tmp"]
 
 
-def _chats(search: Search, top: str) -> Iterator[tuple[str, str, str, str]]:
+def find(search: Search, top: str) -> None:
     projects = _projects(Path(top).parent)
     for slug in sorted(entry.name for entry in search.entries(top)):
         project, chats = projects.get(slug, slug), os.path.join(top, slug, "chats")
@@ -29,7 +29,7 @@ def _chats(search: Search, top: str) -> Iterator[tuple[str, str, str, str]]:
             session = parent[len(chats) + 1 :].partition(os.sep)[0]
             for name in sorted(names):
                 if name.endswith((".jsonl", ".json")):
-                    yield parent, name, session, project
+                    search.add(parent + os.sep + name, session, project)
 
 
 def _projects(root: Path) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """List prices: the user's own file, else genai-prices, offline, else tokenmax's supplement."""
 
+import copy
 import importlib
 import importlib.util
 import os
@@ -87,6 +88,16 @@ class PriceList:
                 known = scaled(known, factors)
             self._schedules[model, tier] = known
         return known
+
+    def still_holds(self, schedules: Mapping[tuple[str, str], Schedule]) -> bool:
+        """Whether these, by model and tier, are the rates that it would give."""
+        return all(self.schedule(*service) == rates for service, rates in schedules.items())
+
+    def aside(self) -> "PriceList":
+        """For look-ups of models that no request used, which `source` and the like must omit."""
+        other = copy.copy(self)
+        other._used, other._schedules = {}, {}
+        return other
 
     def listed(self, model: str, tier: str) -> Schedule:
         """Whatever the user's own prices say."""
