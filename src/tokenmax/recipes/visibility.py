@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 from tokenmax import registry
 from tokenmax.edits import json_text, toml_key
 from tokenmax.edits.base import MAX_BYTES, Unsafe, decode
-from tokenmax.recipes.notes import Note
-from tokenmax.recipes.recipe import CAP, recipe
+from tokenmax.recipes.recipe import recipe
 from tokenmax.recipes.roots import below, scope_root
 from tokenmax.system.host import Host
 
@@ -26,8 +25,10 @@ class View(NamedTuple):
         if self.planned and (target := Path(os.path.realpath(path))) in self.planned:
             return self.planned[target]
         try:
-            readable = path.is_file() and path.stat().st_size <= MAX_BYTES
-            return path.read_bytes() if readable else None
+            if not path.is_file() or (size := path.stat().st_size) > MAX_BYTES:
+                return None
+            with path.open("rb") as file:
+                return file.read(size)  # a link into /proc has no size, and may have no end
         except OSError:
             return None
 
@@ -67,15 +68,6 @@ class View(NamedTuple):
         return value
 
 
-def own_cap(agent: str, view: View) -> str | None:
-    """The objection to a project's output cap that would override one of the user's."""
-    part, path = recipe(agent).parts("user")[CAP], view.part_path(agent, "user", CAP)
-    value = view.setting(path, *part.key)
-    if view.scope == "user" or value in (None, part.value):
-        return None
-    return Note(f"{path} sets your own {'.'.join(part.key)}, so the project got no output cap.")
-
-
 def hidden_reasons(agent: str, scope: str, host: Host) -> list[str]:
     return hidden_from(agent, View(host, scope))
 
@@ -100,7 +92,8 @@ def pending_hooks(title: str, steps: Mapping[str, str]) -> dict[str, str]:
 
     def sentence(step: str) -> str:
         names = [part_id for part_id in steps if steps[part_id] == step]
-        return f"{title}'s {' and '.join(names)} {'are' if names[1:] else 'is'} pending: {step}"
+        subject = f"{title}'s {' and '.join(names)} {'are' if names[1:] else 'is'}"
+        return type(step)(f"{subject} pending: {step}")  # a note stays a note
 
     return {part_id: sentence(step) for part_id, step in steps.items()}
 

@@ -9,9 +9,10 @@ from tokenmax.adapters.codex.trust import pending_steps as pending_steps
 from tokenmax.adapters.codex.trust import side_effects as side_effects
 from tokenmax.edits import block
 from tokenmax.edits.base import Unsafe
+from tokenmax.recipes.caps import cap_objection
 from tokenmax.recipes.recipe import CAP, GUIDANCE
 from tokenmax.recipes.settings import settings_of
-from tokenmax.recipes.visibility import View, own_cap
+from tokenmax.recipes.visibility import View
 
 OVERRIDE = "AGENTS.override.md"
 PROJECT_DOC_BYTES = 32 * 1024
@@ -59,7 +60,7 @@ def has_skill_twice(view: View) -> bool:
 
 def objection(part_id: str, view: View) -> str | None:
     if part_id == CAP:
-        return own_cap("codex", view)
+        return cap_objection("codex", view)
     guidance = view.part_path("codex", view.scope, GUIDANCE)
     if part_id != GUIDANCE or view.scope != "project" or view.read(guidance) is not None:
         return None

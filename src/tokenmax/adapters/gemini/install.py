@@ -3,10 +3,14 @@
 import codecs
 from collections.abc import Collection
 
+from tokenmax.adapters.gemini.settings import Settings
 from tokenmax.adapters.gemini.trust import distrusting_variable, trust
 from tokenmax.config import PROJECT_FILE
+from tokenmax.recipes.caps import cap_objection
+from tokenmax.recipes.notes import Note
 from tokenmax.recipes.recipe import CAP, Part, recipe
-from tokenmax.recipes.visibility import View, own_cap, pending_hooks
+from tokenmax.recipes.rules import listed
+from tokenmax.recipes.visibility import View, pending_hooks
 
 
 def hidden_reasons(view: View) -> list[str]:
@@ -16,6 +20,13 @@ def hidden_reasons(view: View) -> list[str]:
         reasons.append(
             f"Gemini CLI loads nothing from {view.host.cwd} while that folder is untrusted. "
             + (f"Unset {variable}." if variable else "Start `gemini` there and trust it.")
+        )
+    if view.scope == "user" and (sandbox := Settings("gemini", view).container()):
+        reasons.append(
+            Note(
+                f"With {sandbox.source}, Gemini CLI runs in a container, without your guidance. "
+                "`tokenmax install gemini --scope project` reaches it."
+            )
         )
     commands = view.distinct_files(
         *(view.part_path("gemini", scope, "command") for scope in ("user", "project"))
@@ -37,7 +48,7 @@ def hidden_reasons(view: View) -> list[str]:
 
 
 def objection(part_id: str, view: View) -> str | None:
-    return own_cap("gemini", view) if part_id == CAP else None
+    return cap_objection("gemini", view) if part_id == CAP else None
 
 
 def pending_steps(part_ids: Collection[str], view: View) -> dict[str, str]:
@@ -48,12 +59,11 @@ def pending_steps(part_ids: Collection[str], view: View) -> dict[str, str]:
 
 
 def _hook_step(part: Part, view: View) -> str | None:
-    name = part.value["hooks"][0]["name"]
-    for scope in (view.scope, "user"):
-        path = view.part_path("gemini", scope, part.id)
-        disabled = view.json(path, "hooksConfig", "disabled")
-        if view.json(path, "hooksConfig", "enabled") is False:
-            return f"{path} switches hooks off. Set hooksConfig.enabled to true."
-        if isinstance(disabled, list) and name in disabled:
-            return f"it is switched off. Start `gemini` and run `/hooks enable {name}`."
+    name, settings = part.value["hooks"][0]["name"], Settings("gemini", view)
+    if sandbox := settings.container():
+        return Note(f"no hook of ours runs in the container that {sandbox.source} asks for.")
+    if off := settings.hooks_off():
+        return f"{off[0].path} switches hooks off. Set hooksConfig.enabled to true."
+    if any(name in listed(it.value) for it in settings.values("hooksConfig", "disabled")):
+        return f"it is switched off. Start `gemini` and run `/hooks enable {name}`."
     return None

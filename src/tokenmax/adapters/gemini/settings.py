@@ -46,7 +46,17 @@ class Settings(settings.Settings):
 
     def hooks_off(self) -> list[Found]:
         found = self.value("hooksConfig", "enabled")
-        return [found] if found and found.value is False else []
+        return [it for it in (self.container(), found and found.value is False and found) if it]
+
+    def container(self) -> Found | None:
+        """What asks for the container sandbox, which has the user's settings but no hooks."""
+        found = self.variable("GEMINI_SANDBOX") or self.value("tools", "sandbox")
+        value = found and found.value
+        if isinstance(value, dict):
+            value = value.get("enabled") and value.get("command", True)
+        kind = str(value).strip().lower()
+        is_chosen_for_us = kind in ("true", "1") and self.host.platform != "darwin"
+        return found if is_chosen_for_us or kind in ("docker", "podman", "runsc", "lxc") else None
 
     def rival(self, lever: str) -> Found | None:
         """An override that names a model outranks ours, which names the alias that it extends."""

@@ -13,8 +13,9 @@ from tokenmax.engine.state.manifest import NOTHING, Installation, Site
 from tokenmax.engine.state.slots import Slot
 from tokenmax.engine.state.stored import digest
 from tokenmax.recipes import AGENTS
+from tokenmax.recipes.caps import no_rescue
 from tokenmax.recipes.content import Context, is_our_text, listed_tools
-from tokenmax.recipes.recipe import GUIDANCE, recipe
+from tokenmax.recipes.recipe import CAP, GUIDANCE, recipe
 from tokenmax.recipes.roots import scope_root
 from tokenmax.recipes.visibility import View, belongs_elsewhere
 from tokenmax.system import disk
@@ -72,6 +73,9 @@ def mode_shown(draft: Draft, site: Site) -> str | None:
 
 def is_misplaced(draft: Draft, slot: Slot) -> bool:
     view = View(draft.host, slot.site.scope)
+    if slot.part.id == CAP:  # one that is not there yet meets an objection; a team's stays
+        is_ours = slot.site.scope == "user" and draft.record(slot)
+        return bool(is_ours and no_rescue(slot.site.agent, view))
     return bool(slot.part.runs) and belongs_elsewhere(slot.site.agent, slot.part.id, view)
 
 
