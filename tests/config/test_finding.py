@@ -64,6 +64,6 @@ def test_a_file_in_the_home_or_a_public_folder_claims_no_subfolder(machine):
 def test_without_a_file_no_parser_is_loaded(machine):
     code = (
         "import sys, pathlib, tokenmax.config as config; here = pathlib.Path.cwd();"
-        "config.never_trimmed(here, here); sys.exit('tomllib' in sys.modules)"
+        "config.never_trimmed(here, here); sys.exit('tomli' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], cwd=machine.project, check=True)

@@ -2,8 +2,6 @@
 
 import atexit
 import gc
-from contextlib import ExitStack
-from functools import cache
 from pathlib import Path
 
 import click
@@ -55,16 +53,8 @@ def audit(
     if len(agents) == 1:
         registry.need(agents[0], "events", "The audit")
     chosen = parse_choices(settings, agents)
-    with ExitStack() as stack:
-        bar = cache(lambda: stack.enter_context(output.progress("Reading transcripts")))
-        report = build(
-            host,
-            agents,
-            window,
-            PriceList(host, prices),
-            chosen,
-            lambda done, total: bar()(completed=done, total=total),
-        )
+    with output.reading() as update:
+        report = build(host, agents, window, PriceList(host, prices), chosen, update)
     since = click.get_current_context().params["since"]
     command = wording.next_command(report, since, has_own_prices=bool(prices))
     if html:

@@ -14,6 +14,7 @@ from tokenmax.engine.write import outputs
 from tokenmax.engine.write.transaction import Outcome, execute
 from tokenmax.errors import UserError
 from tokenmax.recipes.notes import Note
+from tokenmax.report.formats import plural
 from tokenmax.system.host import Host
 
 
@@ -106,8 +107,7 @@ def report(
 
 
 def _show_summary(flags: Flags, outcome: Outcome) -> None:
-    count = len(outcome.plan.changes)
-    files = f"{count} file{'' if count == 1 else 's'}"
+    files = plural(len(outcome.plan.changes), "file")
     if flags.dry_run:
         output.heading(f"Dry run: {files} would change. Nothing was written.")
     elif not outcome.run_id:

@@ -8,6 +8,7 @@ from tokenmax.cli import changes, output, plans
 from tokenmax.cli.options import Flags, contract_command, refuse_flags
 from tokenmax.engine.plan.forget import plan_forget, projects
 from tokenmax.engine.state.changes import Plan
+from tokenmax.report.formats import plural
 from tokenmax.system.host import Host
 
 
@@ -34,7 +35,7 @@ def forget(host: Host, flags: Flags, folders: tuple[Path, ...]) -> int:
     forgotten = [] if outcome.failure else _forgotten(outcome.plan)
     if flags.as_json or outcome.failure:
         return changes.report(host, flags, outcome, {"forgotten": forgotten}, [])
-    count = f"{len(forgotten)} project{'' if len(forgotten) == 1 else 's'}"
+    count = plural(len(forgotten), "project")
     if not forgotten:
         output.heading("No project's folder is gone, so there is nothing to forget.")
     elif flags.dry_run:

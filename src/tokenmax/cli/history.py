@@ -7,7 +7,7 @@ from tokenmax.cli.options import Flags, contract_command, refuse_flags
 from tokenmax.engine.state import runs
 from tokenmax.engine.state.runs import Run, RunFile
 from tokenmax.engine.write import prune as pruning
-from tokenmax.engine.write import transaction
+from tokenmax.report.formats import plural
 from tokenmax.system.host import Host
 
 
@@ -22,15 +22,11 @@ def history(host: Host, flags: Flags, prune: int | None) -> None:
     """List the runs, newest first, with what each touched."""
     if prune is not None:
         refuse_flags("--prune deletes the backups of every kind of run", "scope", "mode")
-    found, unreadable = runs.history(host)
     warnings: list[str] = []
-    pruned = [] if prune is None else pruning.prunable(host, found, prune)
+    pruned = [] if prune is None else pruning.prunable(host, prune)
     if prune is not None and pruned and not flags.dry_run:
-        with transaction.locked(host, changes.wait_notice) as warnings:
-            if runs.run_ids(host) != [run.id for run in reversed(found)]:
-                found, unreadable = runs.history(host)
-            for run in (pruned := pruning.prunable(host, found, prune)):
-                pruning.prune(host, run)
+        pruned, warnings = pruning.prune(host, prune, changes.wait_notice)
+    found, unreadable = runs.history(host)
     freed = sum(run.size for run in pruned)
     warnings += [*unreadable, *runs.cut_off_warning(host)]
     if flags.as_json:
@@ -52,9 +48,10 @@ def history(host: Host, flags: Flags, prune: int | None) -> None:
         output.say("No runs yet.")
     if prune is not None:
         verb = "Would delete" if flags.dry_run else "Deleted"
-        count = f"{len(pruned)} run{'' if len(pruned) == 1 else 's'}"
         size = f"{freed / 1e6:.1f} MB" if freed >= 1e6 else f"{freed / 1e3:.1f} kB"
-        output.heading(f"{verb} the backups of {count}" + (f", {size}." if freed else "."))
+        output.heading(
+            f"{verb} the backups of {plural(len(pruned), 'run')}" + (f", {size}." if freed else ".")
+        )
     plans.show_warnings(warnings, host)
 
 

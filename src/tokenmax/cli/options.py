@@ -10,6 +10,7 @@ import click
 from tokenmax import __version__
 from tokenmax.config import find_project
 from tokenmax.recipes import AGENTS
+from tokenmax.recipes.tools import known_tools
 
 Callback = Callable[..., Any]
 
@@ -35,14 +36,16 @@ save_option = click.option(
 )
 
 
-def hooks_option(function: Callback) -> Callback:
-    for flags, what in (
-        ("--rtk-hook/--no-rtk-hook", "rtk's hook"),
-        ("--hooks/--no-hooks", "hooks"),
-    ):
-        text = f"Write {what}. Default: as installed, else yes."
-        function = click.option(flags, default=None, help=text)(function)
-    return function
+def stacked(*options: Callable[[Callback], Callback]) -> Callable[[Callback], Callback]:
+    """Several of click's decorators as one."""
+    return lambda function: functools.reduce(lambda it, add: add(it), options[::-1], function)
+
+
+_AS_NOW = "Default: as installed, else yes."
+hooks_option = stacked(
+    click.option("--hooks/--no-hooks", default=None, help=f"Write hooks. {_AS_NOW}"),
+    click.option("--rtk-hook/--no-rtk-hook", default=None, help=f"Write rtk's hook. {_AS_NOW}"),
+)
 
 
 class _Target(click.Choice[str]):
@@ -86,8 +89,6 @@ def _parse_tools(
 ) -> tuple[str, ...] | str | None:
     if value is None:
         return None
-    from tokenmax.recipes.tools import known_tools
-
     names = [name.replace("ripgrep", "rg") for name in re.findall(r"[^\s,;]+", value.lower())]
     if names in (["auto"], ["none"]):
         return "auto" if names == ["auto"] else ()
@@ -151,9 +152,6 @@ def contract_command(*shown: str, force: str = "") -> Callable[[Callback], click
                 host = host._replace(cwd=find_project(host.cwd, host.home) or host.cwd)
             return function(host, flags, **values)
 
-        wrapped: Callback = callback
-        for add_option in reversed(options):
-            wrapped = add_option(wrapped)
-        return click.command(wrapped)
+        return click.command(stacked(*options)(callback))
 
     return decorate

@@ -5,10 +5,10 @@ import json
 import os
 import sys
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from itertools import zip_longest
-from textwrap import fill
+from textwrap import TextWrapper
 from typing import TYPE_CHECKING
 
 from tokenmax.errors import UserError
@@ -17,7 +17,7 @@ from tokenmax.report.tables import Cell as Cell
 from tokenmax.report.tables import Table
 
 if TYPE_CHECKING:
-    from rich.console import Console, OverflowMethod
+    from rich.console import Console
 
 
 def prepare_streams() -> None:
@@ -30,12 +30,8 @@ def prepare_streams() -> None:
             out.reconfigure(encoding=None if out.isatty() else "utf-8", errors="backslashreplace")
 
 
-def _write(line: str, *, err: bool = False) -> None:
-    print(line, file=sys.stderr if err else sys.stdout, flush=True)
-
-
 def print_json(document: Mapping[str, object]) -> None:
-    _write(json.dumps(document, indent=2, default=str))
+    print(json.dumps(document, indent=2, default=str), flush=True)
 
 
 def failure_keys(failure: UserError) -> dict[str, object]:
@@ -48,10 +44,22 @@ def failure_keys(failure: UserError) -> dict[str, object]:
 
 
 @cache
-def console(*, stderr: bool = False) -> "Console":
+def _console(stderr: bool) -> "Console":
     from rich.console import Console
 
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+
+def _print(*parts: tuple[str, str], err: bool = False, wrap: bool = True) -> None:
+    """A line of (text, style). A pipe gets no style and no line breaks of ours."""
+    stream = sys.stderr if err else sys.stdout
+    if not stream.isatty():
+        print("".join(text for text, _ in parts), file=stream, flush=True)
+        return
+    from rich.text import Text
+
+    line = Text.assemble(*parts)
+    _console(err).print(line, overflow="fold" if wrap else "ignore", soft_wrap=not wrap)
 
 
 def say(text: str = "", style: str | None = None, *, to_copy: bool = False) -> None:
@@ -60,12 +68,7 @@ def say(text: str = "", style: str | None = None, *, to_copy: bool = False) -> N
     A command, path or diff is `to_copy`: it gets no line breaks of ours.
     """
     line = text.strip("\n")
-    text = text.replace(line, printable(line))
-    if sys.stdout.isatty():
-        overflow: OverflowMethod = "ignore" if to_copy else "fold"
-        console().print(text, style=style, overflow=overflow, soft_wrap=to_copy)
-    else:
-        _write(text)
+    _print((text.replace(line, printable(line)), style or ""), wrap=not to_copy)
 
 
 def heading(text: str) -> None:
@@ -77,44 +80,26 @@ def note(text: str) -> None:
 
 
 def warn(text: str) -> None:
-    _labelled("warning", "yellow", text)
+    _print(("warning: ", "yellow"), (printable(text), ""), err=True)
 
 
 def error(failure: UserError) -> None:
     for line in failure.message.split("\n"):
-        _labelled("error", "bold red", line)
+        _print(("error: ", "bold red"), (printable(line), ""), err=True)
     for line in filter(None, failure.hint.split("\n")):
-        _labelled("hint", "cyan", line)
+        _print(("hint: ", "cyan"), (printable(line), ""), err=True)
 
 
 def listing(title: str, style: str, items: Iterable[str]) -> None:
     """A group of warnings, on stderr. In a pipe each is one line."""
-    if not sys.stderr.isatty():
-        _write("\n- ".join((f"{title}:", *map(printable, items))), err=True)
-        return
-    screen = console(stderr=True)
-    screen.print(f"\n{title}:", style=style)
-    for item in items:
-        # Paths and commands stay in one piece, to be copied.
-        text = fill(
-            printable(item),
-            min(screen.width, 100),
-            initial_indent="- ",
-            subsequent_indent="  ",
-            break_long_words=False,
-            break_on_hyphens=False,
-        )
-        screen.print(text, soft_wrap=True)
-
-
-def _labelled(label: str, style: str, text: str) -> None:
-    if not sys.stderr.isatty():
-        _write(f"{label}: {printable(text)}", err=True)
-        return
-    from rich.text import Text
-
-    line = Text.assemble((f"{label}: ", style), printable(text))
-    console(stderr=True).print(line, overflow="fold")
+    is_terminal = sys.stderr.isatty()
+    _print(("\n" * is_terminal + f"{title}:", style), err=True)
+    for text in (f"- {printable(item)}" for item in items):
+        if is_terminal:  # Paths and commands stay in one piece, to be copied.
+            whole = TextWrapper(min(_console(True).width, 100), subsequent_indent="  ")
+            whole.break_long_words = whole.break_on_hyphens = False
+            text = whole.fill(text)
+        _print((text, ""), err=True, wrap=False)
 
 
 def show(figures: Table) -> None:
@@ -141,7 +126,7 @@ def table(
         )
     for row in styled:
         grid.add_row(*(Text(cell_text(text), style) for text, style in row))
-    console().print(grid)
+    _console(False).print(grid)
 
 
 def _plain_table(rows: Sequence[Sequence[str]], right: Collection[int]) -> None:
@@ -153,7 +138,7 @@ def _plain_table(rows: Sequence[Sequence[str]], right: Collection[int]) -> None:
             cell.rjust(widths[position]) if position in right else cell.ljust(widths[position])
             for position, cell in enumerate(row)
         )
-        _write("  ".join(cells).rstrip())
+        _print(("  ".join(cells).rstrip(), ""))
 
 
 def on_terminal() -> bool:
@@ -170,6 +155,14 @@ def progress(description: str, total: float | None = None) -> Iterator[Callable[
 
     label = TextColumn("{task.description}", markup=False)
     columns = (label, BarColumn(), TaskProgressColumn(), TimeElapsedColumn())
-    with Progress(*columns, console=console(stderr=True), transient=True) as bar:
+    with Progress(*columns, console=_console(True), transient=True) as bar:
         task = bar.add_task(printable(description), total=total)
         yield lambda **fields: bar.update(task, **fields)
+
+
+@contextmanager
+def reading(description: str = "Reading transcripts") -> Iterator[Callable[[int, int], None]]:
+    """Yields `update(done, total)`. The bar appears only once there is something to read."""
+    with ExitStack() as stack:
+        bar = cache(lambda: stack.enter_context(progress(description)))
+        yield lambda done, total: bar()(completed=done, total=total)

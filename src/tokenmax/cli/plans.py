@@ -33,6 +33,12 @@ def title(agent: str) -> str:
     return "All agents" if agent == SHARED else recipe(agent).title
 
 
+def near(path: Path, scope: str, host: Host) -> str:
+    """From the project's folder, for a file of the project."""
+    is_in_project = scope == "project" and path.is_relative_to(host.cwd)
+    return path.relative_to(host.cwd).as_posix() if is_in_project else short(path, host)
+
+
 def show_steps(plan: Plan, host: Host) -> None:
     rows: list[list[output.Cell]] = []
     last_agent = None
@@ -40,9 +46,7 @@ def show_steps(plan: Plan, host: Host) -> None:
         if step.action is Action.NONE:
             continue
         slot, agent = step.slot, step.slot.site.agent
-        in_project = slot.site.scope == "project" and slot.site.root == host.cwd
-        in_project = in_project and slot.path.is_relative_to(host.cwd)
-        name = slot.path.relative_to(host.cwd).as_posix() if in_project else short(slot.path, host)
+        name = near(slot.path, slot.site.scope if slot.site.root == host.cwd else "user", host)
         if slot.path.is_symlink():
             name += f" -> {short(slot.target, host)}"
         action = (step.action.value, STYLES[step.action])

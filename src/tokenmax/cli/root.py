@@ -2,6 +2,7 @@
 
 import importlib
 from collections.abc import Iterable, Iterator, Sequence
+from difflib import get_close_matches
 from itertools import islice
 
 import click
@@ -51,12 +52,10 @@ class Root(click.Group):
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
-        if args[0] not in MODULES and not ctx.resilient_parsing:
-            from difflib import get_close_matches
-
-            if close := get_close_matches(args[0], [*MODULES, *GUESSES], n=1):
-                meant = GUESSES.get(close[0], close[0])
-                ctx.fail(f"No such command {args[0]!r}. Did you mean {meant!r}?")
+        is_unknown = args[0] not in MODULES and not ctx.resilient_parsing
+        if is_unknown and (close := get_close_matches(args[0], [*MODULES, *GUESSES], n=1)):
+            meant = GUESSES.get(close[0], close[0])
+            ctx.fail(f"No such command {args[0]!r}. Did you mean {meant!r}?")
         return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

@@ -1,7 +1,5 @@
 """status: what is installed, and whether it has drifted."""
 
-from pathlib import Path
-
 import click
 
 from tokenmax.cli import output, plans
@@ -61,11 +59,6 @@ def status(host: Host, flags: Flags, target: str, check: bool, committed: bool) 
     return 1 if failure else 0
 
 
-def _near(path: Path, scope: str, host: Host) -> str:
-    is_in_project = scope == "project" and path.is_relative_to(host.cwd)
-    return path.relative_to(host.cwd).as_posix() if is_in_project else plans.short(path, host)
-
-
 def _show(result: Status, host: Host) -> None:
     plan, verdict = result.plan, result.verdict
     drifted = {item.agent for item in result.drift}
@@ -97,10 +90,8 @@ def _show(result: Status, host: Host) -> None:
         output.table(["Agent", "Lever", "State"], levers)
     if result.drift:
         output.say()
-        output.table(
-            ["File", "Drift"],
-            [[_near(i.path, plan.scope, host), plans.short(i.detail, host)] for i in result.drift],
-        )
+        files = ((plans.near(it.path, plan.scope, host), it.detail) for it in result.drift)
+        output.table(["File", "Drift"], [[name, plans.short(why, host)] for name, why in files])
     places = dict.fromkeys(plans.short(site.root, host) for site in result.elsewhere)
     if places:
         more = f" and {len(places) - MOST_PLACES} more" if len(places) > MOST_PLACES else ""

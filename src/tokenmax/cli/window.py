@@ -5,19 +5,18 @@ import os
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from tokenmax.cli.options import Callback, agents_of, target_argument
+from tokenmax.cli.options import Callback, agents_of, stacked, target_argument
 from tokenmax.errors import UserError
+from tokenmax.history import times
+from tokenmax.history.times import Zone
+from tokenmax.history.window import Window
 from tokenmax.recipes import AGENTS
 from tokenmax.recipes.roots import config_root
 from tokenmax.system.host import Host
-
-if TYPE_CHECKING:
-    from tokenmax.history.times import Zone
-    from tokenmax.history.window import Window
 
 FILE = click.Path(dir_okay=False, readable=False)
 
@@ -80,10 +79,7 @@ def window_options(default_since: str = "") -> Callable[[Callback], Callback]:
             window = _window(default_since, *limits)
             return function(*arguments, agents=agents, window=window, **values)
 
-        wrapped: Callback = callback
-        for add_option in reversed(options):
-            wrapped = add_option(wrapped)
-        return wrapped
+        return stacked(*options)(callback)
 
     return decorate
 
@@ -95,10 +91,8 @@ def parse_agents(_context: click.Context, _option: click.Parameter, text: str) -
     return [agent for agent in AGENTS if not names or names & {agent, "all"}]
 
 
-def moment(flag: str, text: str | None, zone: "Zone") -> float | None:
+def moment(flag: str, text: str | None, zone: Zone) -> float | None:
     """The time that a flag's WHEN names."""
-    from tokenmax.history import times
-
     parse = times.parse_until if flag == "--until" else times.parse_since
     try:
         return parse(text, time.time(), zone) if text else None
@@ -135,9 +129,7 @@ def refuse_foreign_file(path: Path, host: Host) -> None:
             )
 
 
-def _parse_zone(_context: click.Context, _option: click.Parameter, text: str) -> "Zone":
-    from tokenmax.history import times
-
+def _parse_zone(_context: click.Context, _option: click.Parameter, text: str) -> Zone:
     try:
         return times.parse_zone(text)
     except ValueError:
@@ -147,11 +139,8 @@ def _parse_zone(_context: click.Context, _option: click.Parameter, text: str) ->
 
 
 def _window(
-    default_since: str, since: str | None, until: str | None, folder: Path | None, zone: "Zone"
-) -> "Window":
-    from tokenmax.history import times
-    from tokenmax.history.window import Window
-
+    default_since: str, since: str | None, until: str | None, folder: Path | None, zone: Zone
+) -> Window:
     start, end = moment("--since", since, zone), moment("--until", until, zone)
     if start is not None and end is not None and end <= start:
         raise click.UsageError(f"No time lies between --since {since} and --until {until}.")

@@ -10,6 +10,11 @@ from pathlib import Path
 from tokenmax.system import git
 
 PROJECT_FILE = "tokenmax.toml"
+INSTALL_KEYS = ("agents", "tools", "mode", "hooks", "rename-command", "overrides", "levers")
+HEAD = {
+    "user": "# What `tokenmax install` sets up on each of your machines.\n",
+    "project": "# What `tokenmax install --scope project` sets up in each clone.\n",
+}
 
 
 def user_file(home: Path) -> Path:

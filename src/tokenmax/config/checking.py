@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from msgspec import Meta, Struct, defstruct
 
-from tokenmax.config import reading
+from tokenmax.config import INSTALL_KEYS, reading
 from tokenmax.config.choices import MODES, Choices, Config
 from tokenmax.config.user_toml import convert, refusal
 from tokenmax.errors import UserError
@@ -14,7 +14,6 @@ from tokenmax.recipes import AGENTS
 from tokenmax.recipes.levers import Lever, levers_of
 from tokenmax.recipes.tools import known_tools
 
-INSTALL_KEYS = ("agents", "tools", "mode", "hooks", "rename-command", "overrides", "levers")
 ONLY_IN = {
     "prices": ("user", "Prices go in your own file, ~/.tokenmax/config.toml."),
     "rename-command": ("project", "It belongs in a project's tokenmax.toml."),

@@ -5,7 +5,7 @@ from collections import Counter
 from functools import reduce
 from typing import Any
 
-from tokenmax.config import reading
+from tokenmax.config import HEAD, reading
 from tokenmax.config.checking import check
 from tokenmax.config.choices import Choices, Config
 from tokenmax.edits import toml_key, toml_lines
@@ -13,10 +13,6 @@ from tokenmax.edits.base import decode, encode, newline_of
 from tokenmax.edits.facts import fact
 from tokenmax.edits.toml_text import QUOTED, Key, spell
 
-HEAD = {
-    "user": "# What `tokenmax install` sets up on each of your machines.\n",
-    "project": "# What `tokenmax install --scope project` sets up in each clone.\n",
-}
 ABSENT: Any = object()
 
 

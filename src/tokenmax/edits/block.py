@@ -15,6 +15,7 @@ from tokenmax.edits.base import (
     newline_of,
     starting_facts,
 )
+from tokenmax.edits.fences import outside_fences
 
 START = "<!-- tokenmax:start -->"
 END = "<!-- tokenmax:end -->"
@@ -75,8 +76,6 @@ def _markers(text: str) -> tuple[re.Match[str], ...]:
     """The start and end marker, or nothing. Markers in a code fence are the user's text."""
     found = list(MARKER.finditer(text)) if "<!-- tokenmax:" in text else []
     if found and any(text.find(fence, 0, found[-1].start()) >= 0 for fence in ("```", "~~~")):
-        from tokenmax.edits.fences import outside_fences
-
         outside = set(outside_fences(text, [marker.start() for marker in found]))
         found = [marker for marker in found if marker.start() in outside]
     for position, marker in enumerate(found):

@@ -4,6 +4,7 @@ import json
 import re
 from typing import Any, NamedTuple
 
+from tokenmax.edits import toml_lines
 from tokenmax.edits.base import CREATED_FILE, Facts, Unsafe, decode, encode, starting_facts
 from tokenmax.edits.json_entry import canonical
 from tokenmax.edits.toml_key import TomlKey, parse
@@ -21,8 +22,6 @@ class TomlHook(NamedTuple):
     def put(
         self, data: bytes | None, content: str, facts: Facts, old: str | None = None
     ) -> tuple[bytes, Facts]:
-        from tokenmax.edits import toml_lines
-
         text, group = decode(data), json.loads(content)
         if old is None:
             text, facts = toml_lines.append_item(text, self.key, group, starting_facts(data, facts))
@@ -36,8 +35,6 @@ class TomlHook(NamedTuple):
         return encode(text), facts
 
     def remove(self, data: bytes, content: str, facts: Facts) -> tuple[bytes | None, Facts]:
-        from tokenmax.edits import toml_lines
-
         index, position = self._locate(data, content)
         text, group = decode(data), self._groups(data)[index]
         del group["hooks"][position]

@@ -1,6 +1,7 @@
 """Times as users type them and as reports print them. A `zone` of None is the machine's own."""
 
 import re
+import zoneinfo
 from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 
 from tokenmax.timestamps import iso_millis
@@ -54,8 +55,6 @@ def parse_zone(text: str) -> Zone:
     if offset := re.fullmatch(r"(?:utc|gmt)?([+-])(\d\d?)(?::?([0-5]\d))?", name):
         shift = timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0))
         return timezone(shift if offset[1] == "+" else -shift)
-    import zoneinfo
-
     try:
         return zoneinfo.ZoneInfo(text)
     except (LookupError, ValueError, OSError):

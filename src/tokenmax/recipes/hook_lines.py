@@ -5,6 +5,7 @@ People sync their settings, so a line names no path of this machine unless nothi
 
 import os
 import re
+import shlex
 import sys
 from pathlib import Path
 from typing import NamedTuple
@@ -108,8 +109,6 @@ def _has_git_bash(host: Host) -> bool:
 
 def _own_command() -> str:
     """This program by its full path, as a shell reads it."""
-    import shlex
-
     python = Path(sys.executable)
     for script in (python.with_name("tokenmax"), python.with_name("tokenmax.exe")):
         if script.is_file():

@@ -1,14 +1,16 @@
 """Reads installers/AGENT.toml: which parts an agent gets, and where."""
 
 import re
-import tomllib
 from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import tomli
+
 from tokenmax.edits.base import Edit
 from tokenmax.edits.block import Block
 from tokenmax.edits.json_entry import JsonHook, JsonItem, JsonValue, canonical
+from tokenmax.edits.line import Line
 from tokenmax.edits.toml_hook import TomlHook
 from tokenmax.edits.toml_key import TomlKey
 from tokenmax.edits.whole_file import WholeFile
@@ -71,8 +73,6 @@ class Part(NamedTuple):
             case "file":
                 return WholeFile()
             case "line":
-                from tokenmax.edits.line import Line
-
                 return Line(self.value)
             case "hook" if self.user.endswith(".toml"):
                 return TomlHook(tuple(self.key), self.pattern)
@@ -129,7 +129,7 @@ class Recipe(NamedTuple):
 
 @cache
 def recipe(agent: str) -> Recipe:
-    data = tomllib.loads(recipe_text(agent)[0])
+    data = tomli.loads(recipe_text(agent)[0])
     root, tables = Root(**data.pop("root")), data.pop("part")
     by_id = {table["id"]: table for table in tables}
     tables = [{"modes": ()} | table if "levers" in table else table for table in tables]

@@ -3,6 +3,7 @@
 import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from typing import TypeVar
 
@@ -43,26 +44,9 @@ def deferred() -> Iterator[None]:
 
 
 def side_by_side(jobs: Sequence[Callable[[], T]]) -> list[T]:
-    """Each job's result, or the first one's error, once all have ended.
-
-    concurrent.futures would add the import of logging to every install.
-    """
-    results: dict[int, T] = {}
-    errors: dict[int, BaseException] = {}
-
-    def work(index: int) -> None:
-        try:
-            results[index] = jobs[index]()
-        except BaseException as error:
-            errors[index] = error
-
-    threads = [threading.Thread(target=work, args=(index,)) for index in range(len(jobs))]
-    with deferred():
-        for thread in threads:
-            thread.start()
-        for thread in threads:
-            while thread.is_alive():
-                thread.join(POLL_SECONDS)
-    if errors:
-        raise errors[min(errors)]
-    return [results[index] for index in range(len(jobs))]
+    """Each job's result, or the first one's error, once all have ended."""
+    with deferred(), ThreadPoolExecutor(len(jobs) or 1) as pool:
+        futures = [pool.submit(job) for job in jobs]
+        while wait(futures, POLL_SECONDS).not_done:
+            pass
+    return [future.result() for future in futures]

@@ -1,13 +1,12 @@
 """`codex exec`."""
 
 import json
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import tomli
-import tomlkit
 
+from tokenmax.edits.toml_text import spell
 from tokenmax.headless.job import DUMMY_KEY, Answer, CommandLine, Job, layered
 
 DEFAULT_MODEL = "gpt-6.3-astra"
@@ -50,7 +49,7 @@ def command_line(job: Job, root: Path, model_url: str | None) -> CommandLine:
         settings |= {"model_provider": "scripted", "model_providers": {"scripted": provider}}
         env["SCRIPTED_MODEL_KEY"] = DUMMY_KEY
     args = ["exec", "--json", "--skip-git-repo-check", f"--model={job.model or DEFAULT_MODEL}"]
-    args += [f"--config={key}={_toml(value)}" for key, value in settings.items()]
+    args += [f"--config={key}={spell(value)}" for key, value in settings.items()]
     if job.trust_hooks:
         args.append("--dangerously-bypass-hook-trust")
     return CommandLine([*args, *job.args, "-"], env)
@@ -63,14 +62,6 @@ def _project_servers(project: Path) -> dict[str, Any]:
     except (OSError, ValueError):
         return {}
     return {name: {"enabled": False} for name in config.get("mcp_servers", {})}
-
-
-def _toml(value: Any) -> str:
-    if isinstance(value, Mapping):
-        return "{" + ",".join(f"{_toml(key)}={_toml(item)}" for key, item in value.items()) + "}"
-    if isinstance(value, list):
-        return "[" + ",".join(map(_toml, value)) + "]"
-    return str(tomlkit.item(value).as_string())
 
 
 def answer(stdout: str, stderr: str) -> Answer:

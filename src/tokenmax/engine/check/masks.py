@@ -8,8 +8,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-from tokenmax.config.checking import INSTALL_KEYS
-from tokenmax.config.writing import HEAD
+from tokenmax.config import HEAD, INSTALL_KEYS
 from tokenmax.edits import block, json_text, toml_key, toml_text
 from tokenmax.edits.base import Unsafe, decode
 from tokenmax.engine.state.changes import Change, Plan

@@ -6,7 +6,7 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from tokenmax.engine.state import manifest, stored
+from tokenmax.engine.state import manifest, node_homes, stored
 from tokenmax.engine.state.changes import Change, Move
 from tokenmax.engine.state.manifest import Installation, Installations, Manifest, Site
 from tokenmax.engine.state.slots import find_part
@@ -201,8 +201,6 @@ def _play(
     if "format" in document:
         before, after = _touched(document, home)
     else:
-        from tokenmax.engine.state import node_homes
-
         after = node_homes.after_run(installations, document, home)
         before, after = _differing(installations, after, set())
     for site in before.keys() - after.keys():
@@ -225,8 +223,6 @@ def _move(entry: Any, home: Path) -> Move:
 
 
 def _node_run(host: Host, run_id: str, document: Mapping[str, Any]) -> Run:
-    from tokenmax.engine.state import node_homes
-
     files = list(node_homes.files(document, host.home))
     agents = [result["agent"] for result in document["results"]]
     return Run(

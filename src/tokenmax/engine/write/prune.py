@@ -3,14 +3,13 @@
 import json
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from tokenmax.edits.toml_lines import UNENDED
 from tokenmax.edits.whole_file import REPLACED
 from tokenmax.engine.state import manifest, runs, stored
-from tokenmax.engine.state.runs import Run
 from tokenmax.engine.write import transaction
 from tokenmax.system import disk
 from tokenmax.system.host import Host
@@ -22,8 +21,9 @@ class Prunable(NamedTuple):
     record: bytes | None  # a shorter one
 
 
-def prunable(host: Host, history: list[Run], keep: int) -> list[Prunable]:
+def prunable(host: Host, keep: int) -> list[Prunable]:
     """Never the Node program's backups, which may be the only copy of what it reformatted."""
+    history = runs.history(host)[0]
     # A lost manifest is rebuilt from the newest record of format 1, so that one stays whole.
     whole = next((run for run in history if run.format == 1), None)
     now = runs.read_manifest(host, disk.read(runs.manifest_path(host)))
@@ -41,14 +41,17 @@ def prunable(host: Host, history: list[Run], keep: int) -> list[Prunable]:
     return [*found, *(Prunable(folder.name, _size(folder), None) for folder in left)]
 
 
-def prune(host: Host, run: Prunable) -> None:
-    """For the holder of the lock."""
-    try:
-        transaction.drop_backups(host, run.run_id)
-        if run.record:
-            disk.write_private(runs.record_path(host, run.run_id), run.record)
-    except OSError as error:
-        raise disk.failure(error, Path(error.filename or host.state_dir), "write_failed") from None
+def prune(host: Host, keep: int, on_wait: Callable[[], None]) -> tuple[list[Prunable], list[str]]:
+    """What was pruned, and the warnings of taking the lock."""
+    with transaction.locked(host, on_wait) as warnings:
+        for run in (pruned := prunable(host, keep)):
+            try:
+                transaction.drop_backups(host, run.run_id)
+                if run.record:
+                    disk.write_private(runs.record_path(host, run.run_id), run.record)
+            except OSError as error:
+                raise disk.failure(error, host.state_dir, "write_failed") from None
+    return pruned, warnings
 
 
 def _without_texts(record: bytes, owed: Collection[tuple[str, str]]) -> bytes:
