@@ -1,5 +1,13 @@
 import pytest
 from support.conversations import price_file
+from support.homes import add_agents
+
+
+@pytest.fixture
+def machine(machine):
+    """With agents of a known release, without which no lever is recommended."""
+    add_agents(machine)
+    return machine
 
 
 @pytest.fixture

@@ -138,7 +138,8 @@ def test_tune_sets_what_the_audit_recommends_and_then_nothing_is(machine, every,
     } == advised
     assert after["agents"]["claude"]["recommended"]["levers"] == []
     assert after["next"] is None
-    assert "tokenmax tune AGENT --set NAME" in machine.run("audit").stdout
+    # Only a shorter cache is left to offer.
+    assert ("tokenmax tune AGENT --set NAME" in machine.run("audit").stdout) == (lifetime == 3600)
 
 
 def test_a_limit_that_the_agent_passes_is_called_ineffective_until_it_is_obeyed(machine, audit):
@@ -148,9 +149,10 @@ def test_a_limit_that_the_agent_passes_is_called_ineffective_until_it_is_obeyed(
     assert audit("claude")["in_force"]["compact-at"]["saving_usd"] is None
     text = machine.run("audit").stdout
     assert "compact-at=200000 has no effect" in text
-    assert text.endswith("Next: tokenmax doctor --live\n")
+    assert "look at the flags and variables" in " ".join(text.split())
+    assert "doctor" not in text  # A live check cannot see where the agent compacts.
     machine.run("audit", "--html", page := machine.tmp / "audit.html")
-    assert "Run <code>tokenmax doctor --live</code>" in page.read_text("utf-8")
+    assert "compact-at=200000 has no effect" in page.read_text("utf-8")
     moves = [*[Move(3000)] * 58, Move(3000, compacts_to=43_000), *[Move(3000)] * 45]
     record(machine.home, "claude", moves, start=start + 2000)
     assert audit("claude")["in_force"]["compact-at"]["saving_usd"] > 0

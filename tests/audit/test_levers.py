@@ -59,7 +59,7 @@ def test_a_compaction_just_before_the_end_is_a_loss(machine, audit):
 
 
 def test_what_the_agent_now_saves_by_itself_is_not_ours(machine, audit):
-    record(machine.home, "claude", [Move(3000)] * 250)
+    record(machine.home, "claude", [Move(3000)] * 250, model="claude-opus-5")
 
     audited = audit("claude")
 
@@ -75,7 +75,7 @@ def test_what_the_agent_now_saves_by_itself_is_not_ours(machine, audit):
 def test_a_limit_too_early_or_too_late_is_priced_but_never_recommended(
     machine, audit, limit, bound
 ):
-    record(machine.home, "claude", [Move(3000)] * 250)
+    record(machine.home, "claude", [Move(3000)] * 250, model="claude-opus-5")
 
     lever = audit("claude", "--set", f"compact-at={limit}")["levers"]["compact-at"]
 
@@ -131,7 +131,8 @@ def test_the_cache_is_fitted_to_the_pauses(machine, audit, lifetime, pause, valu
     assert lever["saving_usd"] == approx(
         cost(moves, lifetime=lifetime) - cost(moves, lifetime=other)
     )
-    assert (lever["value"], lever["recommended"]) == (value, pays)
+    worth_it = "recommended" if value == "1h" else "your choice"
+    assert (lever["value"], lever["verdict"]) == (value, worth_it if pays else "not worth changing")
 
 
 @pytest.mark.parametrize(("agent", "per_token"), [("claude", 3.1), ("codex", 4.4), ("gemini", 4.2)])
@@ -283,14 +284,14 @@ def test_the_cache_is_not_changed_on_a_handful_of_requests(machine, audit):
 
 
 def test_the_cache_is_not_changed_on_days_that_the_longer_history_contradicts(machine, audit):
-    record(machine.home, "claude", [Move()] * 15, lifetime=3600)
+    record(machine.home, "claude", [Move(), Move(pause=900)] * 6)
     assert audit("claude")["levers"]["cache-ttl"]["recommended"]
-    earlier = time.time() - 90 * 86_400
-    record(machine.home, "claude", [Move(pause=900)] * 40, lifetime=3600, start=earlier)
+    for _ in range(8):
+        record(machine.home, "claude", [Move(3000)] * 20, start=time.time() - 90 * 86_400)
 
     lever = audit("claude")["levers"]["cache-ttl"]
 
-    assert (lever["value"], lever["verdict"]) == ("5m", "your choice")
+    assert (lever["value"], lever["verdict"]) == ("1h", "your choice")
     assert "Over all of your history" in lever["reason"]
 
 

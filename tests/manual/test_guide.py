@@ -67,6 +67,7 @@ def test_the_guide(machine):
 
 
 def test_the_readme(machine):
+    machine.add_script("claude", "echo 2.1.358")
     before = own_files(machine)
     machine.run("install", "all", "--yes")  # What the install script ends with.
 

@@ -5,9 +5,14 @@ request's growth, as the provider counted it, is shared among what entered, by l
 share is charged its whole carry. What a miss costs over a read is a cause of its own.
 """
 
+from operator import add
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from tokenmax.audit.ledger import Conversation, Ledger, Turn, asked_tokens
+from tokenmax.audit.tariffs import Tariff
+from tokenmax.history.pricing.rates import Rates
 
 CAUSES = (
     *("prefix", "output", "carried_output", "file_reads", "shell", "other_tools", "user"),
@@ -44,6 +49,18 @@ def explain(ledger: Ledger) -> Causes:
     for row, cause in ledger.sides:
         dollars[cause] += ledger.costs[row]
     return Causes(dollars, misses, prefixes, thinking)
+
+
+def in_tokens(ledger: Ledger) -> dict[str, float]:
+    """The same split, with every token at a price of one."""
+    one = Tariff("", "", 0, (Rates(1e6, 1e6, 1e6, 1e6, 1e6),))
+
+    def counted(turn: Turn) -> Turn:
+        return replace(turn, markup=1, fees=0).on(one, turn.context) if turn.passes else turn
+
+    conversations = [replace(it, turns=list(map(counted, it.turns))) for it in ledger.conversations]
+    tokens = list(map(add, ledger.requests.context, ledger.requests.output))
+    return explain(ledger._replace(costs=tokens, conversations=conversations)).dollars
 
 
 def _input_cost(turn: Turn) -> float:

@@ -1,12 +1,13 @@
 """One agent's history and present settings: what the pricing of its levers goes by."""
 
+import functools
 import math
-from collections.abc import Mapping
+import os
+from hashlib import sha256
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tokenmax.audit.assumptions import Calibration
-from tokenmax.audit.ledger import Ledger
+from tokenmax.audit.ledger import FIVE_MINUTES, Conversation, Ledger, join
 from tokenmax.audit.prefix import Used
 from tokenmax.audit.tariffs import Tariffs
 from tokenmax.engine.plan import levers as installed
@@ -16,40 +17,72 @@ from tokenmax.engine.plan.releases import left_out
 from tokenmax.errors import UserError
 from tokenmax.history.columns import Columns
 from tokenmax.history.events import Facts, Thread
-from tokenmax.recipes.levers import Lever, levers_of
+from tokenmax.recipes.levers import levers_of
+from tokenmax.recipes.settings import Settings, settings_of
+from tokenmax.recipes.visibility import View
 from tokenmax.system.host import Host
 
 
-class Settings(NamedTuple):
-    """Values are by the lever's name."""
+class Setup:
+    """How the agent is set up today. Values are by the lever's name."""
 
-    in_force: list[installed.InForce]  # All that tokenmax has set, in any project too.
-    ours: dict[str, Any]  # Of those, the ones that hold for all that the report covers.
-    own: dict[str, Any]  # The user's; None where they deleted ours.
-    outranked: dict[str, str]  # Ours that have no effect, with what overrides each.
-    configured: set[str]  # The features that the user's settings show to be in use.
-    switched_off: set[str]  # Those that they drop, whoever wrote that.
-    warning: str = ""
-    left_out: Mapping[str, str] = {}  # Parts that this release does not take, each with why.
-
-    @classmethod
-    def of(cls, host: Host, agent: str, folder: Path | None) -> "Settings":
+    def __init__(self, host: Host, agent: str, folder: Path | None) -> None:
+        """`folder` is the one that the report covers, if it is not all."""
+        self.host, self.agent, self.warning = host, agent, ""
+        self.levers = {name: lever for name, lever in levers_of(agent).items() if lever.saves}
         try:
             in_force = installed.in_force(host, agent)
             states = installed.standings_here(Draft(host._replace(cwd=host.home)), agent, "user")
         except UserError as error:
-            warning = f"{error.message} The audit goes without your settings."
-            return cls([], {}, {}, {}, set(), set(), warning)
-        in_force = [lever for lever in in_force if levers_of(agent)[lever.name].saves]
-        ours = {
-            lever.name: lever.value
-            for lever in sorted(in_force, key=lambda lever: lever.project is not None)
-            if lever.project is None or (folder and folder.is_relative_to(lever.project))
+            in_force, states = [], {}
+            self.warning = f"{error.message} The audit goes without your settings."
+        # All that tokenmax has set, in any project too.
+        self.in_force = [each for each in in_force if each.name in self.levers]
+        covering = [
+            each
+            for each in sorted(self.in_force, key=lambda each: each.project is not None)
+            if each.project is None or (folder and folder.is_relative_to(each.project))
+        ]
+        self.scope = "project" if any(each.project for each in covering) else "user"
+        self.ours = {each.name: each.value for each in covering}
+        # The user's; None where they deleted ours.
+        self.own = {name: it.value for name, it in states.items() if it.state == "user"}
+        self.outranked = {name: it.outranked_by for name, it in states.items() if it.outranked_by}
+        # The features that the settings show in use, and those that they drop, whoever wrote that.
+        self.configured = configured_features(host, agent)
+        self.switched_off = installed.switched_off(host, agent)
+        self.left_out = left_out(host, agent)  # Parts that this release does not take, with why.
+        self._by_folder: dict[tuple[str, str], Settings] = {}
+        self._by_files: dict[tuple[Any, ...], Settings] = {}
+        self.everywhere = self.at(str(host.home), "user")
+        self.release = self.everywhere.release()
+
+    def at(self, folder: str, scope: str = "") -> Settings:
+        """Folders with the same settings files share one object, and so its answers."""
+        if (place := (folder, scope or self.scope)) not in self._by_folder:
+            cwd = Path(folder) if os.path.isabs(folder) and os.path.isdir(folder) else None
+            view = View(self.host._replace(cwd=cwd or self.host.home), place[1])
+            settings = settings_of(self.agent, view)
+            files = (layer.path for layer in settings.layers if os.path.exists(layer.path))
+            self._by_folder[place] = self._by_files.setdefault((view.scope, *files), settings)
+        return self._by_folder[place]
+
+    def fingerprint(self, history: Columns) -> str:
+        """Of all that a replay of this history may ask. Settings hold secrets, so it is a hash."""
+        folders = sorted({str(self.host.home), str(self.host.cwd), *history.tally("project")})
+        models = ["", *sorted(history.tally("model"))]
+        answers = {
+            settings: (
+                [settings.document(layer) for layer in settings.layers],
+                [(settings.compaction(model), settings.cache(model)) for model in models],
+                (settings.model(), settings.idle_compaction(), settings.hooks_off()),
+            )
+            for settings in dict.fromkeys(map(self.at, folders))
         }
-        own = {name: it.value for name, it in states.items() if it.state == "user"}
-        outranked = {name: it.outranked_by for name, it in states.items() if it.outranked_by}
-        features = configured_features(host, agent), installed.switched_off(host, agent)
-        return cls(in_force, ours, own, outranked, *features, left_out=left_out(host, agent))
+        places = [list(answers).index(self.at(folder)) for folder in folders]
+        features = sorted(self.configured), sorted(self.switched_off), self.left_out
+        levers = self.levers, self.in_force, self.own, self.outranked, features, self.release
+        return sha256(ascii((list(answers.values()), places, levers)).encode()).hexdigest()
 
     def now(self, name: str) -> Any:
         return self.ours.get(name, self.own.get(name))
@@ -62,12 +95,19 @@ class Settings(NamedTuple):
 
 class Evidence(NamedTuple):
     facts: Facts
-    levers: Mapping[str, Lever]
-    settings: Settings
+    setup: Setup
     threads: list[Thread]  # All that remain, whatever the window.
     used: Used  # In any of them.
     tariffs: Tariffs
-    calibration: Calibration
+
+    def ledger_of(self, requests: Columns) -> Ledger:
+        cache = self.setup.everywhere.cache
+
+        def usual_seconds(model: str) -> int:
+            """Where there is a choice of lifetimes, the counters show it."""
+            return FIVE_MINUTES if (answer := cache(model)).offered else answer.seconds
+
+        return join(requests, self.threads, self.tariffs, functools.cache(usual_seconds))
 
 
 class Period(NamedTuple):
@@ -77,3 +117,14 @@ class Period(NamedTuple):
     lever: installed.InForce
     ledger: Ledger
     earlier: Columns  # The requests before it.
+
+    @property
+    def conversations(self) -> list[Conversation]:
+        """Those begun since, for an agent reads its settings when it starts."""
+        return [each for each in self.ledger.conversations if each.start >= self.lever.since]
+
+    def settings(self, conversation: Conversation) -> Settings:
+        """With the scope that holds the lever."""
+        if project := self.lever.project:
+            return self.evidence.setup.at(str(project), "project")
+        return self.evidence.setup.at(conversation.folder, "user")

@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tokenmax.audit.assumptions import calibrate
+from tokenmax.audit.assumptions import Range, calibrate
 from tokenmax.audit.evidence import Evidence, Period
-from tokenmax.audit.ledger import Conversation, join
+from tokenmax.audit.ledger import Conversation
 from tokenmax.audit.levers import replay_of
 from tokenmax.audit.replay import Change, Replays, Saving
 from tokenmax.engine.plan.levers import InForce
@@ -23,20 +23,22 @@ class Outcome(NamedTuple):
     saving: Saving | None  # Net, so it may be negative.
     reason: str  # Why there is no figure.
     is_ignored: bool = False
+    harm: str = ""  # What it does to the work, money aside.
 
     @property
     def is_loss(self) -> bool:
         return self.saving is not None and self.saving.middle <= -0.005
 
 
-def outcomes(evidence: Evidence, history: Columns, window: Window) -> dict[str, Outcome]:
+def outcomes(
+    evidence: Evidence, history: Columns, window: Window, assumed: Range
+) -> dict[str, Outcome]:
     """The window's start does not count here: a lever is judged on all that remains of its time.
 
     Of a lever that is set in several places, the widest that the window touches is shown.
     """
     shown: dict[str, InForce] = {}
-    levers = (each for each in evidence.settings.in_force if each.name in evidence.levers)
-    for lever in sorted(levers, key=lambda each: (bool(each.project), each.since)):
+    for lever in sorted(evidence.setup.in_force, key=lambda each: (bool(each.project), each.since)):
         one, other = lever.project, window.folder
         if not (one and other) or one.is_relative_to(other) or other.is_relative_to(one):
             shown.setdefault(lever.name, lever)
@@ -47,31 +49,29 @@ def outcomes(evidence: Evidence, history: Columns, window: Window) -> dict[str, 
         if (key := (lever.since, lever.project)) not in replays:
             requests = history.within(window._replace(since=lever.since))
             requests = requests.within(Window(folder=lever.project))
-            ledger = join(
-                requests, evidence.threads, evidence.tariffs, evidence.facts.cache_seconds
-            )
+            ledger = evidence.ledger_of(requests)
             own = calibrate(ledger)
-            calibration = own if own.is_own else evidence.calibration
-            replays[key] = Replays(ledger, calibration.assumptions)
+            replays[key] = Replays(ledger, own.assumptions if own.is_own else assumed)
         period = Period(evidence, lever, replays[key].ledger, history.between(0, lever.since))
         found[name] = _outcome(period, replays[key])
     return found
 
 
 def _outcome(period: Period, replays: Replays) -> Outcome:
-    lever, ledger, times = period.lever, period.ledger, period.ledger.requests.time
+    lever, times, replay = period.lever, period.ledger.requests.time, replay_of(period.lever.name)
     where = lever.value, lever.since, str(lever.project) if lever.project else None
-    if not any(each.start >= lever.since for each in ledger.conversations):
+    if not period.conversations:
         return Outcome(*where, None, None, 0, None, "No conversation has begun since it was set.")
     dates = times[0], times[-1], len(times)
-    if sign := replay_of(lever.name).disobeyed(period):
+    if sign := replay.disobeyed(period):
         return Outcome(*where, *dates, None, sign, is_ignored=True)
-    without = replay_of(lever.name).without(period)
+    without = replay.without(period)
     if isinstance(without, str):
         return Outcome(*where, *dates, None, without)
 
     def effect(conversation: Conversation, change: Change) -> Change:
-        # An agent reads its settings when it starts.
         return without(conversation, change) if conversation.start >= lever.since else change
 
-    return Outcome(*where, *dates, replays.saving([], against=[effect]), "")
+    return Outcome(
+        *where, *dates, replays.saving([], against=[effect]), "", harm=replay.harm(period)
+    )

@@ -27,6 +27,7 @@ class Offer(NamedTuple):
     reason: str
     saving: Saving | None = None  # Against the history as it ran.
     beyond: Saving | None = None  # Against what the agent would do now.
+    doubt: str = ""  # The part of the reason that keeps `tune` from setting it.
 
     @property
     def recommended(self) -> bool:
@@ -36,30 +37,18 @@ class Offer(NamedTuple):
     def adds(self) -> float:
         return (self.beyond or NOTHING).middle
 
-    @property
-    def beyond_default_usd(self) -> float | None:
-        return self.beyond.middle if self.beyond else None
-
-    @property
-    def beyond_default_low_usd(self) -> float | None:
-        return self.beyond.low if self.beyond else None
-
-    @property
-    def beyond_default_high_usd(self) -> float | None:
-        return self.beyond.high if self.beyond else None
-
 
 def offers(review: Review, asked: Mapping[str, Any]) -> tuple[dict[str, Offer], Offer]:
     """Each lever, and the recommended ones together. `asked` has the values asked about."""
-    levers, found, recommended = review.evidence.levers, {}, {}
+    levers, found, recommended = review.setup.levers, {}, {}
     review.today = {name: it(review) for name in levers if (it := replay_of(name).today)}
     for name, lever in levers.items():
         propose = replay_of(name).propose if review.can_replay else _without_replay
         proposal = propose(review, lever, asked.get(name))
-        found[name] = _judged(review, name, proposal)
+        found[name] = _judged(review, lever, proposal)
         if found[name].recommended:
             recommended[name] = proposal
-            if proposal.effect and proposal.policy == Policy.IF_WORTH_IT:
+            if proposal.effect and proposal.gain:
                 review.chosen[name] = proposal.effect
     verdict = Verdict.RECOMMENDED if recommended else Verdict.NOT_WORTH_IT
     savings = _savings(review, recommended) if review.can_replay else (None, None)
@@ -73,50 +62,52 @@ def _without_replay(review: Review, lever: Lever, asked: Any) -> Proposal:
     if review.ledger.requests:
         why = "no transcript remains of these requests" if review.bill else "no model has a price"
     blind = replay_of(lever.name).propose_blind(review, lever, asked)
-    kind = "A general default" if blind.policy == Policy.ALWAYS else "No figure"
-    return Proposal(blind.value, None, f"{kind}: {why}.", blind.policy)
+    kind = "A general default" if blind.policy == Policy.ALWAYS and not blind.doubt else "No figure"
+    return blind._replace(effect=None, finding=f"{kind}: {why}.")
 
 
-def _judged(review: Review, name: str, proposal: Proposal) -> Offer:
-    settings = review.settings
-    verdict, reason = _verdict(review, proposal)
-    if settings.now(name) == proposal.value or (
-        name in settings.ours and proposal.policy == Policy.ALWAYS
-    ):
-        verdict, reason = Verdict.SET, proposal.finding
-    if verdict == Verdict.RECOMMENDED and name in settings.own:
+def _judged(review: Review, lever: Lever, proposal: Proposal) -> Offer:
+    setup, name, value = review.setup, lever.name, proposal.value
+    saving, beyond = _savings(review, {name: proposal}) if proposal.effect else (None, None)
+    if source := setup.outranked.get(name):
+        reason = f"It is set, but {source} overrides it."
+        return Offer(value, Verdict.OVERRIDDEN, reason, saving, beyond and NOTHING)
+    is_kept = name in setup.ours and proposal.policy == Policy.ALWAYS
+    if setup.now(name) == value or is_kept or proposal.policy == Policy.NEEDLESS:
+        return Offer(value, Verdict.SET, proposal.finding, saving, beyond and NOTHING)
+    if lever.main and lever.main.id in setup.left_out and setup.release:
+        return Offer(value, Verdict.NOT_WORTH_IT, setup.left_out[lever.main.id])
+    verdict, reason = _verdict(review, proposal, beyond or NOTHING)
+    doubt = proposal.doubt
+    if verdict == Verdict.RECOMMENDED and lever.main and lever.main.since and not setup.release:
+        doubt = doubt or f"Your release is not known, and this needs {lever.main.since} or later."
+    if verdict == Verdict.RECOMMENDED and name in setup.own:
+        doubt = "You have a setting of your own, which only `tune --set` replaces."
+    if verdict == Verdict.RECOMMENDED and doubt:
         verdict = Verdict.OFFERED
-        reason += " You have a setting of your own, which only `tune --set` replaces."
-    main = review.evidence.levers[name].main
-    if main and verdict != Verdict.SET and main.id in settings.left_out:
-        return Offer(proposal.value, Verdict.NOT_WORTH_IT, settings.left_out[main.id])
-    if source := settings.outranked.get(name):
-        verdict, reason = Verdict.OVERRIDDEN, f"It is set, but {source} overrides it."
-    if not proposal.effect:
-        return Offer(proposal.value, verdict, reason)
-    saving, beyond = _savings(review, {name: proposal})
-    if verdict == Verdict.OFFERED and beyond.high <= 0:
+    if verdict == Verdict.OFFERED and beyond and beyond.high <= 0 and not proposal.doubt:
         verdict = Verdict.NOT_WORTH_IT
-    beyond = NOTHING if verdict == Verdict.SET else beyond
-    return Offer(proposal.value, verdict, reason, saving, beyond)
+    return Offer(value, verdict, f"{reason} {doubt}".strip(), saving, beyond, doubt)
 
 
-def _verdict(review: Review, proposal: Proposal) -> tuple[Verdict, str]:
+def _verdict(review: Review, proposal: Proposal, alone: Saving) -> tuple[Verdict, str]:
+    """A lever must pay beside those chosen before it, and must not lose `alone`."""
     gain, finding = proposal.gain, proposal.finding
     if proposal.policy == Policy.ALWAYS:
         return Verdict.RECOMMENDED, finding
-    if proposal.policy == Policy.NEEDLESS:
-        return Verdict.SET, finding
     if proposal.policy == Policy.OFFER or gain is None:
         return Verdict.OFFERED, finding
-    if review.is_worth_it(gain):
-        low = percent(gain.low / review.bill, 0)
+    least = WORTH_IT if proposal.policy == Policy.IF_WORTH_IT else 0
+    if gain.low > least * review.bill and alone.low >= 0:
+        low = percent(gain.low / review.bill, 0 if least else 1)
         return Verdict.RECOMMENDED, f"{finding} Even the low figure saves {low} of the bill."
-    why = f": the low figure is under {percent(WORTH_IT, 0)} of the bill" * (gain.middle > 0)
+    why = (
+        f"is under {percent(least, 0)} of the bill" if least else "adds nothing to the other levers"
+    )
+    why = f": the low figure {why}" * (gain.middle > 0)
     return Verdict.NOT_WORTH_IT, f"Not worth changing{why}. {finding}"
 
 
 def _savings(review: Review, proposals: Mapping[str, Proposal]) -> tuple[Saving, Saving]:
     effects = {name: each.effect for name, each in proposals.items() if each.effect}
-    base = review.today | {name: each.present for name, each in proposals.items() if each.present}
-    return review.replays.gain(effects, {}), review.replays.gain(effects, base)
+    return review.replays.gain(effects, {}), review.replays.gain(effects, review.today)

@@ -1,13 +1,17 @@
 """What a lever's module proposes, and the review of the history that it goes by."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Iterable, Mapping
 from enum import Enum, auto
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from tokenmax.audit.causes import Causes
 from tokenmax.audit.evidence import Evidence
+from tokenmax.audit.ledger import Conversation
 from tokenmax.audit.replay import Effect, Replays, Saving
+from tokenmax.history.columns import Columns
 from tokenmax.recipes.levers import Lever
+from tokenmax.recipes.settings import Settings
 
 # Of the bill. A lever that trades something away must save this much at its low figure.
 WORTH_IT = 0.02
@@ -18,6 +22,7 @@ class Policy(Enum):
 
     ALWAYS = auto()
     IF_WORTH_IT = auto()
+    IF_IT_GAINS = auto()  # At its low figure, however little.
     OFFER = auto()
     NEEDLESS = auto()  # The user's own settings do it already.
 
@@ -28,21 +33,14 @@ class Proposal(NamedTuple):
     finding: str
     policy: Policy = Policy.OFFER
     gain: Saving | None = None  # What decides whether it is worth it.
-    present: Effect | None = None  # What the agent does in its place now, compaction aside.
+    doubt: str = ""  # Why `tune` must not set it unasked, whatever it saves.
 
 
 class Review:
-    """`longer` makes the replays of the history from its start, if the window begins later."""
-
-    def __init__(
-        self,
-        evidence: Evidence,
-        replays: Replays,
-        causes: Causes,
-        longer: Callable[[], Replays | None],
-    ) -> None:
-        self.evidence, self.replays, self.causes, self.longer = evidence, replays, causes, longer
-        self.ledger, self.settings, self.facts = replays.ledger, evidence.settings, evidence.facts
+    def __init__(self, evidence: Evidence, replays: Replays, causes: Causes, whole: Columns):
+        """`whole` is the history from its start, wherever the window begins."""
+        self.evidence, self.replays, self.causes, self.whole = evidence, replays, causes, whole
+        self.ledger, self.setup, self.facts = replays.ledger, evidence.setup, evidence.facts
         self.bill = self.ledger.cost
         self.can_replay = bool(self.ledger.conversations and self.bill)
         self.main = [each for each in self.ledger.conversations if not each.thread.is_subagent]
@@ -50,9 +48,27 @@ class Review:
         self.today: dict[str, Effect] = {}
         self.chosen: dict[str, Effect] = {}
 
+    @cached_property
+    def longer(self) -> Replays | None:
+        """Of the history from its start, if the window begins later."""
+        if len(self.whole) == len(self.ledger.requests):
+            return None
+        return Replays(self.evidence.ledger_of(self.whole), self.replays.assumptions)
+
+    @property
+    def all_conversations(self) -> list[Conversation]:
+        return (self.longer or self.replays).ledger.conversations
+
+    def uses(self, conversations: Iterable[Conversation]) -> set[tuple[Settings, str]]:
+        """The settings and models that a lever would meet: theirs, and those of a start here."""
+        host = self.setup.host
+        pairs = {(each.folder, each.model) for each in conversations}
+        pairs |= {(str(host.home), ""), (str(host.cwd), "")}
+        return {(self.setup.at(folder), model) for folder, model in pairs}
+
     def value(self, lever: Lever, asked: Any) -> Any:
         """For a lever that does not search for its best."""
-        return asked or self.settings.ours.get(lever.name) or lever.default
+        return asked or self.setup.ours.get(lever.name) or lever.default
 
     def gain(self, effects: Mapping[str, Effect], replays: Replays | None = None) -> Saving:
         """What these levers add to those chosen so far."""

@@ -24,6 +24,10 @@ class Change(msgspec.Struct, frozen=True, gc=False, cache_hash=True):
 
     limit: float = math.inf  # Compact past this context.
     undo_from: float = math.inf  # Leave out the automatic compactions that came at this or more.
+    idle_from: float = math.inf  # On an hour's cache, compact such a context in a long pause.
+    # Nothing shows whether the agent stayed open after the last request. That compaction is
+    # charged where a lever brings it about: below this context.
+    last_idle_below: float = 0
     cut: float = 0  # Tokens off the prefix.
     lifetime: int = 0  # Of the cache, in seconds.
     cap: float = math.inf  # Characters of a tool's result.
@@ -89,6 +93,8 @@ class Replays:
 
     def _cost(self, conversation: Conversation, change: Change) -> Sequence[float]:
         """Under each version of the assumptions."""
+        if change.idle_from < math.inf and not _lasts_an_hour(conversation, change):
+            change = replace(change, idle_from=math.inf, last_idle_below=0)
         if (costs := self._costs.get((conversation, change))) is None:
             turns = self._repriced(conversation, change)
             if change == UNCHANGED:
@@ -125,9 +131,11 @@ def _play(
         ]
     cut = min(change.cut * assumed.prefix_scale, conversation.prefix * MOST_OF_PREFIX)
     total = 0.0
-    if min(change.limit, change.undo_from, change.cap) < math.inf:
+    if min(change.limit, change.undo_from, change.cap, change.idle_from) < math.inf:
         reshaping = Reshaping(conversation.prefix, cut, assumed)
-        sizes = reshaping.sizes(turns, change.limit, change.undo_from, change.cap)
+        sizes = reshaping.sizes(turns, change.limit, change.undo_from, change.cap, change.idle_from)
+        if change.idle_from <= (last := sizes[-1][0] - cut) < change.last_idle_below:
+            reshaping.extra += reshaping.call(turns[-1], last, 0)
         total = reshaping.extra
     else:
         sizes = [(turn.context, turn.read) for turn in turns]
@@ -141,6 +149,10 @@ def _play(
             turn = turn.at(context)
         total += read * turn.read_price + (context - read) * turn.new_price + turn.output_cost
     return total * math.pow(assumed.side_work, change.side_work)
+
+
+def _lasts_an_hour(conversation: Conversation, change: Change) -> bool:
+    return change.lifetime == HOUR if change.lifetime else HOUR in conversation.lifetimes
 
 
 def _written_for(lifetime: int, turn: Turn) -> Turn:

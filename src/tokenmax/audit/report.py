@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from tokenmax.audit.evidence import Settings
+from tokenmax.audit.evidence import Setup
 from tokenmax.audit.findings import Findings, Question, examine
 from tokenmax.audit.reading import events_of, read_threads, transcripts
 from tokenmax.audit.tariffs import Tariffs
@@ -20,7 +20,6 @@ from tokenmax.history.locate import Transcript
 from tokenmax.history.pricing.prices import PriceList, Schedule, sources_stamp
 from tokenmax.history.projects import repositories
 from tokenmax.history.window import Window
-from tokenmax.recipes.levers import levers_of
 from tokenmax.report.formats import dollars
 from tokenmax.system.host import Host
 
@@ -95,10 +94,10 @@ def build(
     source, warnings = prices.source, prices.file_warnings
     questions, keys, found, stale = {}, {}, {}, {}
     for agent, requests in history.requests.items():
-        settings, files = Settings.of(host, agent, window.folder), transcripts(host, agent)
+        setup, files = Setup(host, agent, window.folder), transcripts(host, agent)
         projects = repositories(requests.tally("project"), host.home)
         questions[agent] = Question(
-            agent, facts[agent], requests, window, settings, chosen.get(agent, {}), projects
+            agent, facts[agent], requests, window, setup, chosen.get(agent, {}), projects
         )
         keys[agent] = _key(questions[agent], files)
         known = cache.load(_cache_file(host, agent), Remembered)
@@ -118,23 +117,21 @@ def build(
             cache.store(
                 _cache_file(host, agent), Remembered(keys[agent], tariffs.consulted, found[agent])
             )
-    unread = {question.settings.warning for question in questions.values()} - {""}
+    unread = {question.setup.warning for question in questions.values()} - {""}
     in_order = {agent: found[agent] for agent in facts}
     return Report(window, history, in_order, prices, source, [*warnings, *sorted(unread)])
 
 
 def _key(question: Question, files: Sequence[Transcript]) -> str:
     """The default window moves with the clock, so the requests in it stand for its ends."""
-    history, window, settings = question.history, question.window, question.settings
+    history, window = question.history, question.window
     before = [len(history.between(0, end)) if end else None for end in (window.since, window.until)]
     return ascii(
         (
             [file.stamp for file in files],
             (len(history), sum(history.context), sum(history.output)),  # The baseline adds to it.
             (before, window.folder, question.chosen, question.repositories),
-            (settings.in_force, settings.own, settings.outranked, sorted(settings.configured)),
-            (sorted(settings.switched_off), settings.left_out),
-            (levers_of(question.agent), sources_stamp()),
+            (question.setup.fingerprint(history), sources_stamp()),
         )
     )
 

@@ -15,6 +15,8 @@ FETCH_OUTPUT_TOKENS = 150
 MOST_REFILLED, LEAST_GAIN = 0.7, 10_000
 # A compaction comes a little before its limit, for the agent counts the results in hand too.
 NEAR_LIMIT = 0.7
+# Into a pause, when an idle agent compacts: its cache of an hour still holds.
+IDLE_SECONDS = 54 * 60
 
 
 class Reshaping:
@@ -28,7 +30,7 @@ class Reshaping:
         self.extra = 0.0
 
     def sizes(
-        self, turns: list[Turn], limit: float, undo_from: float, cap: float
+        self, turns: list[Turn], limit: float, undo_from: float, cap: float, idle_from: float
     ) -> list[tuple[float, float]]:
         """Each turn's context, and the part of it that is read from the cache."""
         prefix, assumed, sizes = self.prefix, self.assumed, []
@@ -55,10 +57,11 @@ class Reshaping:
             else:
                 offset = before = 0
             context = turn.context + offset
-            if context > trigger and before > restart + LEAST_GAIN:
+            is_idle = turn.pause > IDLE_SECONDS and before - self.cut >= idle_from
+            if (context > trigger or is_idle) and before > restart + LEAST_GAIN:
                 # The newest results stay, however large they are.
                 context = restart + max(context - before - assumed.kept, 0)
-                self._compact(turn, before, read, context)
+                self._compact(turn, before, before if is_idle else read, context)
                 read, offset = min(read, prefix * assumed.prefix_cached), context - turn.context
                 # From here on the agent keeps its own schedule, so the real ones do not come.
                 undo_from = min(undo_from, limit * NEAR_LIMIT)
@@ -68,16 +71,16 @@ class Reshaping:
     def _compact(self, turn: Turn, before: float, read: float, after: float) -> None:
         """The call finds the cache as this turn did. Reading again takes requests of its own."""
         is_hit = read > (self.prefix + before) / 2
-        self.extra += self._call(turn, before - self.cut, 0 if is_hit else before - read)
+        self.extra += self.call(turn, before - self.cut, 0 if is_hit else before - read)
         self.extra += self.assumed.extra_requests * _fetch(turn, after - self.cut)
 
     def _undo(self, turn: Turn) -> None:
         """Takes back what a real compaction cost, also where no transcript has its call."""
-        self.extra -= turn.call_cost or self._call(turn, turn.previous, 0)
+        self.extra -= turn.call_cost or self.call(turn, turn.previous, 0)
         self.extra -= self.assumed.extra_requests * _fetch(turn, turn.context)
         self.extra -= self.assumed.reread * turn.new_price
 
-    def _call(self, turn: Turn, context: float, missed: float) -> float:
+    def call(self, turn: Turn, context: float, missed: float) -> float:
         turn, missed = turn.at(context), min(missed, context)
         reading = (context - missed) * turn.read_price + missed * turn.new_price
         return reading + self.assumed.summary * turn.output_price

@@ -74,6 +74,12 @@ class Choice(NamedTuple):
         return levers_of(self.audit.agent)[self.name].given_up(self.offer.value)
 
     @property
+    def is_suggested(self) -> bool:
+        """A lever that comes with a warning is priced, but never put forward."""
+        warning = levers_of(self.audit.agent)[self.name].warning
+        return self.offer.adds >= CENT and not warning
+
+    @property
     def is_asked(self) -> bool:
         return self.name in self.audit.asked
 
@@ -152,16 +158,17 @@ def unanswered(report: Report, chosen: Mapping[str, Mapping[str, Any]]) -> Itera
             yield f"{name} has no figure: there are no requests of {' or '.join(owners)} to replay."
 
 
-def causes(audits: list[Findings]) -> list[tuple[str, float]]:
-    """Titles and dollars, the dearest first."""
-    sums = {CAUSE_TITLES[cause]: sum(audit.by_cause[cause] for audit in audits) for cause in CAUSES}
+def causes(audits: list[Findings], *, in_tokens: bool = False) -> list[tuple[str, float]]:
+    """Titles and dollars, or tokens, the largest first."""
+    splits = [audit.tokens_by_cause if in_tokens else audit.by_cause for audit in audits]
+    sums = {CAUSE_TITLES[cause]: sum(split[cause] for split in splits) for cause in CAUSES}
     return sorted((pair for pair in sums.items() if pair[1] > 1e-9), key=lambda pair: -pair[1])
 
 
 def choices(audits: list[Findings]) -> list[Choice]:
     """Those that the user asked about, then those that would add most."""
     found = (Choice(audit, name, offer) for audit in audits for name, offer in audit.levers.items())
-    return sorted(found, key=lambda each: (not each.is_asked, -each.offer.adds))
+    return sorted(found, key=lambda it: (not it.is_asked, not it.is_suggested, -it.offer.adds))
 
 
 def together(audits: list[Findings]) -> str:
@@ -187,22 +194,19 @@ def already_saved(audits: list[Findings]) -> str:
 
 
 def troubles(audits: list[Findings]) -> Iterator[tuple[str, str]]:
-    """For each lever that is not obeyed, or has cost money, a sentence and the command to run."""
+    """For each lever that is not obeyed or does harm, a sentence, and a command if one helps."""
     for audit in audits:
         for name, outcome in audit.in_force.items():
+            what, undo = setting(name, outcome.value), f"tokenmax tune {audit.agent} --unset {name}"
+            if outcome.project:
+                undo = f"cd {shlex.quote(outcome.project)} && {undo} --scope project"
             if outcome.is_ignored:
-                yield (
-                    f"{setting(name, outcome.value)} has no effect on {audit.title}. "
-                    f"{outcome.reason}",
-                    "tokenmax doctor --live",
-                )
-            if outcome.saving and outcome.is_loss:
-                scope = " --scope project" * bool(outcome.project)
-                yield (
-                    f"{setting(name, outcome.value)} has cost {money(-outcome.saving.middle)} more "
-                    f"than it saved on {audit.title}.",
-                    f"tokenmax tune {audit.agent} --unset {name}{scope}",
-                )
+                yield f"{what} has no effect on {audit.title}. {outcome.reason}", ""
+            elif outcome.harm:
+                yield f"{what} is in the way on {audit.title}. {outcome.harm}", undo
+            elif outcome.saving and outcome.is_loss:
+                loss = money(-outcome.saving.middle)
+                yield f"{what} has cost {loss} more than it saved on {audit.title}.", undo
 
 
 def in_force_summaries(report: Report) -> Iterator[str]:
@@ -229,10 +233,11 @@ def next_command(report: Report, since: str | None, *, has_own_prices: bool) -> 
     if not audits:
         named = ["--cli"] * (len(report.agents) > 1) + [",".join(report.agents)]
         return _wider_audit(report, [] if is_all else named)
-    if trouble := next(troubles(audits), None):
-        return trouble[1]
+    if undo := next((command for _, command in troubles(audits) if command), None):
+        return undo
     ranked = choices(audits)
     asked = [each for each in ranked if each.is_asked and each.offer.adds > 0]
+    asked = [each for each in asked if not each.offer.doubt]
     due: dict[str, list[str]] = {}
     for each in (each for each in ranked if each in asked or each.offer.recommended):
         spelled = levers_of(each.audit.agent)[each.name].spelled(each.offer.value)

@@ -32,6 +32,10 @@ def basis(advice: "Mapping[str, Advice]", values: Values, scope: str) -> Iterato
         if offer.recommended and name not in values[agent]
     ):
         yield f"In a {scope}, {name} is set only if you name it: --set {name}."
+    for agent, found in advice.items():
+        for name, offer in found.levers.items():
+            if offer.doubt:
+                yield f"{name} on {recipe(agent).title} is {offer.verdict}. {offer.doubt}"
 
 
 def changes(
@@ -64,16 +68,12 @@ def _change(plan: Plan, site: Site, name: str, advice: "Advice | None") -> Itera
 
 
 def _saving(advice: "Advice", name: str) -> str:
-    from tokenmax.audit.wording import money
+    from tokenmax.audit.wording import money, ranged
 
     offer = advice.levers[name]
-    if offer.beyond_default_usd is None:
+    if not offer.beyond:
         return offer.reason
-    low, high = (
-        money(end or 0) for end in (offer.beyond_default_low_usd, offer.beyond_default_high_usd)
-    )
-    span = f" ({low} to {high})" if low != high else ""
-    return f"About {money(offer.beyond_default_usd)}{span} of the {money(advice.cost_usd)} spent"
+    return f"About {ranged(offer.beyond)} of the {money(advice.cost_usd)} spent"
 
 
 def listing(host: Host, agents: Sequence[str], scope: str) -> dict[str, dict[str, Any]]:

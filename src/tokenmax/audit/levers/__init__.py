@@ -33,6 +33,8 @@ class LeverReplay(NamedTuple):
     without: Callable[[Period], Effect | str] = lambda period: "No replay can price it."
     # What shows that the agent ignores the lever, if anything does.
     disobeyed: Callable[[Period], str] = lambda period: ""
+    # What shows that it gets in the way of the work.
+    harm: Callable[[Period], str] = lambda period: ""
     # For a lever that people come for: the summary's answer when it is not worth changing.
     declined: str = ""
 

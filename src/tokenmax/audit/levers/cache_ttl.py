@@ -9,34 +9,44 @@ from tokenmax.audit.ledger import FIVE_MINUTES, HOUR, Conversation
 from tokenmax.audit.proposals import Policy, Proposal, Review
 from tokenmax.audit.replay import Change, Effect
 from tokenmax.recipes.levers import Lever
+from tokenmax.recipes.settings import Cache, Settings
 from tokenmax.report.formats import dollars, plural
 
+NAME = "cache-ttl"
 LIFETIMES = {"5m": FIVE_MINUTES, "1h": HOUR}
 RECENT_CONVERSATIONS = 5
-# Fewer requests than these say nothing of how a person pauses.
+# Fewer requests than these say nothing of how a person works and pauses.
 ENOUGH_FOR_A_HABIT = 10
+OVERAGE = "On a subscription, a pinned 1h stays in paid overage, where the default is 5m."
+NEVER_SHORTER = (
+    "`tune` never shortens a cache. If nobody set the hour, it is a subscription's, "
+    "where five minutes may save you nothing."
+)
+
+
+def today(review: Review) -> Effect:
+    return _set_to(review)
 
 
 def propose(review: Review, lever: Lever, asked: str | None) -> Proposal:
-    writing = [each for each in review.main if each.lifetimes]  # In the order of their ends.
-    if not writing:
+    if not (telling := _telling(review)):
         return Proposal(asked or lever.default, None, "No request wrote to the cache.")
-    present = review.settings.now(lever.name)
-    if present not in lever.choices:
-        recent = [HOUR in each.lifetimes for each in writing[-RECENT_CONVERSATIONS:]]
-        present = "1h" if 2 * sum(recent) >= len(recent) else "5m"
+    now = _answer(review.setup.at(telling[-1].folder), telling[-1].model)
+    if not now.seconds and now.chosen:
+        return Proposal(asked or lever.default, None, f"{now.chosen.source} turns the cache off.")
+    present = "1h" if (now.seconds if now.chosen else _habit(review)) == HOUR else "5m"
     value = asked or next(choice for choice in lever.choices if choice != present)
-    now, effect = _lasting(present), _lasting(value)
-    base = review.today | review.chosen | {lever.name: now}
-    gain = review.replays.gain({lever.name: effect}, base)
-    if not asked and review.settings.now(lever.name) == present and not review.is_worth_it(gain):
-        value, effect = present, now
+    gain = review.gain({NAME: (effect := _set_to(review, value))})
+    if not asked and review.setup.now(NAME) == present and not review.is_worth_it(gain):
+        value, effect = present, review.today[NAME]
     turns = (turn for each in review.main for turn in each.turns if turn.passes)
     pauses = plural(sum(FIVE_MINUTES < turn.pause <= HOUR for turn in turns), "pause")
     finding = f"Your cache lasts {present}, and {pauses} took 5 to 60 minutes."
-    if review.is_worth_it(gain) and (doubt := _doubt(review, {lever.name: effect}, base)):
-        return Proposal(value, effect, f"{finding} {doubt}", present=now)
-    return Proposal(value, effect, finding, Policy.IF_WORTH_IT, gain, now)
+    finding += f" {OVERAGE}" * (value == "1h")
+    doubt = _refusal(review, value)
+    if review.is_worth_it(gain):
+        doubt = doubt or _doubt(review, effect) or NEVER_SHORTER * (value == "5m")
+    return Proposal(value, effect, finding, Policy.IF_WORTH_IT, gain, doubt)
 
 
 def without(period: Period) -> Effect:
@@ -44,25 +54,70 @@ def without(period: Period) -> Effect:
     earlier = period.earlier
     hour, short = sum(earlier.cache_write_1h[-200:]), sum(earlier.cache_write_5m[-200:])
     is_hour = hour > short if hour or short else period.lever.value != "1h"
-    return _lasting("1h" if is_hour else "5m")
+    return lambda each, change: _lasting(each, change, HOUR if is_hour else FIVE_MINUTES)
 
 
-def _doubt(review: Review, effects: dict[str, Effect], base: dict[str, Effect]) -> str:
+def _telling(review: Review) -> list[Conversation]:
+    """The newest that show the user's login. A script or a one-line run may use another."""
+    writing = [each for each in review.main if each.lifetimes]  # In the order of their ends.
+    real = [each for each in writing if len(each.turns) >= ENOUGH_FOR_A_HABIT] or writing
+    return ([each for each in real if not each.thread.is_headless] or real)[-RECENT_CONVERSATIONS:]
+
+
+def _habit(review: Review) -> int:
+    """The lifetime that the login gives. 0 where the history is mixed."""
+    unset = _answer(review.setup.everywhere, "", None)
+    if unset.seconds == HOUR and not unset.chosen:
+        return HOUR
+    hours = [HOUR in each.lifetimes for each in _telling(review)]
+    if not any(hours):
+        return FIVE_MINUTES
+    return HOUR if hours[-1] or 2 * sum(hours) >= len(hours) else 0
+
+
+def _refusal(review: Review, value: str) -> str:
+    """The setting holds for every model, so one that may not take it is enough."""
+    refusals = []
+    for settings, model in review.uses(review.main):
+        answer = _answer(settings, model, value)
+        if value not in answer.offered:
+            name = model or settings.model()
+            refusals.append(f"Your provider has no cache of {value} for {name}, and may refuse it.")
+        elif answer.doubt and value == "1h":
+            refusals.append(f"The provider is not known: {answer.doubt}.")
+    return min(refusals, default="")
+
+
+def _doubt(review: Review, effect: Effect) -> str:
     """The wrong lifetime costs more than the right one saves, so a few days do not decide."""
     if sum(len(each.turns) for each in review.main) < ENOUGH_FOR_A_HABIT:
         return "That is too few requests to go by."
-    if (longer := review.longer()) and (loss := -longer.gain(effects, base).middle) > 0:
+    if review.longer and (loss := -review.gain({NAME: effect}, review.longer).middle) > 0:
         return f"Over all of your history, this would have cost {dollars(loss)}."
     return ""
 
 
 @cache
-def _lasting(value: str) -> Effect:
-    lifetime = LIFETIMES[value]
+def _answer(settings: Settings, model: str, *value: str | None) -> Cache:
+    """As things are, or with that value of the lever."""
+    return (settings.with_lever(NAME, *value) if value else settings).cache(model)
+
+
+def _set_to(review: Review, *value: str) -> Effect:
+    habit = _habit(review)
+    offered = {seconds: name for name, seconds in LIFETIMES.items()}
 
     def effect(conversation: Conversation, change: Change) -> Change:
-        if conversation.thread.is_subagent or conversation.lifetimes <= {lifetime}:
-            return change
-        return replace(change, lifetime=lifetime)
+        answer = _answer(review.setup.at(conversation.folder), conversation.model, *value)
+        usual = 0 if conversation.thread.is_headless else habit
+        lifetime = answer.seconds if answer.chosen else usual
+        is_taken = offered.get(lifetime) in answer.offered
+        return _lasting(conversation, change, lifetime) if is_taken else change
 
     return effect
+
+
+def _lasting(conversation: Conversation, change: Change, lifetime: int) -> Change:
+    if conversation.thread.is_subagent or conversation.lifetimes <= {lifetime}:
+        return change
+    return replace(change, lifetime=lifetime)

@@ -13,27 +13,27 @@ from tokenmax.report.formats import compact
 
 
 def propose(review: Review, lever: Lever, asked: Any) -> Proposal:
-    used, settings = review.evidence.used, review.settings
+    used, setup = review.evidence.used, review.setup
     keep = [
         name
         for name, feature in lever.features.items()
-        if name in settings.configured
+        if name in setup.configured
         or name in kept(review.value(lever, asked))
         or used["tools"].intersection(feature.tools)
         or used["skills"].intersection(feature.skills)
     ]
-    value = settings.ours.get(lever.name) or ({"keep": sorted(keep)} if keep else True)
+    value = setup.ours.get(lever.name) or ({"keep": sorted(keep)} if keep else True)
     if not (features := lever.dropped(value)):
         return Proposal(value, None, "You use all that it would drop.")
-    gone = () if lever.name in settings.ours else settings.switched_off
+    gone = () if lever.name in setup.ours else setup.switched_off
     if not (dropped := [it for name, it in features.items() if name not in gone]):
         return Proposal(value, None, "Your own settings drop all that.", Policy.NEEDLESS)
-    dropped = [it for it in dropped if it.sets[0].id not in settings.left_out]
+    dropped = [it for it in dropped if it.sets[0].id not in setup.left_out]
     tokens = sum(feature.bytes for feature in dropped) / review.facts.bytes_per_token
     finding = f"Takes about {compact(round(tokens, -2))} tokens off every request."
     if keep:
         finding += f" Keeps what you use: {', '.join(keep)}."
-    since = settings.since(lever.name)
+    since = setup.since(lever.name)
     effect = shrink_prefix(review.facts, lambda each: _offered_bytes(dropped, each), since)
     return Proposal(value, effect, finding, Policy.ALWAYS)
 
@@ -42,7 +42,7 @@ propose_blind = propose
 
 
 def without(period: Period) -> Effect:
-    dropped = period.evidence.levers[period.lever.name].dropped(period.lever.value).values()
+    dropped = period.evidence.setup.levers[period.lever.name].dropped(period.lever.value).values()
 
     def withheld(conversation: Conversation) -> int:
         """Leaves out a feature whose tools, the transcript shows, were sent all the same."""

@@ -48,7 +48,7 @@ def _quiet(evidence: Evidence, value: Any) -> set[str]:
     """Those named, else the user's unused ones: no plugin's, with a colon, and no built-in."""
     if value is not True:
         return set(value)
-    features = (each for lever in evidence.levers.values() for each in lever.features.values())
+    features = (it for lever in evidence.setup.levers.values() for it in lever.features.values())
     built_in = {name for feature in features for name in feature.skills}
     offered = {name for thread in evidence.threads for name in thread.offered.get("skills", ())}
     return {name for name in offered - built_in - evidence.used["skills"] if ":" not in name}

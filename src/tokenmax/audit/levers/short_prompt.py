@@ -9,7 +9,7 @@ from tokenmax.report.formats import plural
 
 
 def propose(review: Review, lever: Lever, asked: bool | None) -> Proposal:
-    size, since = review.facts.long_prompt_bytes, review.settings.since(lever.name)
+    size, since = review.facts.long_prompt_bytes, review.setup.since(lever.name)
     older = sum(bool(size(each.model)) for each in review.main)
     finding = f"{plural(older, 'conversation')} had the long prompt."
     finding += f" {lever.warning}" * bool(older)

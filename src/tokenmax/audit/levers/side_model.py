@@ -1,55 +1,80 @@
 """side-model: the model that subagents run on."""
 
 import math
+from collections import Counter
 from collections.abc import Callable
+from operator import mul
 
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from tokenmax.audit.evidence import Period
 from tokenmax.audit.ledger import Conversation
 from tokenmax.audit.proposals import Proposal, Review
 from tokenmax.audit.replay import Change, Effect
-from tokenmax.audit.tariffs import Tariff, Tariffs
+from tokenmax.audit.tariffs import Tariff
+from tokenmax.history.pricing.rates import Rates
 from tokenmax.recipes.levers import Lever
 from tokenmax.report.formats import dollars
 
 
+def today(review: Review) -> Effect:
+    value = review.setup.now("side-model")
+    return _on_model(review, value if isinstance(value, str) else "")
+
+
 def propose(review: Review, lever: Lever, asked: str | None) -> Proposal:
-    value, tariffs, main = review.value(lever, asked), review.evidence.tariffs, review.main
+    value, main = review.value(lever, asked), review.main
     model = review.facts.side_models.get(value, value)
-    if not tariffs.at(model, "", math.inf).ladder:
+    if not review.evidence.tariffs.at(model, "", math.inf).ladder:
         return Proposal(value, None, f"There is no price for {model}.")
     if main == review.ledger.conversations and any(each.thread.delegations for each in main):
         return Proposal(value, None, "Your subagents' transcripts are gone.")
     finding = f"Subagents and side requests cost {dollars(review.causes.dollars['subagents'])}."
-    return Proposal(value, _delegate(tariffs, lambda _: model, to_cheaper=True), finding)
+    return Proposal(value, _on_model(review, value), finding)
 
 
 def without(period: Period) -> Effect:
-    main = (each for each in period.ledger.conversations if not each.thread.is_subagent)
-    parents = {each.session: each.model for each in main}
-    tariffs = period.evidence.tariffs
-    return _delegate(tariffs, lambda each: parents.get(each.session), to_cheaper=False)
+    """Subagents go back to the mix of models that they had before, or to their parent's."""
+    evidence, parents = period.evidence, _parents(period.ledger.conversations)
+    earlier = evidence.ledger_of(period.earlier).conversations
+    inherited, mix = _parents(earlier), Counter[str]()  # "" stands for the parent's model.
+    for each in (each for each in earlier if each.thread.is_subagent):
+        name = "" if each.model == inherited.get(each.session) else each.model
+        mix[name] += round(sum(turn.context for turn in each.turns))
+
+    def blend(conversation: Conversation) -> Tariff:
+        parent, time = parents.get(conversation.session, conversation.model), conversation.start
+        shares = {name: tokens / mix.total() for name, tokens in (+mix).items()} or {"": 1}
+        tariffs = [evidence.tariffs.at(name or parent, "", time) for name in shares]
+        prices = zip(*(astuple(it.rates(0)[0])[:5] for it in tariffs), strict=True)
+        rates = Rates(*(sum(map(mul, each, shares.values())) for each in prices))
+        return Tariff(parent, "", time, (rates,))
+
+    return _delegate(blend)
 
 
-def _delegate(
-    tariffs: Tariffs, model_for: Callable[[Conversation], str | None], *, to_cheaper: bool
-) -> Effect:
-    """Moves subagents to the model that `model_for` gives, where that is cheaper, or dearer."""
+def _parents(conversations: list[Conversation]) -> dict[str, str]:
+    return {each.session: each.model for each in conversations if not each.thread.is_subagent}
+
+
+def _on_model(review: Review, value: str) -> Effect:
+    if not (model := review.facts.side_models.get(value, value)):
+        return lambda conversation, change: change
+    tariffs = review.evidence.tariffs
+    return _delegate(lambda each: tariffs.at(model, "", each.turns[-1].step.time))
+
+
+def _delegate(tariff_for: Callable[[Conversation], Tariff]) -> Effect:
+    """The lever overrules a subagent's own model, so one that was cheaper gets dearer."""
 
     def effect(conversation: Conversation, change: Change) -> Change:
-        if not conversation.thread.is_subagent or not (model := model_for(conversation)):
+        if not conversation.thread.is_subagent:
             return change
-        time = conversation.turns[-1].step.time
-        old, new = (
-            tariffs.at(name, "", time).rates(0)[0].output for name in (conversation.model, model)
-        )
-        if not old or not new or new == old or (new < old) != to_cheaper:
+        tariff = tariff_for(conversation)
+        old = max(each.rates(0)[0].output for each in conversation.tariffs)
+        if not old or not (new := tariff.rates(0)[0].output) or new == old:
             return change
-
-        def other(tariff: Tariff) -> Tariff:
-            return tariffs.at(model, "", time)
-
-        return replace(change, tariffs=(*change.tariffs, other), side_work=1 if to_cheaper else -1)
+        moved = (*change.tariffs, lambda _: tariff)
+        return replace(change, tariffs=moved, side_work=1 if new < old else -1)
 
     return effect

@@ -27,6 +27,7 @@ def as_json(report: Report, next_command: str | None) -> Json:
         "total": {
             "requests": sum(each.requests for each in report.active),
             "cost_usd": report.cost,
+            "shortfall_usd": sum(each.shortfall for each in report.active),
         },
         "agents": {agent: _agent(audit) for agent, audit in report.agents.items()},
         "prices": {"source": report.price_source},
@@ -46,12 +47,14 @@ def _agent(audit: Findings) -> Json:
         "requests": audit.requests,
         "conversations": spending.conversations,
         "cost_usd": None if audit.is_unpriced else audit.cost,
+        "shortfall_usd": audit.shortfall,
         "estimated_usd": audit.estimated,
         "estimated_models": [model for model, other in audit.stand_ins.items() if other],
         "unpriced_models": [model for model, other in audit.stand_ins.items() if not other],
         "replayed_usd": audit.replayed,
         "by_kind": audit.by_kind,
         "by_cause": audit.by_cause,
+        "tokens_by_cause": audit.tokens_by_cause or None,
         "thinking_usd": audit.thinking,
         "cache_misses": audit.misses,
         "long_context": {

@@ -2,7 +2,7 @@
 
 import sys
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from tokenmax.audit import wording
 from tokenmax.audit.findings import Findings
@@ -11,7 +11,7 @@ from tokenmax.audit.offers import Verdict
 from tokenmax.audit.report import Report
 from tokenmax.audit.wording import Choice, money
 from tokenmax.history.window import Window
-from tokenmax.report.formats import dollars, percent, plural
+from tokenmax.report.formats import compact, dollars, percent, plural
 from tokenmax.report.tables import Table
 
 COLUMNS, ROWS = 80, 24
@@ -26,8 +26,12 @@ def summary(report: Report) -> list[Line]:
         lines = [*wording.absences(report), *wording.in_force_summaries(report)]
         return [(line, None) for line in lines]
     extent = wording.extent(audits, report.window)
-    if all(each.is_unpriced for each in audits):
-        return _wrapped(f"{extent}, and none has a price.")
+    if audits[0].tokens_by_cause:
+        how_many = "none has a" if audits[0].is_unpriced else "most have no"
+        extent = wording.extent(audits[:1], report.window)
+        top = _wrapped(f"{audits[0].title}: {extent}, and {how_many} price. In tokens:", "bold")
+        bars = _bars(wording.causes(audits[:1], in_tokens=True), ROWS, compact)
+        return [*top, BLANK, *bars, BLANK, *(_advice(report) if report.cost else [])]
     whose, split = f"{audits[0].title}: ", ""
     if len(audits) > 1:
         whose, split = "", ", ".join(f"{it.title} {dollars(it.cost)}" for it in audits) + ". "
@@ -36,7 +40,7 @@ def summary(report: Report) -> list[Line]:
     bottom = [BLANK, *_advice(report)]
     bottom += _wrapped(wording.INFERRED, "dim") + _wrapped(wording.SUBSCRIPTION, "dim")
     room = max(ROWS - len(top) - len(bottom) - 1, FEWEST_BARS)
-    return top + _bars(wording.causes(audits), room) + bottom
+    return top + _bars(wording.causes(audits), room, money) + bottom
 
 
 def details(audit: Findings, window: Window) -> Iterator[Line | Table]:
@@ -51,7 +55,9 @@ def details(audit: Findings, window: Window) -> Iterator[Line | Table]:
     yield BLANK
 
 
-def _bars(causes: list[tuple[str, float]], room: int) -> list[Line]:
+def _bars(
+    causes: list[tuple[str, float]], room: int, spelled: Callable[[float], str]
+) -> list[Line]:
     total = sum(cost for _, cost in causes)
     shown = [(title, cost) for title, cost in causes if cost >= SMALLEST_BAR * total]
     if len(shown) + (shown != causes) > room:
@@ -61,7 +67,7 @@ def _bars(causes: list[tuple[str, float]], room: int) -> list[Line]:
     if rest := [cost for _, cost in causes[len(shown) :]]:
         rows.append((f"{plural(len(rest), 'smaller cause')} (see --details)", "", sum(rest)))
     return [
-        (f"{title:33}{bar:{BAR}} {money(cost):>9} {percent(cost / total, 0):>4}", None)
+        (f"{title:33}{bar:{BAR}} {spelled(cost):>9} {percent(cost / total, 0):>4}", None)
         for title, bar, cost in rows
     ]
 
@@ -70,7 +76,7 @@ def _advice(report: Report) -> list[Line]:
     audits = report.active
     ranked, is_several = wording.choices(audits), len(audits) > 1
     asked = [each for each in ranked if each.is_asked]
-    saving = [each for each in ranked if each.offer.adds >= wording.CENT and not each.is_asked]
+    saving = [each for each in ranked if each.is_suggested and not each.is_asked]
     best = asked + saving[: max(BEST_LEVERS - len(asked), 0)]
     lines = _wrapped(wording.together(audits), "bold") + _wrapped(wording.already_saved(audits))
     for choice in best:
@@ -79,15 +85,21 @@ def _advice(report: Report) -> list[Line]:
     if offered and not asked and not any(each.together.recommended for each in audits):
         lines += _wrapped("To set one of your choice: tokenmax tune AGENT --set NAME")
     for name, offer in audits[0].levers.items():
-        is_untold = offer.verdict == Verdict.NOT_WORTH_IT and all(it.name != name for it in best)
-        if is_untold and (answer := replay_of(name).declined):
-            lines += _wrapped(f"{answer}{f' on {audits[0].title}' * is_several}.")
+        where, answer = f" on {audits[0].title}" * is_several, replay_of(name).declined
+        if not answer or any(each.name == name for each in best):
+            continue
+        if offer.doubt:
+            lines += _wrapped(f"{name}{where}: {offer.verdict}. {offer.doubt}", hang="  ")
+        elif offer.verdict == Verdict.NOT_WORTH_IT:
+            lines += _wrapped(f"{answer}{where}.")
     for text in wording.in_force_summaries(report):
         lines += _wrapped(text)
-    for place, (sentence, command) in enumerate(wording.troubles(audits)):
-        lines += _wrapped(sentence, "yellow")
-        # The first command is the report's last line.
-        lines += [(f"  {command}", None)] * bool(place)
+    troubles = list(wording.troubles(audits))
+    first = next((command for _, command in troubles if command), "")  # It ends the report.
+    for sentence, command in troubles:
+        lines += _wrapped(sentence, "yellow") + [(f"  {command}", None)] * (
+            command not in ("", first)
+        )
     return lines
 
 
@@ -101,6 +113,8 @@ def _lever(choice: Choice, *, with_agent: bool = False, with_reason: bool = Fals
     is_puzzling = offer.verdict == Verdict.NOT_WORTH_IT and offer.adds > 0
     if with_reason or is_puzzling or not offer.saving or offer.verdict == Verdict.OVERRIDDEN:
         lines += _wrapped(f"  {offer.reason}", hang="  ")
+    elif offer.doubt:
+        lines += _wrapped(f"  {offer.doubt}", hang="  ")
     return lines + _wrapped(f"  Gives up: {choice.gives_up}", "dim", hang="  ")
 
 

@@ -1,0 +1,63 @@
+"""idle-compact: the smallest context that the agent compacts just before an hour's cache ends."""
+
+import math
+from functools import cache
+
+from msgspec.structs import replace
+
+from tokenmax.audit.evidence import Period
+from tokenmax.audit.ledger import Conversation
+from tokenmax.audit.proposals import Policy, Proposal, Review
+from tokenmax.audit.replay import Change, Effect
+from tokenmax.audit.reshape import IDLE_SECONDS
+from tokenmax.recipes.levers import Lever
+from tokenmax.recipes.settings import Settings
+from tokenmax.report.formats import compact, plural
+
+NAME = "idle-compact"
+# The lever that keeps contexts below the usual minimum, and so switches idle compaction off.
+LIMIT = "compact-at"
+
+
+def today(review: Review) -> Effect:
+    at = review.setup.at
+    return lambda each, change: _idle(each, change, _least(at(each.folder)))
+
+
+def propose(review: Review, lever: Lever, asked: int | None) -> Proposal:
+    value = review.value(lever, asked)
+
+    def effect(conversation: Conversation, change: Change) -> Change:
+        settings = review.setup.at(conversation.folder)
+        least, now = _least(settings, value), _least(settings)
+        return _idle(conversation, change, least, charged_below=now if least < now else 0)
+
+    turns = (turn for each in review.main for turn in each.turns if turn.passes)
+    pauses = sum(turn.pause > IDLE_SECONDS and turn.previous >= value for turn in turns)
+    finding = f"{plural(pauses, 'long pause')} came at {compact(value)} tokens or more."
+    if LIMIT not in review.chosen and LIMIT not in review.setup.ours:
+        return Proposal(value, effect, f"{finding} `tune` sets it only with {LIMIT}.")
+    return Proposal(value, effect, finding, Policy.IF_IT_GAINS, review.gain({NAME: effect}))
+
+
+def as_it_is(period: Period) -> Effect:
+    return lambda each, change: _idle(each, change, _least(period.settings(each)))
+
+
+def without(period: Period) -> str:
+    return "The transcripts do not tell its compactions from the agent's other ones."
+
+
+@cache
+def _least(settings: Settings, *value: int) -> float:
+    """As things are, or with that value of the lever."""
+    idle = (settings.with_lever(NAME, *value) if value else settings).idle_compaction()
+    return idle.least_tokens if idle and idle.is_on else math.inf
+
+
+def _idle(each: Conversation, change: Change, least: float, charged_below: float = 0) -> Change:
+    """Only a conversation that a person attends lies idle."""
+    is_in_reach = each.peak >= least or change.undo_from < math.inf
+    if each.thread.is_subagent or each.thread.is_headless or not is_in_reach:
+        return change
+    return replace(change, idle_from=least, last_idle_below=charged_below)
