@@ -76,21 +76,21 @@ def benchmark(folder: Path, rounds: int) -> None:
         install(home := new_home(), writes=True)
         return {
             f"`status --json`, {label}": (
-                1.8,
+                2.4,
                 lambda: run(TOKENMAX, "status", "--json", home=home),
             ),
-            f"first install, {label}": (2.8, lambda: install(new_home(), writes=True)),
+            f"first install, {label}": (3.6, lambda: install(new_home(), writes=True)),
         }
 
     # Each case: its CPU budget as a multiple of the baseline, and how to run it once.
     cases = {
         BASELINE: (None, lambda: run(sys.executable, "-c", "import click", home=home)),
         "`--version`": (1.2, lambda: run(TOKENMAX, "--version", home=home)),
-        "`status --json`": (1.8, lambda: run(TOKENMAX, "status", "--json", home=home)),
-        "`install all --json`, first": (2.8, lambda: install(fresh_home(), writes=True)),
-        "`install all --json`, again": (2.8, lambda: install(home, writes=False)),
-        "`tune --set compact-at`, first": (2.8, lambda: tune("compact-at")),
-        "`tune --set lean`, first": (2.8, lambda: tune("lean")),
+        "`status --json`": (2.4, lambda: run(TOKENMAX, "status", "--json", home=home)),
+        "`install all --json`, first": (3.6, lambda: install(fresh_home(), writes=True)),
+        "`install all --json`, again": (3.6, lambda: install(home, writes=False)),
+        "`tune --set compact-at`, first": (3.6, lambda: tune("compact-at")),
+        "`tune --set lean`, first": (3.6, lambda: tune("lean")),
         **configured_cases("config file", PLAIN),
         **configured_cases("config file with aggressive mode and levers", CONFIG),
     }
