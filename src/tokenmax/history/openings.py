@@ -3,6 +3,7 @@
 import heapq
 import json
 import re
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -10,10 +11,15 @@ from tokenmax.history.locate import Search, Source
 from tokenmax.system.host import Host
 
 MOST_TRANSCRIPTS, START_BYTES = 2000, 64 * 1024
+RECENT_SECONDS = 30 * 86400
 
 
 def newest(agent: str, host: Host) -> list[Source]:
     return heapq.nlargest(MOST_TRANSCRIPTS, Search(agent, host).sources, lambda it: it.modified)
+
+
+def recent(agent: str, host: Host) -> list[Source]:
+    return [it for it in newest(agent, host) if it.modified > time.time() - RECENT_SECONDS]
 
 
 def projects(agent: str, host: Host) -> list[str]:

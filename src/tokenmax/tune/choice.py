@@ -1,12 +1,11 @@
 """The levers that a run of `tune` asks for: those that the user names, or the audit's."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from tokenmax.engine.plan import sites
 from tokenmax.engine.plan.draft import Draft
 from tokenmax.engine.plan.lever_values import missing_names, other_owner
-from tokenmax.engine.state.manifest import NOTHING
 from tokenmax.errors import UserError
 from tokenmax.recipes.levers import Lever, find, levers_of, parse_choices
 from tokenmax.recipes.roots import is_present
@@ -56,9 +55,7 @@ def _recommended(draft: Draft, agent: str, scope: str, advice: "Advice") -> dict
     if scope == "project":  # one person's history does not show which features a team uses
         return {name: value for name, value in values.items() if name not in of_features}
     # Asked for again, such a lever gives back what the user has since begun to use.
-    held: Mapping[str, Any] = draft.installations.get(
-        sites.locate(draft, agent, scope), NOTHING
-    ).levers
+    held = draft.installation(sites.locate(draft, agent, scope)).levers
     return {name: held[name] for name in of_features.intersection(held)} | values
 
 

@@ -75,9 +75,9 @@ def test_an_older_claude_code_gets_only_what_it_knows(machine):
         "warnings"
     ]
 
-    assert settings(machine, CLAUDE)["permissions"] == {"deny": ["ScheduleWakeup"]}
+    assert settings(machine, CLAUDE)["permissions"] == {"deny": ["ListAgents", "ScheduleWakeup"]}
     assert list(levers(machine, "claude")) == ["lean"]
-    for name in ("cache-ttl", "effort"):
+    for name in ("promptCacheTtl", "maxEffortLevel"):
         assert any(f"2.1.190 ignores {name}" in it for it in warnings)
 
 
@@ -86,3 +86,28 @@ def test_a_harmless_key_needs_no_known_release(machine):
     machine.write(CLAUDE, "{}")
     assert machine.json("tune", "claude", "--set=effort")["warnings"] == []
     assert settings(machine, CLAUDE) == {"maxEffortLevel": "low"}
+
+
+@pytest.mark.parametrize(("days_ago", "is_written"), [(2, False), (200, True)])
+def test_without_its_program_only_a_recent_conversation_shows_an_older_release(
+    machine, days_ago, is_written
+):
+    machine.remove_program("claude")
+    when = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() - days_ago * make.DAY))
+    line = {"type": "user", "timestamp": when, "version": "2.1.100"}
+    make.write(machine.home / ".claude/projects/shop/a.jsonl", [line])
+    machine.run("tune", "claude", "--set=cache-ttl")
+    assert (machine.home / CLAUDE).exists() == is_written
+
+
+def test_the_next_tune_takes_out_a_rule_that_this_release_warns_of(machine):
+    machine.run("tune", "claude")
+    machine.add_script("claude", "echo 2.1.195")
+    machine.run("tune", "claude")
+    assert "ReportFindings" not in settings(machine, CLAUDE)["permissions"]["deny"]
+
+
+def test_the_audit_promises_nothing_for_a_key_that_would_be_ignored(machine):
+    machine.add_script("claude", "echo 2.1.88")
+    offer = machine.json("audit", "claude")["agents"]["claude"]["levers"]["compact-at"]
+    assert (offer["recommended"], "Update to 2.1.89" in offer["reason"]) == (False, True)

@@ -1,8 +1,11 @@
-"""Which of Claude Code's skills go unused, and which projects it knows."""
+"""Which of Claude Code's skills go unused, and which projects and release its records name."""
+
+import time
 
 from tokenmax.adapters.claude.settings import own_state
 from tokenmax.history import openings
 from tokenmax.recipes.levers import PLAIN_NAME
+from tokenmax.recipes.settings import settings_of
 from tokenmax.recipes.visibility import View
 
 
@@ -19,3 +22,12 @@ def used_skills(view: View) -> list[str]:
 def known_projects(view: View, with_history: bool) -> list[str]:
     recorded = view.names(own_state(view.host), "projects")
     return recorded + openings.projects("claude", view.host) if with_history else recorded
+
+
+def other_releases(view: View) -> dict[str, str]:
+    """By the date in the transcript, since a copy of an old one is a new file."""
+    since = time.strftime("%Y-%m-%d", time.gmtime(time.time() - openings.RECENT_SECONDS))
+    last = openings.recent("claude", view.host)[:1]
+    is_recent = any(next(openings.first_texts(it, "timestamp")) >= since for it in last)
+    release = settings_of("claude", view).recorded_release() if is_recent else None
+    return {"your last conversation": release} if release else {}

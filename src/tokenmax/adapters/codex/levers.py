@@ -1,13 +1,10 @@
 """When Codex reads a project's levers, and which projects and releases its records name."""
 
 import re
-import time
 
 from tokenmax.adapters.codex.trust import trust_level, user_config
 from tokenmax.history import openings
 from tokenmax.recipes.visibility import View
-
-RECENT_SECONDS = 30 * 86400
 
 
 def obstacles(view: View) -> list[str]:
@@ -24,9 +21,7 @@ def known_projects(view: View, with_history: bool) -> list[str]:
 def other_releases(view: View) -> dict[str, str]:
     """Editors and the desktop app bring a Codex of their own. The one on PATH is asked itself."""
     found: dict[str, str] = {}
-    for transcript in openings.newest("codex", view.host):
-        if transcript.modified < time.time() - RECENT_SECONDS:
-            break
+    for transcript in openings.recent("codex", view.host):
         program, release = openings.first_texts(transcript, "originator", "cli_version")
         # A build from source calls itself 0.0.0.
         is_release = release != "0.0.0" and re.fullmatch(r"\d+\.\d+[\w.+-]{0,40}", release)

@@ -10,7 +10,7 @@ from tokenmax.engine.plan.draft import Draft
 from tokenmax.engine.plan.fates import Stance
 from tokenmax.engine.plan.lever_values import completed
 from tokenmax.engine.plan.parts import PartPlanner
-from tokenmax.engine.plan.releases import is_outgrown, obstacle
+from tokenmax.engine.plan.releases import Releases
 from tokenmax.engine.plan.wanted import Wanted
 from tokenmax.engine.state.manifest import Site
 from tokenmax.engine.state.slots import Slot
@@ -38,12 +38,13 @@ def plan_levers(draft: Draft, wanted: Wanted) -> None:
     texts, context = contents(draft, site, chosen), _context(draft, site, chosen)
     planner, due = PartPlanner(draft, wanted, context), renewed if wanted.upkeep else wanted.levers
     slots = [it for it in draft.slots(site, *texts).values() if values.keys() & it.part.levers]
+    releases = Releases(draft.host, site.agent, site.scope)
     for slot in sorted(slots, key=lambda it: list(known).index(it.part.levers[0])):
         content = texts.get(slot.part.id) or _of_the_mode(draft, slot, context)
         try:
             if not any(name in due for name in slot.part.levers):
                 planner.hold(slot)
-            elif content and _is_withheld(draft, wanted, slot, content):
+            elif content and _is_withheld(draft, releases, wanted, slot, content):
                 planner.plan(slot, None)
             else:
                 planner.plan(slot, content, wanted.stance_on(slot.part))
@@ -57,13 +58,13 @@ def plan_levers(draft: Draft, wanted: Wanted) -> None:
 def contents(draft: Draft, site: Site, values: Mapping[str, Any]) -> dict[str, str]:
     """What these levers write at that site, by part id."""
     known, context = levers_of(site.agent), _context(draft, site, values)
-    view = View(draft.host, site.scope)
+    view, releases = View(draft.host, site.scope), Releases(draft.host, site.agent)
     return {
         part_id: content
         for name, value in values.items()
         for part in (known[name].parts(value) if name in known else ())
         if part.path(site.scope) and not (part.posix_only and draft.host.is_windows)
-        if not is_outgrown(draft.host, site.agent, part)
+        if not releases.is_past(part)
         for part_id, content in _filled(site.agent, known[name], part, context, view)
     }
 
@@ -88,16 +89,18 @@ def _needs_upkeep(lever: Lever) -> bool:
     return any(part.kind not in SETTINGS or part.before for part in lever.sets)
 
 
-def _is_withheld(draft: Draft, wanted: Wanted, slot: Slot, content: str) -> bool:
-    """Asking for the release can start the agent, so that waits until such a part is due."""
+def _is_withheld(
+    draft: Draft, releases: Releases, wanted: Wanted, slot: Slot, content: str
+) -> bool:
+    """What is in place is looked at again only by the user's own `tune`."""
     is_asked = any(name in wanted.asked for name in slot.part.levers)
     is_teams, insists = slot.site.scope == "project", wanted.stance_on(slot.part) is Stance.FORCE
     is_there = content in draft.contents(slot)
-    if not slot.part.since or (is_there and not (slot.part.fatal and is_asked and not is_teams)):
+    if not slot.part.since or (is_there and (is_teams or not is_asked)):
         return False
     # One person's config file comes to machines that it was not written for.
     is_meant = is_there or (insists and (is_asked or is_teams))
-    is_out, why = obstacle(draft.host, slot.site, slot.part, is_meant)
+    is_out, why = releases.obstacle(slot.part, is_meant=is_meant)
     if why and (is_out or not is_there):
         draft.warnings.append(why)
     return is_out
