@@ -52,5 +52,6 @@ def reply(path: str, request: RawRequest, step: Call | Say, usage: Usage) -> Rep
     choice = {"index": 0, "finish_reason": finish_reason}
     if request.body.get("stream"):
         chunk = {**completion, "choices": [{**choice, "delta": message}]}
-        return stream([chunk], end="data: [DONE]\n\n")
+        events = stream([chunk])
+        return events._replace(body=events.body + "data: [DONE]\n\n")
     return document({**completion, "choices": [{**choice, "message": message}]})

@@ -6,19 +6,16 @@ from collections.abc import Iterable
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler
 from socketserver import ThreadingTCPServer
-from typing import Protocol, Self
+from typing import Self
 
-from tokenmax.headless.apis import anthropic, gemini, responses
+from tokenmax.headless.apis import APIS
 from tokenmax.headless.apis.wire import Reply, failure, new_id
 from tokenmax.headless.script import (
-    Call,
     Exchange,
     Fail,
-    Json,
     Meter,
     RawRequest,
     Responder,
-    Say,
     Shell,
     Step,
     Usage,
@@ -27,21 +24,10 @@ from tokenmax.headless.script import (
 )
 
 
-class Api(Protocol):
-    REPORTS_CACHE_WRITES: bool
-    PATH_ENDS: tuple[str, ...]
-
-    def read(self, path: str, body: Json, size: int) -> RawRequest: ...
-
-    def shell_call(self, request: RawRequest, step: Shell) -> Call: ...
-
-    def reply(self, path: str, request: RawRequest, step: Call | Say, usage: Usage) -> Reply: ...
-
-
 class ScriptedModel:
     """Serves while it is open as a context manager. The ledger stays readable afterwards."""
 
-    apis: tuple[Api, ...] = (anthropic, responses, gemini)
+    apis = APIS
 
     def __init__(
         self, script: Iterable[Step] | Responder = (), *, usage: Usage | Meter = usage_by_size

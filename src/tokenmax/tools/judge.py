@@ -101,16 +101,13 @@ def quizzes(folder: Path, bench: Bench) -> list[Quiz]:
 
 def planned(quizzes: Sequence[Quiz], max_bytes: int) -> dict[str, int]:
     """What would be sent. A larger model may be asked up to `escalation_calls` more."""
-
-    def sizes(quiz: Quiz) -> list[int]:
-        lengths = [len(prompt.encode()) for prompt in quiz.prompts.values()]
-        return [length for length in lengths if length <= max_bytes]
-
+    sizes = [(quiz, len(text.encode())) for quiz in quizzes for text in quiz.prompts.values()]
+    sent = [(quiz, size) for quiz, size in sizes if size <= max_bytes]
     return {
-        "calls": sum(len(sizes(quiz)) for quiz in quizzes),
-        "bytes": sum(sum(sizes(quiz)) for quiz in quizzes),
-        "too_long": sum(len(quiz.prompts) - len(sizes(quiz)) for quiz in quizzes),
-        "escalation_calls": sum(len(sizes(quiz)) for quiz in quizzes if quiz.question.escalate),
+        "calls": len(sent),
+        "bytes": sum(size for _, size in sent),
+        "too_long": len(sizes) - len(sent),
+        "escalation_calls": sum(quiz.question.escalate for quiz, _ in sent),
     }
 
 

@@ -18,7 +18,7 @@ from tokenmax.system import disk
 from tokenmax.system.host import Host
 from tokenmax.trial import counters, store
 from tokenmax.trial.order import Order, Reply
-from tokenmax.trial.quirks import quirks
+from tokenmax.trial.quirks import Counters, quirks
 from tokenmax.trial.redaction import redactor
 from tokenmax.trial.scratch import Scratch
 
@@ -177,7 +177,7 @@ class Attempt:
     def _record(
         self,
         session: Session,
-        counted: counters.Counters | None,
+        counted: Counters | None,
         passed: bool | None,
         reasons: list[str],
     ) -> store.Run:

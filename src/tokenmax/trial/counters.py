@@ -13,8 +13,7 @@ from tokenmax.history.readers import read_requests
 from tokenmax.history.records import Request
 from tokenmax.recipes.roots import config_root
 from tokenmax.system.host import Host
-from tokenmax.trial.quirks import Counters as Counters
-from tokenmax.trial.quirks import quirks, total_cost
+from tokenmax.trial.quirks import Counters, quirks, total_cost
 
 
 def read(agent: str, stdout: str, host: Host, prices: PriceList) -> Counters | None:

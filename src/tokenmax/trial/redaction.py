@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 from tokenmax.headless import launch
 from tokenmax.trial.order import Order
@@ -34,11 +34,9 @@ def redactor(order: Order, host_env: Mapping[str, str]) -> Callable[[str], str]:
     return redact
 
 
-def _texts(settings: Mapping[str, object]) -> list[tuple[str, str]]:
-    found = []
+def _texts(settings: Mapping[str, object]) -> Iterator[tuple[str, str]]:
     for name, value in settings.items():
         if isinstance(value, str):
-            found.append((name, value))
+            yield name, value
         elif isinstance(value, Mapping):
-            found += _texts(value)
-    return found
+            yield from _texts(value)

@@ -78,7 +78,7 @@ class Runner:
                 continue
             if _is_scratch(scratch):
                 self._launch("conclude", scratch)
-                _raise_failure(self._next_reply())
+                _raise(self._next_reply().failure)
             marker.unlink(missing_ok=True)
 
     def _preflight(self, orders: Sequence[Order]) -> list[str]:
@@ -122,18 +122,14 @@ class Runner:
             raise failure
 
     def _replies(self, orders: Sequence[Order], may_start: Callable[[], bool]) -> Iterator[Reply]:
-        waiting, failed = deque(orders), Reply()
+        waiting, failure = deque(orders), None
         while True:
-            while (
-                waiting and len(self._workers) < self._jobs and may_start() and not failed.failure
-            ):
+            while waiting and len(self._workers) < self._jobs and not failure and may_start():
                 self._start(waiting.popleft())
             if not self._workers:
-                _raise_failure(failed)
-                return
+                return _raise(failure)
             reply = self._next_reply()
-            if reply.failure and not failed.failure:
-                failed = reply
+            failure = failure or reply.failure
             yield reply
 
     def _start(self, order: Order) -> None:
@@ -171,9 +167,9 @@ class Runner:
             return msgspec.json.decode(file.read(), type=Reply)
 
 
-def _raise_failure(reply: Reply) -> None:
-    if reply.failure:
-        message, hint, code = reply.failure
+def _raise(failure: tuple[str, str, str] | None) -> None:
+    if failure:
+        message, hint, code = failure
         raise UserError(message, hint, code=code)
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from pathlib import Path, PurePosixPath, PureWindowsPath
+from pathlib import Path, PureWindowsPath
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import msgspec
@@ -107,7 +107,7 @@ def load(path: Path) -> Trial:
 
 def locate(folder: Path, name: str) -> Path:
     """A path as the trial file spells it; either slash works."""
-    return (folder / Path(PurePosixPath(name.replace("\\", "/"))).expanduser()).resolve()
+    return (folder / Path(name.replace("\\", "/")).expanduser()).resolve()
 
 
 def tune_flags(agent: str, arm: Arm) -> list[str]:

@@ -27,13 +27,13 @@ def failure(status: int, message: str) -> Reply:
     return document({"type": "error", "error": error}, status)
 
 
-def stream(events: Iterable[Json], end: str = "") -> Reply:
+def stream(events: Iterable[Json]) -> Reply:
     """Server-sent events, each named after its `type` if it has one."""
     frames = [
         (f"event: {event['type']}\n" if "type" in event else "") + f"data: {json.dumps(event)}\n\n"
         for event in events
     ]
-    return Reply("text/event-stream", "".join(frames) + end)
+    return Reply("text/event-stream", "".join(frames))
 
 
 def plain_text(content: str | list[Json]) -> str:
