@@ -143,11 +143,10 @@ class Lever(NamedTuple):
         back = [name for name, it in dropped if any(one.id in part_ids for one in it.sets)]
         return {"keep": sorted([*kept(value), *back])} if back else value
 
-    def is_dearer(self, value: Any) -> bool:
-        """Than the agent's own value."""
-        if isinstance(self.usual, str):
-            return self.choices.index(value) > self.choices.index(self.usual)
-        return bool(self.usual) and value > self.usual
+    def is_dearer(self, value: Any, other: Any) -> bool:
+        if self.choices:
+            return other in self.choices and self.choices.index(value) > self.choices.index(other)
+        return bool(other) and value > other
 
     def given_up(self, value: Any, written: Collection[str] | None = None) -> str:
         """`gives_up`; or for a lever of features, those that it drops with the `written` parts."""

@@ -8,7 +8,7 @@ from support.levers import CLAUDE
 
 @pytest.mark.parametrize("choice", ["compact-at=500k", "effort=high"])
 def test_a_value_that_costs_more_is_said_to_before_the_change(machine, choice):
-    said = machine.run("tune", "codex", "--set", choice).stderr
+    said = machine.run("tune", "--set", choice).stderr
     assert said.startswith("Good to know:")  # these are printed above the question
     assert "can cost more" in said
 

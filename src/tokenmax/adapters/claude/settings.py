@@ -134,22 +134,21 @@ class Settings(settings.Settings):
         cached = self._remembered("autoCompactWindowsCache", _plain(model))
         cached_window = cached and (dig(cached.value, "default") or cached.value)
         usual = cached_window if _is_window(cached_window) else usual
-        window = chosen.value if chosen and chosen.value != "auto" else usual
-        if not window:  # it goes on until the provider refuses a request
-            return Limit(None if doubt else most, chosen, doubt)
+        if not (window := chosen.value if chosen and chosen.value != "auto" else usual):
+            return Limit(None if doubt else most, chosen, doubt)  # until the provider refuses
         reply = self._number("CLAUDE_CODE_MAX_OUTPUT_TOKENS")
         usable = int(min(window, most) - min(reply.value if reply else math.inf, ROOM_FOR_REPLY))
         percent = self._percent()
         if percent and (share := int(usable * percent.value / 100)) < usable - ROOM_FOR_SUMMARY:
             return Limit(share, percent, doubt)
-        return Limit(usable - ROOM_FOR_SUMMARY, chosen, doubt)
+        return Limit(usable - ROOM_FOR_SUMMARY, chosen or percent, doubt)
 
     def _model_windows(self, model: str) -> tuple[int, int | None, str]:
         """What the model holds, the window that it gets unasked, and any doubt of the two."""
         name, is_short = _plain(model), self.switch("CLAUDE_CODE_DISABLE_1M_CONTEXT")
         most = SHORT_WINDOW if is_short else LONG_WINDOW
         if LONG_MODELS.fullmatch(name):
-            return most, USUAL_WINDOW, ""
+            return most, most if self._percent() else USUAL_WINDOW, ""
         if "[1m]" in model.lower() and not is_short:
             return most, None, ""
         if name.startswith("claude-") and generation(name) <= (4, 6):
@@ -182,8 +181,10 @@ class Settings(settings.Settings):
     def _compaction_rival(self) -> Found | None:
         if off := self._compaction_off():
             return off._replace(value="off")
-        if percent := self._percent():
-            return percent._replace(value=f"{percent.value:g}%")
+        found = self._percent()
+        percent = found and found._replace(value=f"{found.value:g}%")
+        if found and self.compaction().chosen == found:
+            return percent
         # An alias moves with the release, and without a name any model may be in use.
         named = self.named_model().partition("[")[0].lower()
         family = named if named in ALIASES else "" if named in ("", *OTHER_ALIASES) else None
@@ -191,7 +192,7 @@ class Settings(settings.Settings):
         found = self._chosen_window(next(own, "") or self.model())
         if found and found.value != "auto":
             return found._replace(value=found.value - ROOM_FOR_REPLY - ROOM_FOR_SUMMARY)
-        return found
+        return found or percent
 
     def _lifetime(self, model: str) -> Found | None:
         families = (name for name in ALIASES if _plain(self._resolved(name)) == _plain(model))
@@ -224,7 +225,7 @@ class Settings(settings.Settings):
 
     def _percent(self) -> Found | None:
         found = self._number("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE")
-        return found if found and found.value < 100 else None
+        return found if found and found.value <= 100 else None
 
     def _off(self, key: str) -> Found | None:
         found = self.value(key) or self._remembered(key)

@@ -11,6 +11,7 @@ from tokenmax.engine.state.manifest import NOTHING, Site
 from tokenmax.recipes.levers import Lever, kept, levers_of
 from tokenmax.recipes.notes import Background, Note
 from tokenmax.recipes.recipe import recipe
+from tokenmax.recipes.settings import Settings, settings_of
 from tokenmax.recipes.visibility import View
 from tokenmax.system import disk
 from tokenmax.system.host import Host
@@ -32,14 +33,28 @@ def notes(plan: Plan, call: Invocation, host: Host) -> Iterator[str]:
                 continue
             if lever.warning:
                 yield Note(lever.warning)
-            if lever.is_dearer(value):
-                usual, ours = (f"{it:,}" if lever.most else it for it in (lever.usual, value))
-                yield Note(f"{title}'s usual {name} is {usual}, so {ours} can cost more.")
+            yield from map(Note, _surprises(title, lever, value, settings_of(agent, view)))
             steps = (it for it in plan.steps if it.slot.site == site and it.action is Action.ADD)
             if lever.features and any(it.slot.part.lever == name for it in steps):
                 keeps = f" It keeps what is named or in use: {', '.join(kept(value))}."
                 gone = lever.given_up(value, after.records)
                 yield Background(f"In {title}, {name} removes: {gone}.{keeps * bool(kept(value))}")
+
+
+def _surprises(title: str, lever: Lever, value: Any, settings: Settings) -> Iterator[str]:
+    """Where a value that nothing overrules still does other than save as it says."""
+    if settings.overruling(lever, value, {}):
+        return
+    if lever.name == "compact-at" and (tokens := settings.compaction().tokens or value) < value:
+        yield f"{title} will compact at {tokens:,.0f}: your model's window allows no more."
+        value = tokens
+    usual = settings.usual(lever.name)
+    if lever.is_dearer(value, usual):
+        usual, ours = (f"{it:,.0f}" if lever.most else it for it in (usual, value))
+        yield f"{title}'s usual {lever.name} is {usual}, so {ours} can cost more."
+    theirs = settings.with_lever(lever.name, None).choice(lever) if lever.main else None
+    if theirs and theirs.value != value and (not theirs.path or theirs.name.startswith("env.")):
+        yield f"{title}'s {lever.name} takes the place of {theirs.source}."
 
 
 def _why_not_ours(plan: Plan, site: Site, lever: Lever, wish: Any, view: View) -> str | None:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from tokenmax.engine.check.drift import Drift, drift
 from tokenmax.engine.check.findings import Findings
+from tokenmax.engine.check.undone import undone
 from tokenmax.engine.plan import advice
 from tokenmax.engine.plan.draft import Draft
 from tokenmax.engine.plan.invocation import Invocation
@@ -49,13 +50,14 @@ def survey(
         if levers or plan.after.installations.get(site, NOTHING).levers:
             found[agent]["levers"] = advice.lever_states(plan, view, agent)
     drifted = drift(plan, committed_only=committed)
+    outranked = undone(plan, host)
     return Status(
         plan,
         found,
-        drifted,
+        drifted + outranked,
         list(advice.elsewhere(plan, agents)),
         Findings(host, call, plan).pick(*(SHARED_TOPICS if committed else TOPICS)),
-        _verdict(host, call, plan, drifted=bool(drifted)),
+        _verdict(host, call, plan, drifted=bool(drifted), outranked=bool(outranked)),
     )
 
 
@@ -65,7 +67,9 @@ def _shows_an_install(plan: Plan) -> bool:
     return any(step.is_installed or step.slot.site in plan.recorded for step in steps)
 
 
-def _verdict(host: Host, call: Invocation, plan: Plan, *, drifted: bool) -> UserError | None:
+def _verdict(
+    host: Host, call: Invocation, plan: Plan, *, drifted: bool, outranked: bool
+) -> UserError | None:
     target, scope = call.target, call.scope
     if drifted:
         repair = advice.command_line("repair", target, scope)
@@ -74,6 +78,9 @@ def _verdict(host: Host, call: Invocation, plan: Plan, *, drifted: bool) -> User
             hints = dict.fromkeys(problem.hint for problem in plan.problems)
             hint = f"{repair} would be refused. {' '.join(hints)}"
         return UserError("The installation has drifted.", hint, code="drift")
+    if outranked:
+        hint = "Remove those settings, or take their levers out of the config file."
+        return UserError("Committed settings undo a lever.", hint, code="drift")
     if plan.sites:
         return None
     whose = "" if target == "all" else f" for {recipe(target).title}"

@@ -1,6 +1,7 @@
 """Where each lever stands: whose its settings are, and what outranks them. It only reads."""
 
 import json
+import math
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from datetime import datetime
@@ -15,7 +16,7 @@ from tokenmax.engine.state.stored import digest
 from tokenmax.recipes.levers import Lever, levers_of
 from tokenmax.recipes.recipe import SETTINGS, Part
 from tokenmax.recipes.roots import below
-from tokenmax.recipes.settings import IN_EVERY_FOLDER, Settings, settings_of
+from tokenmax.recipes.settings import IN_EVERY_FOLDER, Found, Settings, settings_of
 from tokenmax.recipes.visibility import View
 from tokenmax.system.host import Host
 
@@ -124,10 +125,18 @@ def _standing(
         keyed = (name for name in ours if recorded[name].kind in SINGLE_VALUES)
         written = {tuple(recorded[name].key): json.loads(ours[name]) for name in keyed}
         if other := here.overruling(lever, value, written):
-            return Standing(value, "overridden", other.source)
+            return Standing(value, "overridden", _with_effect(other, here))
     elif everywhere and (own := everywhere.choice(lever)):
         return Standing(own.value, "user")
     return Standing(value, state)
+
+
+def _with_effect(other: Found, settings: Settings) -> str:
+    """A percentage applies to our window, so the limit is then neither the user's nor ours."""
+    limit = settings.compaction()
+    decides = limit.chosen and limit.chosen.source == other.source and limit.tokens != math.inf
+    effect = f" (it compacts at {limit.tokens:,})" if decides and limit.tokens else ""
+    return other.source + effect
 
 
 def _contents(part: Part | None, data: bytes | None) -> list[str]:
