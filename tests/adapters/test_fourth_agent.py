@@ -52,7 +52,8 @@ from contextlib import closing
 from pathlib import Path
 
 from tokenmax.errors import UserError
-from tokenmax.history.records import Reading, Request
+from tokenmax.history.reading import Reading
+from tokenmax.history.records import Request
 
 def rows(source):
     try:
@@ -68,9 +69,9 @@ def read(source, deadline):
     "events": """
 from tokenmax.adapters.lite.requests import rows
 from tokenmax.history.events import Facts, Recorder
-from tokenmax.history.records import Reading
+from tokenmax.history.reading import Reading
 
-FACTS = Facts(bytes_per_token=4, cache_seconds=300)
+FACTS = Facts(bytes_per_token=4)
 
 def read(source, deadline):
     chat = Recorder()

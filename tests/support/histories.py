@@ -7,8 +7,8 @@ from random import Random
 from support.transcripts import INSTALLED
 from tokenmax.bench import step
 from tokenmax.bench.analysis import compare
-from tokenmax.bench.install_date import Stint
-from tokenmax.bench.turns import Turns
+from tokenmax.bench.figures import Figures
+from tokenmax.bench.install_date import InstalledSpan
 from tokenmax.history.columns import Columns
 from tokenmax.history.records import Request
 from tokenmax.history.times import WEEK
@@ -62,7 +62,7 @@ def step_change(requests, split=INSTALLED):
             for time, session, size in requests
         ]
     )
-    return compare(Turns(columns), [Stint(split)]).step_change
+    return compare(Figures(columns), [InstalledSpan(split)]).step_change
 
 
 def drifting(histories, weeks, *, scale=1.0, spread=0.25, memory=0.0, trend=0.0):

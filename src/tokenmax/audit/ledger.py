@@ -121,10 +121,9 @@ def join(
     requests: Columns,
     threads: Sequence[Thread],
     tariffs: Tariffs,
-    cache_seconds: int | Callable[[str], int],
+    lifetime_of: Callable[[str], int],
 ) -> Ledger:
-    """`cache_seconds` is how long a pause a model's cache survives, where no counter says so."""
-    lifetime_of = cache_seconds if callable(cache_seconds) else lambda _: cache_seconds
+    """`lifetime_of` a model is how long a pause its cache survives, where no counter says so."""
     ledger = Ledger(requests, tariffs.of(requests), *_with_estimates(requests, tariffs), [], [])
     waiting = dict(zip(requests.key, range(len(requests)), strict=True))
     # A fork repeats its origin's first steps, which go to whichever of the two ended first.

@@ -1,30 +1,28 @@
 """Puts the audit together.
 
 There are two caches, as in `bench`. This module's holds the findings for an agent of whom nothing
-has changed; the one in `reading` spares the unchanged files of the others.
+has changed; the one in `history.scan` spares the unchanged files of the others.
 """
 
+import functools
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
 
+from tokenmax import registry
 from tokenmax.audit.evidence import Setup
 from tokenmax.audit.findings import Findings, Question, examine
-from tokenmax.audit.reading import events_of, read_threads, transcripts
 from tokenmax.audit.tariffs import Tariffs
 from tokenmax.history import bill, cache
-from tokenmax.history.gather import History, gather
-from tokenmax.history.locate import Transcript
-from tokenmax.history.pricing.prices import PriceList, Schedule, sources_stamp
+from tokenmax.history.gather import History
+from tokenmax.history.pricing.prices import PriceList, sources_stamp
+from tokenmax.history.pricing.rates import Schedule
 from tokenmax.history.projects import repositories
 from tokenmax.history.window import Window
 from tokenmax.report.formats import dollars
 from tokenmax.system.host import Host
-
-# Of a first run's time, about this share goes to counting the requests, and the rest to events.
-COUNTING_SHARE = 0.35
 
 
 class Report(NamedTuple):
@@ -84,56 +82,39 @@ def build(
     on_progress: Callable[[int, int], None],
 ) -> Report:
     """`chosen` has, by agent, the values at which the user wants levers priced."""
+    facts = {agent: it.FACTS for agent in agents if (it := registry.find(agent, "events"))}
+    history = History(host, list(facts), prices)
+    setup = functools.cache(lambda agent: Setup(host, agent, window.folder))
 
-    def stage(start: float, share: float) -> Callable[[int, int], None]:
-        return lambda done, total: on_progress(round(start * total + share * done), total)
-
-    facts = {agent: events.FACTS for agent in agents if (events := events_of(agent))}
-    history = gather(host, list(facts), prices, stage(0, COUNTING_SHARE))
-    # Before the levers look up models that no request used.
-    source, warnings = prices.source, prices.file_warnings
-    questions, keys, found, stale = {}, {}, {}, {}
-    for agent, requests in history.requests.items():
-        setup, files = Setup(host, agent, window.folder), transcripts(host, agent)
+    def ask(agent: str) -> tuple[Question, str]:
+        requests, own = history.merged[agent].requests, chosen.get(agent, {})
         projects = repositories(requests.tally("project"), host.home)
-        questions[agent] = Question(
-            agent, facts[agent], requests, window, setup, chosen.get(agent, {}), projects
-        )
-        keys[agent] = _key(questions[agent], files)
+        question = Question(agent, facts[agent], requests, window, setup(agent), own, projects)
+        return question, _key(question, history.stamps[agent])
+
+    found, others = {}, prices.aside()
+    for agent in history.merged:
         known = cache.load(_cache_file(host, agent), Remembered)
-        if (
-            known
-            and known.key == keys[agent]
-            and all(prices.schedule(*service) == rates for service, rates in known.rates.items())
-        ):
+        if known and known.key == ask(agent)[1] and others.still_holds(known.rates):
             found[agent] = known.findings
-        else:
-            stale[agent] = files
-    for agent, threads in read_threads(host, stale, stage(COUNTING_SHARE, 1 - COUNTING_SHARE)):
-        tariffs = Tariffs(prices, host.cache_dir)
-        found[agent] = examine(questions[agent], threads, tariffs)
+    stale = [agent for agent in facts if agent not in found]
+    for agent, threads in history.read(stale, "events", on_progress):
+        (question, key), tariffs = ask(agent), Tariffs(others)
+        found[agent] = examine(question, threads, tariffs)
         # What could not be read may be readable next time, with no change to its stamp.
-        if stale[agent] and not history.unreadable:
-            cache.store(
-                _cache_file(host, agent), Remembered(keys[agent], tariffs.consulted, found[agent])
-            )
-    unread = {question.setup.warning for question in questions.values()} - {""}
+        if history.stamps[agent] and not history.merged[agent].unreadable:
+            cache.store(_cache_file(host, agent), Remembered(key, tariffs.consulted, found[agent]))
+    unread = sorted({setup(agent).warning for agent in facts} - {""})
     in_order = {agent: found[agent] for agent in facts}
-    return Report(window, history, in_order, prices, source, [*warnings, *sorted(unread)])
+    return Report(window, history, in_order, prices, prices.source, prices.file_warnings + unread)
 
 
-def _key(question: Question, files: Sequence[Transcript]) -> str:
+def _key(question: Question, stamps: list[str]) -> str:
     """The default window moves with the clock, so the requests in it stand for its ends."""
     history, window = question.history, question.window
     before = [len(history.between(0, end)) if end else None for end in (window.since, window.until)]
-    return ascii(
-        (
-            [file.stamp for file in files],
-            (len(history), sum(history.context), sum(history.output)),  # The baseline adds to it.
-            (before, window.folder, question.chosen, question.repositories),
-            (question.setup.fingerprint(history), sources_stamp()),
-        )
-    )
+    asked = before, window.folder, question.chosen, question.repositories
+    return ascii((stamps, asked, question.setup.fingerprint(history), sources_stamp()))
 
 
 def _cache_file(host: Host, agent: str) -> Path:

@@ -4,14 +4,10 @@ import math
 import re
 from bisect import bisect_right
 from collections.abc import Iterable
-from functools import cached_property
-from pathlib import Path
 
 import msgspec
 
-from tokenmax.history import cache
 from tokenmax.history.columns import Columns
-from tokenmax.history.pricing import prices
 from tokenmax.history.pricing.prices import PriceList
 from tokenmax.history.pricing.rates import FREE, Rates, Schedule
 
@@ -38,11 +34,10 @@ class Tariff(msgspec.Struct, eq=False):
 
 
 class Tariffs:
-    def __init__(self, price_list: PriceList, cache_dir: Path) -> None:
+    def __init__(self, price_list: PriceList) -> None:
         self.prices = price_list
         self.stand_ins: dict[str, str | None] = {}  # For each model without a price of its own.
         self.consulted: dict[tuple[str, str], Schedule] = {}
-        self._cache_file = cache_dir / "audit-models.bin"
         self._periods: dict[tuple[str, str], tuple[list[int], list[Tariff]]] = {}
 
     def of(self, requests: Columns) -> list[Tariff]:
@@ -58,7 +53,7 @@ class Tariffs:
 
     def schedule(self, model: str, tier: str) -> Schedule:
         if not (schedule := self._listed(model, tier)):
-            self.stand_ins[model] = relative = newest_relative(model, self._priced_models)
+            self.stand_ins[model] = relative = newest_relative(model, self.prices.models())
             latest = self._listed(relative, tier) if relative else ()
             schedule = tuple(
                 msgspec.structs.replace(rates, since=0)
@@ -79,15 +74,6 @@ class Tariffs:
 
     def _listed(self, model: str, tier: str) -> Schedule:
         return self.consulted.setdefault((model, tier), self.prices.schedule(model, tier))
-
-    @cached_property
-    def _priced_models(self) -> list[str]:
-        stamp = prices.sources_stamp()
-        known = cache.load(self._cache_file, dict[str, list[str]]) or {}
-        if stamp not in known:
-            known = {stamp: prices.model_names()}
-            cache.store(self._cache_file, known)
-        return known[stamp]
 
 
 def newest_relative(model: str, known: Iterable[str]) -> str | None:

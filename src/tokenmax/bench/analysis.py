@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from tokenmax.bench import drift, step
-from tokenmax.bench.install_date import Stint
-from tokenmax.bench.turns import Turns
+from tokenmax.bench.figures import Figures
+from tokenmax.bench.install_date import InstalledSpan
 from tokenmax.history.times import DAY
 from tokenmax.report.stats import Interval
 
 
 class Period(NamedTuple):
     days: int
-    turns: Turns
+    figures: Figures
 
 
 class StepChange(NamedTuple):
@@ -26,37 +26,37 @@ class StepChange(NamedTuple):
 
 
 class AgentUsage(NamedTuple):
-    turns: Turns
+    figures: Figures
     before: Period | None = None
     after: Period | None = None
     step_change: StepChange | None = None
-    stints: Sequence[Stint] = ()
+    spans: Sequence[InstalledSpan] = ()
 
     @property
     def split(self) -> float | None:
-        return self.stints[0].start if self.stints else None
+        return self.spans[0].start if self.spans else None
 
     @property
     def left_out(self) -> int:
-        """The turns on neither side: after an uninstall, or in a project without tokenmax."""
-        compared = sum(len(period.turns) for period in (self.before, self.after) if period)
-        return len(self.turns) - compared if self.stints else 0
+        """The requests on neither side: after an uninstall, or in a project without tokenmax."""
+        compared = sum(len(period.figures) for period in (self.before, self.after) if period)
+        return len(self.figures) - compared if self.spans else 0
 
 
-def compare(turns: Turns, stints: Sequence[Stint]) -> AgentUsage:
-    if not stints or not turns:
-        return AgentUsage(turns, stints=stints)
-    split, (before, after) = stints[0].start, turns.sides(stints)
+def compare(figures: Figures, spans: Sequence[InstalledSpan]) -> AgentUsage:
+    if not spans or not figures:
+        return AgentUsage(figures, spans=spans)
+    split, (before, after) = spans[0].start, figures.sides(spans)
     return AgentUsage(
-        turns,
+        figures,
         Period(_days(split - before.requests.time[0]), before) if before else None,
         Period(_days(after.requests.time[-1] - split), after) if after else None,
         _step_change(before, after, split) if before and after else None,
-        stints,
+        spans,
     )
 
 
-def _step_change(before: Turns, after: Turns, split: float) -> StepChange:
+def _step_change(before: Figures, after: Figures, split: float) -> StepChange:
     """A change must stand out from the spread of the weeks, and from that of the sessions."""
     change = step.relative_change(before.median_input or 0, after.median_input or 0)
     earlier, later = (

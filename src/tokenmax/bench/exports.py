@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tokenmax.bench.analysis import AgentUsage, Period, StepChange
-from tokenmax.bench.install_date import Stint
+from tokenmax.bench.figures import Figures, whole
+from tokenmax.bench.install_date import InstalledSpan
 from tokenmax.bench.report import Report, Total
-from tokenmax.bench.turns import Turns, whole
 from tokenmax.history.columns import Columns
 from tokenmax.history.times import iso
 from tokenmax.recipes import AGENTS
@@ -48,19 +48,19 @@ def write_csv(path: Path, report: Report) -> None:
     dimensions = [report.by] if report.by else list(DIMENSIONS)
     rows = []
     for agent, usage in report.agents.items():
-        for key, turns in usage.turns.grouped(*dimensions):
-            figures = _group(turns, usage.stints) | _totals(turns)
-            rows.append([agent, *key, *(figures[name] for name in CSV_FIGURES)])
+        for key, figures in usage.figures.grouped(*dimensions):
+            named = _group(figures, usage.spans) | _totals(figures)
+            rows.append([agent, *key, *(named[name] for name in CSV_FIGURES)])
     formats.write_csv(path, ["agent", *dimensions, *CSV_FIGURES], rows)
 
 
 def _agent(report: Report, agent: str) -> Json:
-    usage = report.agents.get(agent) or AgentUsage(Turns(Columns()))
-    turns = usage.turns
+    usage = report.agents.get(agent) or AgentUsage(Figures(Columns()))
+    figures = usage.figures
     document: Json = {
-        **_sums(turns),
-        "window_start": iso(turns.requests.time[0]) if turns else None,
-        "window_end": iso(turns.requests.time[-1]) if turns else None,
+        **_sums(figures),
+        "window_start": iso(figures.requests.time[0]) if figures else None,
+        "window_end": iso(figures.requests.time[-1]) if figures else None,
         "label": Label.PROVIDER_REPORTED,
         "split_date": _time(usage.split),
         "left_out_requests": usage.left_out,
@@ -71,8 +71,8 @@ def _agent(report: Report, agent: str) -> Json:
     }
     if by := report.by:
         document["breakdown"] = [
-            _heading(by, name, group) | _group(group, usage.stints)
-            for (name,), group in turns.grouped(by)
+            _heading(by, name, group) | _group(group, usage.spans)
+            for (name,), group in figures.grouped(by)
         ]
     return document
 
@@ -87,15 +87,15 @@ def _total(report: Report) -> Json:
     return _sums(total) | {"breakdown": rows}
 
 
-def _heading(dimension: str, name: str, turns: Turns) -> Json:
+def _heading(dimension: str, name: str, figures: Figures) -> Json:
     if dimension != "session":
         return {dimension: name}
-    start, end = (iso(turns.requests.time[at]) for at in (0, -1))
-    return {"session": name, "project": turns.main_project, "started_at": start, "ended_at": end}
+    start, end = (iso(figures.requests.time[at]) for at in (0, -1))
+    return {"session": name, "project": figures.main_project, "started_at": start, "ended_at": end}
 
 
 def _period(period: Period | None) -> Json | None:
-    return period and {"days": period.days, **_sums(period.turns), **_typical(period.turns)}
+    return period and {"days": period.days, **_sums(period.figures), **_typical(period.figures)}
 
 
 def _step_change(change: StepChange | None) -> Json | None:
@@ -111,11 +111,11 @@ def _step_change(change: StepChange | None) -> Json | None:
     }
 
 
-def _group(turns: Turns, stints: Sequence[Stint]) -> Json:
-    before, after = turns.sides(stints) if stints else (None, None)
+def _group(figures: Figures, spans: Sequence[InstalledSpan]) -> Json:
+    before, after = figures.sides(spans) if spans else (None, None)
     return {
-        **_sums(turns),
-        **_typical(turns),
+        **_sums(figures),
+        **_typical(figures),
         "turns_before": None if before is None else len(before),
         "turns_after": None if after is None else len(after),
         "median_input_before": before.median_input if before else None,
@@ -123,30 +123,30 @@ def _group(turns: Turns, stints: Sequence[Stint]) -> Json:
     }
 
 
-def _sums(turns: Turns | Total) -> Json:
+def _sums(figures: Figures | Total) -> Json:
     return {
-        "sessions": turns.sessions,
-        "turns": len(turns),
+        "sessions": figures.sessions,
+        "turns": len(figures),
         # The same two, as `audit` names them.
-        "conversations": turns.sessions,
-        "requests": len(turns),
-        "totals": _totals(turns),
-        "cost_usd": None if turns.cost is None else round(turns.cost, 6),
-        "unpriced_turns": turns.unpriced,
-        "shortfall_usd": round(turns.shortfall, 6),
+        "conversations": figures.sessions,
+        "requests": len(figures),
+        "totals": _totals(figures),
+        "cost_usd": None if figures.cost is None else round(figures.cost, 6),
+        "unpriced_turns": figures.unpriced,
+        "shortfall_usd": round(figures.shortfall, 6),
     }
 
 
-def _totals(turns: Turns | Total) -> Json:
+def _totals(figures: Figures | Total) -> Json:
     buckets = ("input", "cache_read", "cache_write", "output")
-    return {bucket: getattr(turns.tokens, bucket) for bucket in buckets}
+    return {bucket: getattr(figures.tokens, bucket) for bucket in buckets}
 
 
-def _typical(turns: Turns) -> Json:
+def _typical(figures: Figures) -> Json:
     return {
-        "median_input_tokens": turns.median_input,
-        "median_output_tokens": turns.median_output,
-        "cache_read_ratio": turns.cache_read_ratio,
+        "median_input_tokens": figures.median_input,
+        "median_output_tokens": figures.median_output,
+        "cache_read_ratio": figures.cache_read_ratio,
     }
 
 

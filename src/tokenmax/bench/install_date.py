@@ -18,7 +18,7 @@ LONGEST_MARKER = 1000
 Periods = list[tuple[str, str, bytes, str, str | None]]  # Agent, scope, root, start and end.
 
 
-class Stint(NamedTuple):
+class InstalledSpan(NamedTuple):
     """From an install to its uninstall."""
 
     start: float
@@ -30,7 +30,7 @@ class InstallDate(NamedTuple):
     time: float | None  # Of the first install.
     source: str  # marker, record, hook or none
     warnings: list[str]
-    stints: Mapping[str, Sequence[Stint]] = {}  # By agent, oldest first.
+    spans: Mapping[str, Sequence[InstalledSpan]] = {}  # By agent, oldest first.
 
 
 def find(host: Host) -> InstallDate:
@@ -43,15 +43,15 @@ def find(host: Host) -> InstallDate:
         warnings.append(f"{cause} So this report knows of no uninstall, and of no later install.")
         recorded = None
     if marked is not None:
-        everyone = {agent: [Stint(marked)] for agent in AGENTS}
+        everyone = {agent: [InstalledSpan(marked)] for agent in AGENTS}
         return InstallDate(marked, "marker", warnings, everyone if recorded is None else recorded)
     if recorded:
-        first = min(stints[0].start for stints in recorded.values())
+        first = min(spans[0].start for spans in recorded.values())
         return InstallDate(first, "record", warnings, recorded)
     for agent in AGENTS:
         hook_time = getattr(store_of(agent), "rtk_hook_time", None)
         if hook_time and (time := hook_time(config_root(agent, host))) is not None:
-            return InstallDate(time, "hook", warnings, {agent: [Stint(time)]})
+            return InstallDate(time, "hook", warnings, {agent: [InstalledSpan(time)]})
     return InstallDate(None, "none", warnings)
 
 
@@ -72,11 +72,11 @@ def _marked(host: Host, warnings: list[str]) -> float | None:
     return None
 
 
-def _recorded(host: Host, marked: float | None) -> dict[str, list[Stint]] | None:
+def _recorded(host: Host, marked: float | None) -> dict[str, list[InstalledSpan]] | None:
     """None if no run is on record. The marker dates the first, as it may be older than all."""
     if not (found := _periods(host)):
         return None
-    stints: dict[str, list[Stint]] = {}
+    spans: dict[str, list[InstalledSpan]] = {}
     for agent, scope, encoded, start, end in found:
         root = Path(os.fsdecode(encoded))
         if agent not in AGENTS:
@@ -84,13 +84,13 @@ def _recorded(host: Host, marked: float | None) -> dict[str, list[Stint]] | None
         # An install in another config folder did nothing for the transcripts in this one.
         if scope == "user" and os.path.realpath(root) != os.path.realpath(config_root(agent, host)):
             continue
-        stint = Stint(
+        span = InstalledSpan(
             marked if marked is not None and start == found[0][3] else parse_iso(start),
             math.inf if end is None else parse_iso(end),
             None if scope == "user" else root,
         )
-        stints.setdefault(agent, []).append(stint)
-    return {agent: sorted(own, key=lambda stint: stint.start) for agent, own in stints.items()}
+        spans.setdefault(agent, []).append(span)
+    return {agent: sorted(own, key=lambda span: span.start) for agent, own in spans.items()}
 
 
 def _periods(host: Host) -> Periods:

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tokenmax.bench import wording
+from tokenmax.bench.figures import ROLLING_DAYS, Figures
 from tokenmax.bench.report import Report
-from tokenmax.bench.turns import ROLLING_DAYS, Turns
 from tokenmax.history.times import DAY, iso_day
 from tokenmax.recipes.recipe import recipe
 from tokenmax.report.formats import write_html
@@ -24,7 +24,7 @@ class Point(NamedTuple):
 
 
 class Chart(NamedTuple):
-    lines: list[list[Point]]  # A week without turns breaks the line.
+    lines: list[list[Point]]  # A week without requests breaks the line.
     grid: list[Point]
     days: list[Point]
     install: Point | None
@@ -37,7 +37,7 @@ def write(path: Path, report: Report) -> None:
             "title": recipe(agent).title,
             "usage": usage,
             "agent": agent,
-            "chart": chart(usage.turns, usage.split) if usage.turns else None,
+            "chart": chart(usage.figures, usage.split) if usage.figures else None,
         }
         for agent, usage in report.agents.items()
     ]
@@ -52,13 +52,13 @@ def write(path: Path, report: Report) -> None:
     write_html(path, "bench.html", context)
 
 
-def chart(turns: Turns, installed: float | None) -> Chart:
-    medians = turns.rolling_medians()
+def chart(figures: Figures, installed: float | None) -> Chart:
+    medians = figures.rolling_medians()
     first, end = min(medians), max(medians) + 1
     if installed is not None:
         # The days are those of the report's zone, so the line goes where its clocks stood.
         installed = (
-            datetime.fromtimestamp(installed, turns.naming.zone).replace(tzinfo=UTC).timestamp()
+            datetime.fromtimestamp(installed, figures.naming.zone).replace(tzinfo=UTC).timestamp()
         )
     if installed is not None and first - ROLLING_DAYS <= installed / DAY <= end + ROLLING_DAYS:
         first, end = min(first, int(installed // DAY)), max(end, int(installed // DAY) + 1)

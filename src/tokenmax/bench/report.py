@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from tokenmax.bench import install_date
 from tokenmax.bench.analysis import AgentUsage, compare
-from tokenmax.bench.turns import Naming, Turns
+from tokenmax.bench.figures import Figures, Naming
 from tokenmax.history import bill
 from tokenmax.history.columns import Columns
-from tokenmax.history.gather import History, gather
+from tokenmax.history.gather import History
 from tokenmax.history.pricing.prices import PriceList, Tokens
 from tokenmax.history.projects import repositories
 from tokenmax.history.window import Window
@@ -20,9 +20,9 @@ from tokenmax.system.host import Host
 
 
 class Total:
-    """The sums of `Turns`, over several agents."""
+    """The sums of `Figures`, over several agents."""
 
-    def __init__(self, parts: Sequence[Turns]) -> None:
+    def __init__(self, parts: Sequence[Figures]) -> None:
         self.parts = [part for part in parts if part]
         self.sessions = sum(part.sessions for part in parts)
         self.unpriced = sum(part.unpriced for part in parts)
@@ -37,11 +37,11 @@ class Total:
     def __len__(self) -> int:
         return sum(map(len, self.parts))
 
-    def joined(self) -> Turns:
+    def joined(self) -> Figures:
         """Slower than the sums, so only for a breakdown."""
         naming = self.parts[0].naming if self.parts else None
         requests = Columns.joined([part.requests for part in self.parts])
-        return Turns(requests.at(requests.by_time()), naming)
+        return Figures(requests.at(requests.by_time()), naming)
 
 
 class Report(NamedTuple):
@@ -55,12 +55,12 @@ class Report(NamedTuple):
 
     @property
     def total(self) -> Total:
-        return Total([usage.turns for usage in self.agents.values()])
+        return Total([usage.figures for usage in self.agents.values()])
 
     @property
     def unpriced_models(self) -> list[str]:
-        partly_priced = (usage.turns for usage in self.agents.values() if usage.turns.unpriced)
-        used = {model for turns in partly_priced for model in turns.requests.tally("model")}
+        partly_priced = (usage.figures for usage in self.agents.values() if usage.figures.unpriced)
+        used = {model for figures in partly_priced for model in figures.requests.tally("model")}
         return [model for model in self.prices.unpriced if model in used]
 
     @property
@@ -86,7 +86,7 @@ class Report(NamedTuple):
                 "Add rates with --prices FILE; bench --help shows how."
             )
         warnings += self.prices.file_warnings
-        requests = {agent: usage.turns.requests for agent, usage in self.agents.items()}
+        requests = {agent: usage.figures.requests for agent, usage in self.agents.items()}
         warnings += bill.warnings(requests, self.prices)
         return [*warnings, *self.install.warnings, *self.history.warnings]
 
@@ -101,7 +101,8 @@ def build(
     on_progress: Callable[[int, int], None],
 ) -> Report:
     install = install_date.find(host)
-    history = gather(host, agents, prices, on_progress)
+    history = History(host, agents, prices)
+    list(history.read(history.missing, "requests", on_progress))
 
     @cache
     def projects() -> dict[str, str]:
@@ -109,10 +110,10 @@ def build(
         return repositories(folders, host.home)
 
     naming = Naming(window.zone, projects)
-    asked = [] if split is None else [install_date.Stint(split)]
+    asked = [] if split is None else [install_date.InstalledSpan(split)]
     usage = {
         agent: compare(
-            Turns(requests.within(window), naming), asked or install.stints.get(agent, ())
+            Figures(requests.within(window), naming), asked or install.spans.get(agent, ())
         )
         for agent, requests in history.requests.items()
     }

@@ -1,7 +1,7 @@
-"""Did the median input per turn change at the install, by more than chance?
+"""Did the median input per request change at the install, by more than chance?
 
-Turns of one session resemble each other, so this interval takes a session as its unit. `drift` has
-the one for weeks.
+Requests of one session resemble each other, so this interval takes a session as its unit. `drift`
+has the one for weeks.
 """
 
 import math
@@ -17,7 +17,7 @@ from tokenmax.report.stats import SEED, Interval, interval, percentile
 
 MIN_SESSIONS = 5
 DRAWS = 1000
-# The share of turns that has to move between models, or between projects, to earn a warning.
+# The share of requests that has to move between models, or between projects, to earn a warning.
 MIX_SHIFT = 0.2
 
 
@@ -29,7 +29,7 @@ class Verdict(StrEnum):
 
 
 class Shift(NamedTuple):
-    """The model or project whose share of the turns moved most."""
+    """The model or project whose share of the requests moved most."""
 
     name: str
     before: float
@@ -37,7 +37,7 @@ class Shift(NamedTuple):
 
 
 class Sample(NamedTuple):
-    """The session and the input of each turn on one side of the install."""
+    """The session and the input of each request on one side of the install."""
 
     sessions: Sequence[int]
     inputs: Sequence[int]
@@ -54,7 +54,7 @@ class Sample(NamedTuple):
         return len(self.inputs) ** 2 / sum(length**2 for length in self.lengths.values())
 
     def resampled_medians(self, rng: Random) -> list[float]:
-        """Woodruff's way: draw the share of turns below the median, and read off a percentile.
+        """Woodruff's way: draw the share of requests below the median, and read off a percentile.
 
         That share is drawn with the spread that resampling whole sessions would give it.
         """
@@ -65,10 +65,12 @@ class Sample(NamedTuple):
         for _ in range(bisect_left(self.ordered, median), bisect_right(self.ordered, median)):
             row = self.inputs.index(median, row + 1)
             equal[self.sessions[row]] += 1
-        # Turns that equal the median count half.
+        # Requests that equal the median count half.
         below = [under.get(key, 0) + equal.get(key, 0) / 2 for key in self.lengths]
         share = sum(below) / len(self.inputs)
-        excess = [turns - share * n for turns, n in zip(below, self.lengths.values(), strict=True)]
+        excess = [
+            requests - share * n for requests, n in zip(below, self.lengths.values(), strict=True)
+        ]
         error = math.hypot(*excess) / len(self.inputs)
         shares = (rng.gauss(0.5, error) for _ in range(DRAWS))
         return [percentile(self.ordered, min(max(share, 0), 1)) for share in shares]
@@ -97,10 +99,10 @@ def verdict(change: Interval | None) -> Verdict:
 
 
 def mix_shift(earlier: Counter[str], later: Counter[str]) -> Shift | None:
-    """Takes the number of turns of each model, or project, before and after."""
-    turns_before, turns_after = earlier.total(), later.total()
+    """Takes the number of requests of each model, or project, before and after."""
+    requests_before, requests_after = earlier.total(), later.total()
     shifts = [
-        Shift(name, earlier[name] / turns_before, later[name] / turns_after)
+        Shift(name, earlier[name] / requests_before, later[name] / requests_after)
         for name in sorted(earlier | later)
     ]
     if sum(max(shift.after - shift.before, 0) for shift in shifts) < MIX_SHIFT:

@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 
 from tokenmax.bench.analysis import AgentUsage, StepChange
 from tokenmax.bench.drift import MIN_WEEKS
+from tokenmax.bench.figures import CALENDAR, Figures
 from tokenmax.bench.report import Report, Total
 from tokenmax.bench.step import MIN_SESSIONS, Verdict
-from tokenmax.bench.turns import CALENDAR, Turns
 from tokenmax.history.times import iso_day
 from tokenmax.report.formats import change, compact, count, dollars, percent, plural
 from tokenmax.report.stats import Label
@@ -54,25 +54,27 @@ def division(report: Report, agent: str) -> list[str]:
         return [f"Before and after {minute(usage.split)}, when the rtk hook was saved."]
     lines = [f"Before and after the install on {minute(usage.split)}."]
     if usage.left_out:
-        ends = [stint.end for stint in usage.stints if stint.end < math.inf]
+        ends = [span.end for span in usage.spans if span.end < math.inf]
         causes = [f"after the uninstall on {minute(min(ends))}"] if ends else []
-        causes += ["in other projects"] * any(stint.project for stint in usage.stints)
+        causes += ["in other projects"] * any(span.project for span in usage.spans)
         requests = plural(usage.left_out, "request")
         lines.append(f"Left out: {requests} without tokenmax, {' or '.join(causes)}.")
     return lines
 
 
-def extent(turns: Turns) -> str:
-    return f"{cost(turns)} for {_size(turns)}"
+def extent(figures: Figures) -> str:
+    return f"{cost(figures)} for {_size(figures)}"
 
 
-def dates(turns: Turns) -> str:
-    days = dict.fromkeys(iso_day(turns.requests.time[end], turns.naming.zone) for end in (0, -1))
+def dates(figures: Figures) -> str:
+    days = dict.fromkeys(
+        iso_day(figures.requests.time[end], figures.naming.zone) for end in (0, -1)
+    )
     return " to ".join(days) + "."
 
 
-def _size(turns: Turns | Total) -> str:
-    return f"{plural(len(turns), 'request')} in {plural(turns.sessions, 'conversation')}"
+def _size(figures: Figures | Total) -> str:
+    return f"{plural(len(figures), 'request')} in {plural(figures.sessions, 'conversation')}"
 
 
 def absence(report: Report, agent: str) -> str:
@@ -84,42 +86,42 @@ def absence(report: Report, agent: str) -> str:
     return f"No transcripts with usage in {folders}."
 
 
-def periods(usage: AgentUsage) -> dict[str, Turns]:
+def periods(usage: AgentUsage) -> dict[str, Figures]:
     named = {"before": usage.before, "after": usage.after}
-    sides = {name: period.turns for name, period in named.items() if period}
-    return sides if sides and not usage.left_out else sides | {"all": usage.turns}
+    sides = {name: period.figures for name, period in named.items() if period}
+    return sides if sides and not usage.left_out else sides | {"all": usage.figures}
 
 
-def cost(turns: Turns | Total) -> str:
-    """A plus marks a sum that lacks its unpriced turns."""
-    return dollars(turns.cost) + "+" * (0 < turns.unpriced < len(turns))
+def cost(figures: Figures | Total) -> str:
+    """A plus marks a sum that lacks its unpriced requests."""
+    return dollars(figures.cost) + "+" * (0 < figures.unpriced < len(figures))
 
 
-def cost_per_turn(turns: Turns) -> str:
-    return dollars(turns.cost and turns.cost / (len(turns) - turns.unpriced))
+def cost_per_request(figures: Figures) -> str:
+    return dollars(figures.cost and figures.cost / (len(figures) - figures.unpriced))
 
 
 def comparison(usage: AgentUsage) -> Table:
     columns = periods(usage)
 
-    def row(title: str, figure: Callable[[Turns], str]) -> list[str]:
+    def row(title: str, figure: Callable[[Figures], str]) -> list[str]:
         return [title, *map(figure, columns.values())]
 
     tokens = [
-        [title, *(count(getattr(turns.tokens, bucket)) for turns in columns.values())]
+        [title, *(count(getattr(figures.tokens, bucket)) for figures in columns.values())]
         for bucket, title in BUCKETS.items()
     ]
     days = [count(period.days) for period in (usage.before, usage.after) if period]
     rows = [
         *([["Days", *days, *[""] * (len(columns) - len(days))]] if days else []),
-        row("Conversations", lambda turns: count(turns.sessions)),
-        row("Requests", lambda turns: count(len(turns))),
-        row("Median input per request", lambda turns: count(turns.median_input)),
-        row("Median output per request", lambda turns: count(turns.median_output)),
-        row("Cache-read ratio", lambda turns: percent(turns.cache_read_ratio)),
+        row("Conversations", lambda figures: count(figures.sessions)),
+        row("Requests", lambda figures: count(len(figures))),
+        row("Median input per request", lambda figures: count(figures.median_input)),
+        row("Median output per request", lambda figures: count(figures.median_output)),
+        row("Cache-read ratio", lambda figures: percent(figures.cache_read_ratio)),
         *tokens,
         row("Cost at list prices", cost),
-        row("Cost per priced request", cost_per_turn),
+        row("Cost per priced request", cost_per_request),
     ]
     return Table(["", *columns], rows, range(1, len(columns) + 1))
 
@@ -128,7 +130,7 @@ def finding(usage: AgentUsage, split: str = "install") -> tuple[str, str]:
     """The step change in words, and its colour. Empty without a date to split at."""
     step = usage.step_change
     if step is None:
-        if not usage.stints:
+        if not usage.spans:
             return "", ""
         wait = f"\nA verdict needs {MIN_WEEKS} weeks of use after it." if usage.before else ""
         missing = "before" if usage.after else "after"
@@ -151,23 +153,23 @@ def _shortage(step: StepChange, split: str) -> str:
 
 
 def breakdown(report: Report, usage: AgentUsage, dimension: str) -> Table:
-    groups = [(name, turns) for (name,), turns in usage.turns.grouped(dimension)]
+    groups = [(name, figures) for (name,), figures in usage.figures.grouped(dimension)]
     if dimension == "session":
         return _conversations(report, groups)
     is_split = usage.step_change and dimension not in CALENDAR
     rows = [
         [
             name,
-            cost(turns),
-            count(len(turns)),
+            cost(figures),
+            count(len(figures)),
             *(
                 compact(side.median_input)
-                for side in (turns.sides(usage.stints) if is_split else [turns])
+                for side in (figures.sides(usage.spans) if is_split else [figures])
             ),
-            compact(turns.tokens.total),
-            percent(turns.cache_read_ratio, 0),
+            compact(figures.tokens.total),
+            percent(figures.cache_read_ratio, 0),
         ]
-        for name, turns in groups
+        for name, figures in groups
     ]
     medians = ["Median before", "After"] if is_split else ["Median input"]
     title = "Week of" if dimension == "week" else dimension.title()
@@ -175,16 +177,16 @@ def breakdown(report: Report, usage: AgentUsage, dimension: str) -> Table:
     return Table(headers, rows, range(1, len(headers)))
 
 
-def _conversations(report: Report, groups: Sequence[tuple[str, Turns]]) -> Table:
+def _conversations(report: Report, groups: Sequence[tuple[str, Figures]]) -> Table:
     rows = [
         [
             name,
-            cost(turns),
-            count(len(turns)),
-            report.window.day(turns.requests.time[0]),
-            re.split(r"[/\\]", turns.main_project)[-1] or turns.main_project,
+            cost(figures),
+            count(len(figures)),
+            report.window.day(figures.requests.time[0]),
+            re.split(r"[/\\]", figures.main_project)[-1] or figures.main_project,
         ]
-        for name, turns in groups
+        for name, figures in groups
     ]
     return Table(["Conversation", "Cost", "Requests", "Began", "Project"], rows, (1, 2))
 

@@ -2,8 +2,6 @@
 
 import atexit
 import gc
-from contextlib import ExitStack
-from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -67,17 +65,8 @@ def bench(
     from tokenmax.bench.report import build
     from tokenmax.history.pricing.prices import PriceList
 
-    with ExitStack() as stack:
-        bar = cache(lambda: stack.enter_context(output.progress("Reading transcripts")))
-        report = build(
-            host,
-            agents,
-            window,
-            PriceList(host, prices),
-            by,
-            split_at,
-            lambda done, total: bar()(completed=done, total=total),
-        )
+    with output.reading() as update:
+        report = build(host, agents, window, PriceList(host, prices), by, split_at, update)
     if csv:
         exports.write_csv(csv, report)
     if html:
@@ -120,13 +109,13 @@ def _show_agent(report: "Report", agent: str) -> None:
     from tokenmax.recipes.recipe import recipe
 
     usage, title = report.agents[agent], recipe(agent).title
-    if not usage.turns:
+    if not usage.figures:
         output.heading(title)
         output.note(wording.absence(report, agent))
         return
-    output.heading(f"{title}: {wording.extent(usage.turns)}")
+    output.heading(f"{title}: {wording.extent(usage.figures)}")
     first, *more = wording.division(report, agent) or [""]
-    for line in (f"{wording.dates(usage.turns)} {first}".rstrip(), *more):
+    for line in (f"{wording.dates(usage.figures)} {first}".rstrip(), *more):
         output.say(line)
     output.show(wording.comparison(usage))
     finding, colour = wording.finding(usage, wording.split_name(report))

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import msgspec
 
-from tokenmax.history.storage import write_whole
+from tokenmax.system import disk
 
 T = TypeVar("T")
 
@@ -27,7 +27,7 @@ def load(path: Path, kind: type[T]) -> T | None:
 def store(path: Path, content: object) -> None:
     body = msgspec.msgpack.encode(content)
     with suppress(OSError):
-        write_whole(path, [_seal(body), body], durable=False)
+        disk.write_private(path, _seal(body), body, durable=False)
 
 
 def _seal(body: bytes | memoryview) -> bytes:

@@ -4,14 +4,13 @@ An adapter's `events` part has `FACTS`, and a `read` that fills one `Recorder` f
 """
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from enum import IntEnum
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import msgspec
 
-if TYPE_CHECKING:
-    from tokenmax.history.records import Request
+from tokenmax.history.records import Request
 
 Entry = Literal["file_reads", "shell", "other_tools", "user", "summary"]
 Part = Literal["system", "instructions", "tools", "skills", "mcp_servers", "subagents"]
@@ -19,6 +18,7 @@ Purpose = Literal["compaction", "subagents"]  # Of a request beside the conversa
 
 # An image costs about as many tokens as this much text, however long its encoding is.
 IMAGE_CHARACTERS = 5_000
+IMAGES = ("image", "input_image", "document")
 # No output cap is lower, so shorter results need not be kept one by one.
 LONG_RESULT_CHARACTERS = 1_000
 # Enough to see what a command does, and a bound on the time that a look at it takes.
@@ -34,11 +34,15 @@ class Facts(NamedTuple):
     """What a replay must know of an agent, as its current release behaves by default."""
 
     bytes_per_token: float  # Of its system prompt and tools.
-    cache_seconds: int  # How long a pause its cache survives, where no counter says so.
-    # The context sizes at which it may compact a model, smallest first; none if it has no limit.
-    compacts_at: Callable[[str], tuple[int, ...]] = lambda model: ()
     side_models: Mapping[str, str] = {}  # The model behind each short name.
     long_prompt_bytes: Callable[[str], int] = lambda model: 0  # What `short-prompt` takes off.
+
+
+class Piece(msgspec.Struct, gc=False):
+    """Of a message, as it is decoded."""
+
+    type: str = ""
+    text: str = ""
 
 
 class Compaction(IntEnum):
@@ -107,7 +111,7 @@ class Recorder:
         step, self.next = self.next, Step()
         return step
 
-    def answered(self, step: Step, request: "Request") -> None:
+    def answered(self, step: Step, request: Request) -> None:
         self.thread.steps.append(step)
         self.requests.append(request)
 
@@ -127,6 +131,14 @@ class Recorder:
 
     def use(self, part: Part, name: str) -> None:
         self.thread.used.setdefault(part, set()).add(name)
+
+
+def characters(content: str | Sequence[Piece] | dict[str, msgspec.Raw] | None) -> int:
+    if isinstance(content, dict):
+        return sum(map(len, content.values()))
+    if isinstance(content, str):
+        return len(content)
+    return sum([IMAGE_CHARACTERS if it.type in IMAGES else len(it.text) for it in content or ()])
 
 
 def shell_entry(command: str) -> Entry:

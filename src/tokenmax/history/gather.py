@@ -16,7 +16,8 @@ from tokenmax.history import baseline, cache
 from tokenmax.history.columns import Columns
 from tokenmax.history.events import Thread
 from tokenmax.history.locate import Search, as_unicode, stamp
-from tokenmax.history.pricing.prices import PriceList, Schedule
+from tokenmax.history.pricing.prices import PriceList
+from tokenmax.history.pricing.rates import Schedule
 from tokenmax.report.formats import plural
 from tokenmax.system.host import Host
 
@@ -123,15 +124,6 @@ class History:
 
     def _cache_file(self, agent: str) -> Path:
         return self._host.cache_dir / f"usage-{agent}-merged.bin"
-
-
-def gather(
-    host: Host, agents: Sequence[str], prices: PriceList, on_progress: Callable[[int, int], None]
-) -> History:
-    """Every agent's requests, without their events."""
-    history = History(host, agents, prices)
-    list(history.read(history.missing, "requests", on_progress))
-    return history
 
 
 def _some(names: list[str]) -> str:

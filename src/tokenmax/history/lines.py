@@ -12,7 +12,8 @@ from typing import IO, Generic, NamedTuple, TypeVar, cast
 import msgspec
 
 from tokenmax.history.locate import Source, cause
-from tokenmax.history.records import UNKNOWN, Reading
+from tokenmax.history.reading import Reading
+from tokenmax.history.records import UNKNOWN
 
 T = TypeVar("T")
 

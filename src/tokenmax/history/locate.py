@@ -39,9 +39,6 @@ class Source(NamedTuple):
     project: str
 
 
-Transcript = Source
-
-
 class Search:
     """One agent's sources, and the paths that could not be looked at, with the cause."""
 

@@ -7,7 +7,8 @@ import msgspec
 from tokenmax import registry
 from tokenmax.history.columns import Columns
 from tokenmax.history.pricing.rates import Tokens
-from tokenmax.history.records import AGAIN, Reading, key_again
+from tokenmax.history.reading import Reading
+from tokenmax.history.records import AGAIN, key_again
 
 # What the fullest copy of a request knows best.
 AMOUNTS = (*Tokens._fields, "context", "tier", "placeholder", "region", "searches")

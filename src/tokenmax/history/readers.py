@@ -7,7 +7,8 @@ from tokenmax import registry
 from tokenmax.errors import UserError
 from tokenmax.history.locate import Search, Source, cause
 from tokenmax.history.merge import Digest, each_once
-from tokenmax.history.records import Reading, Request
+from tokenmax.history.reading import Reading
+from tokenmax.history.records import Request
 from tokenmax.system.host import Host
 
 # An adapter's `events` gives the requests of its `requests`, and in the same pass their threads.

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from tokenmax.history.columns import Columns
 from tokenmax.history.pricing.prices import PriceList
-from tokenmax.history.records import Reading
+from tokenmax.history.reading import Reading
 
 ROUNDING_DOLLARS = 1e-5
 

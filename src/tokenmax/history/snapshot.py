@@ -10,12 +10,13 @@ from tokenmax.errors import UserError
 from tokenmax.history.lines import OutOfTime
 from tokenmax.history.locate import Source, store_of
 from tokenmax.history.readers import read_source
-from tokenmax.history.records import YEAR_2000, YEAR_2200, Lineage, Reading, Time
-from tokenmax.history.storage import write_whole
+from tokenmax.history.reading import Lineage, Reading
+from tokenmax.history.records import YEAR_2000, YEAR_2200, Time
 from tokenmax.history.times import iso_minute
 from tokenmax.recipes import AGENTS
 from tokenmax.recipes.recipe import recipe
 from tokenmax.report.formats import plural
+from tokenmax.system import disk
 
 VERSION = 1
 
@@ -85,7 +86,7 @@ def _cut(part: Part, last_unread: float) -> None:
 
 
 def save(path: Path, snapshot: Snapshot) -> None:
-    write_whole(path, [msgspec.json.encode(snapshot), b"\n"], durable=True)
+    disk.write_private(path, msgspec.json.encode(snapshot), b"\n")
 
 
 def load(path: Path) -> Snapshot:

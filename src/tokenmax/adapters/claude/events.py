@@ -2,7 +2,6 @@
 
 import re
 from contextlib import suppress
-from functools import cache
 from typing import Any
 
 import msgspec
@@ -10,20 +9,20 @@ from msgspec import Raw
 
 from tokenmax.adapters.claude import requests
 from tokenmax.history.events import (
-    IMAGE_CHARACTERS,
     Entry,
     Facts,
+    Piece,
     Recorder,
     Step,
     Thread,
+    characters,
     shell_entry,
 )
 from tokenmax.history.lines import HEAD_BYTES, Format, decoder, lenient
 from tokenmax.history.locate import Source
-from tokenmax.history.records import Reading, Request
+from tokenmax.history.reading import Reading
+from tokenmax.history.records import Request
 
-# Each window, less the 33,000 tokens that the agent keeps free.
-SHORT_LIMIT, LONG_LIMIT = 167_000, 367_000
 LONG_PROMPT_BYTES = 37_823
 SHELLS = ("Bash", "PowerShell")
 ENTRIES: dict[str, Entry] = {
@@ -38,26 +37,17 @@ UNSENT = ("hook_", "command_permissions", "prompt_snapshot", "session_context", 
 CHARACTERS_PER_TOKEN = 3.2
 
 
-@cache
-def _version(model: str) -> tuple[int, int]:
-    found = re.search(r"-(\d)(?:[-.](\d)(?!\d))?", model)
-    return (int(found[1]), int(found[2] or 0)) if found else (9, 9)
-
-
 def _long_prompt_bytes(model: str) -> int:
     """Opus got the short prompt with 4.8, Sonnet and Haiku with 5.5, and the others always."""
     first_short = (
         (4, 8) if "opus" in model else (5, 5) if re.search("sonnet|haiku", model) else (0, 0)
     )
-    return LONG_PROMPT_BYTES * (_version(model) < first_short)
+    found = re.search(r"-(\d)(?:[-.](\d)(?!\d))?", model)
+    return LONG_PROMPT_BYTES * bool(found and (int(found[1]), int(found[2] or 0)) < first_short)
 
 
 FACTS = Facts(
     bytes_per_token=3.1,
-    cache_seconds=300,
-    compacts_at=lambda model: (
-        (LONG_LIMIT,) if _version(model) >= (4, 7) else (SHORT_LIMIT, LONG_LIMIT)
-    ),
     side_models={
         "haiku": "claude-haiku-5-5",
         "sonnet": "claude-sonnet-5-6",
@@ -67,14 +57,12 @@ FACTS = Facts(
 )
 
 
-class Block(msgspec.Struct, gc=False):
-    type: str = ""
-    text: str = ""
+class Block(Piece, gc=False):
     id: str = ""
     name: str = ""
     input: Raw = Raw()
     tool_use_id: str = ""
-    content: "str | list[Block] | dict[str, Raw] | None" = None
+    content: str | list[Piece] | dict[str, Raw] | None = None
 
 
 class Message(requests.Message, gc=False):
@@ -138,17 +126,6 @@ FORMAT = Format(decoder(Line), b'"usage"', _without_copies, requests.FORMAT)
 _attachment, _arguments = lenient(Attachment), lenient(Arguments)
 
 
-def _characters(content: str | list[Block] | dict[str, Raw] | None) -> int:
-    if isinstance(content, str):
-        return len(content)
-    if isinstance(content, list):
-        return sum(
-            IMAGE_CHARACTERS if part.type in ("image", "document") else len(part.text)
-            for part in content
-        )
-    return sum(map(len, content.values())) if content else 0
-
-
 def _server(tool: str) -> str:
     """Of mcp__SERVER__TOOL; empty for any other name."""
     return tool.split("__")[1] if tool.startswith("mcp__") else ""
@@ -199,9 +176,9 @@ class Conversation(Recorder):
         for block in [Block("text", content)] if isinstance(content, str) else content:
             if block.type == "tool_result":
                 entry = self.calls.pop(block.tool_use_id, "other_tools")
-                self.enter(entry, _characters(block.content))
+                self.enter(entry, characters(block.content))
                 continue
-            self.enter("summary" if line.is_compact_summary else "user", _characters([block]))
+            self.enter("summary" if line.is_compact_summary else "user", characters([block]))
             if command := re.search(r"<command-name>/?([\w:.-]{1,100})<", block.text[:HEAD_BYTES]):
                 self.use("skills", command[1])
 

@@ -10,7 +10,8 @@ from tokenmax.history.events import Purpose
 from tokenmax.history.lines import HEAD_BYTES, Format, Lines, decoder, lenient
 from tokenmax.history.locate import Source
 from tokenmax.history.pricing.rates import REGIONS, Tokens
-from tokenmax.history.records import UNKNOWN, Count, Reading, Request, Total, key_again, unix_time
+from tokenmax.history.reading import Reading, Total
+from tokenmax.history.records import UNKNOWN, Count, Request, key_again, unix_time
 
 API_ERROR_MODEL = "<synthetic>"
 # A reply opens with a token output count. Early releases never recorded the one that closes it.

@@ -10,19 +10,19 @@ from msgspec import Raw
 from tokenmax.adapters.codex import requests
 from tokenmax.history.events import (
     COMMAND_CHARACTERS,
-    IMAGE_CHARACTERS,
     Entry,
     Facts,
+    Piece,
     Recorder,
     Step,
+    characters,
     shell_entry,
 )
 from tokenmax.history.lines import HEAD_BYTES, Format, decoder, lenient
 from tokenmax.history.locate import Source
-from tokenmax.history.records import Reading, Request
+from tokenmax.history.reading import Reading
+from tokenmax.history.records import Request
 
-# 90% of each model's window.
-LIMIT, LIMITS = 245_000, {"gpt-6.2-sol": 450_000, "gpt-6.1-sol": 405_000, "gpt-6.1-terra": 405_000}
 SHELLS = ("exec_command", "shell_command", "shell", "local_shell")
 ENTRIES: dict[str, Entry] = {"write_stdin": "shell", "wait": "shell", "view_image": "file_reads"}
 OUTPUTS = ("function_call_output", "custom_tool_call_output", "tool_search_output")
@@ -32,16 +32,7 @@ WANTED_EVENT = re.compile(
     rb'"(token_count|task_started|thread_settings|mcp_tool_call_end|McpToolCall)'
 )
 
-FACTS = Facts(
-    bytes_per_token=4.4,
-    cache_seconds=600,
-    compacts_at=lambda model: (LIMITS.get(model, LIMIT),),
-)
-
-
-class Content(msgspec.Struct, gc=False):
-    type: str = ""
-    text: str = ""
+FACTS = Facts(bytes_per_token=4.4)
 
 
 class Tool(msgspec.Struct, gc=False):
@@ -57,11 +48,11 @@ class Payload(requests.Payload, gc=False):
     call_id: str | None = None
     arguments: Any = None
     input: str | None = None
-    content: str | list[Content] | None = None
-    output: str | list[Content] | dict[str, Raw] | None = None
+    content: str | list[Piece] | None = None
+    output: str | list[Piece] | dict[str, Raw] | None = None
     tools: tuple[Raw, ...] = ()
     source: Any = None
-    base_instructions: Content | str | None = None
+    base_instructions: Piece | str | None = None
     state: dict[str, Any] | None = None
     invocation: dict[str, Any] | None = None
     item: dict[str, Any] | None = None
@@ -79,14 +70,6 @@ def _without_copies(line: bytes) -> bytes:
 
 FORMAT = Format(decoder(Line), b'_tokens"', _without_copies, requests.FORMAT)
 _tool = lenient(Tool)
-
-
-def _characters(content: str | list[Content] | dict[str, Raw] | None) -> int:
-    if isinstance(content, str):
-        return len(content)
-    if isinstance(content, list):
-        return sum(IMAGE_CHARACTERS if "image" in part.type else len(part.text) for part in content)
-    return sum(map(len, content.values())) if content else 0
 
 
 class Conversation(Recorder):
@@ -120,25 +103,25 @@ class Conversation(Recorder):
     def _item(self, item: Payload) -> None:
         kind = item.type or ""
         if kind in OUTPUTS:
-            size = _characters(item.output) + sum(map(len, item.tools))
+            size = characters(item.output) + sum(map(len, item.tools))
             entry = self.calls.pop(item.call_id, "other_tools")
             self.enter(entry, size, is_capped=kind != "tool_search_output")
         elif kind == "additional_tools":
             self._offer_tools(item.tools)
         elif kind == "agent_message":
-            self.enter("other_tools", _characters(item.content))
+            self.enter("other_tools", characters(item.content))
         elif kind == "message" and item.role != "assistant":
             self._said(item)
         else:
             self.reply = self.reply or self.begin_reply()
             code = item.input or (item.arguments if isinstance(item.arguments, str) else "")
-            self.reply.written += len(code) + _characters(item.content)
+            self.reply.written += len(code) + characters(item.content)
             if kind.endswith("_call"):
                 self._call(item, item.name or kind.removesuffix("_call"), code)
 
     def _said(self, message: Payload) -> None:
         content = message.content or []
-        for part in [Content(text=content)] if isinstance(content, str) else content:
+        for part in [Piece(text=content)] if isinstance(content, str) else content:
             if skill := re.match(r"<skill>\s*<name>([\w:.-]{1,100})<", part.text):
                 self.use("skills", skill[1])
             if part.text.startswith("<skills_instructions>"):
@@ -147,7 +130,7 @@ class Conversation(Recorder):
                 self.offer("instructions", "AGENTS.md", len(part.text))
             is_preamble = message.role != "user" or part.text.startswith(PREAMBLES)
             if self.thread.steps or not is_preamble:
-                self.enter("user", _characters([part]))
+                self.enter("user", characters([part]))
 
     def _call(self, item: Payload, name: str, code: str) -> None:
         # Newer models reach their tools through a script.

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from tokenmax.history.records import Reading, Request
+from tokenmax.history.reading import Reading
+from tokenmax.history.records import Request
 
 
 def settle(readings: Sequence[Reading]) -> Iterator[Request]:

@@ -7,7 +7,8 @@ from msgspec.structs import astuple
 
 from tokenmax.history.lines import HEAD_BYTES, Format, Lines, decoder
 from tokenmax.history.locate import Source
-from tokenmax.history.records import UNKNOWN, Count, Lineage, Reading, Request, unix_time
+from tokenmax.history.reading import Lineage, Reading
+from tokenmax.history.records import UNKNOWN, Count, Request, unix_time
 
 # These releases record the service tier only from the second turn on.
 LATE_TIER = ("0.144.", "0.145.")

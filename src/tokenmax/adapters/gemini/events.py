@@ -9,12 +9,13 @@ from tokenmax.adapters.gemini import requests
 from tokenmax.history.events import IMAGE_CHARACTERS, Entry, Facts, Recorder, shell_entry
 from tokenmax.history.lines import HEAD_BYTES, Format, decoder
 from tokenmax.history.locate import Source
-from tokenmax.history.records import Reading, Request
+from tokenmax.history.reading import Reading
+from tokenmax.history.records import Request
 
 SHELL = "run_shell_command"
 READERS = ("read_file", "read_many_files")
 
-FACTS = Facts(bytes_per_token=4.2, cache_seconds=300)
+FACTS = Facts(bytes_per_token=4.2)
 
 
 class Response(msgspec.Struct, gc=False):

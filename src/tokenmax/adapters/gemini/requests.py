@@ -8,7 +8,8 @@ import msgspec
 
 from tokenmax.history.lines import HEAD_BYTES, Format, Lines, decoder
 from tokenmax.history.locate import Source
-from tokenmax.history.records import UNKNOWN, Count, Reading, Request, unix_time
+from tokenmax.history.reading import Reading
+from tokenmax.history.records import UNKNOWN, Count, Request, unix_time
 
 
 class Usage(msgspec.Struct, gc=False):

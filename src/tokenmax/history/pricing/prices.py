@@ -7,26 +7,24 @@ import os
 import re
 import time
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
 from tokenmax.config import user_file
+from tokenmax.history import cache
 from tokenmax.history.pricing.rates import (
     FREE,
     Factors,
     Price,
-    Rates,
     Schedule,
     Tokens,
     rates_for,
     scaled,
 )
-from tokenmax.system import disk
 from tokenmax.system.host import Host
 
-__all__ = ["PriceList", "Rates", "Schedule", "Tokens"]
+__all__ = ["PriceList", "Tokens"]
 
 SUPPLEMENT = Path(__file__).with_name("supplement.toml")
 # claude-sonnet-4-5-20250929, gpt-5-2025-08-07
@@ -39,6 +37,7 @@ _LOCAL = r":(latest|[\dx.]+b)\b"
 class _Cache(msgspec.Struct):
     stamp: str
     models: dict[str, Price] = {}
+    names: list[str] = []
 
 
 class PriceList:
@@ -55,12 +54,9 @@ class PriceList:
             self._standing = read_config(config)
         self._used: dict[str, Price] = {}
         self._schedules: dict[tuple[str, str], Schedule] = {}
-        self._cache_file = host.cache_dir / "prices-2.json"
-        self._cache = _Cache(sources_stamp())
-        with suppress(OSError, msgspec.DecodeError):
-            saved = msgspec.json.decode(self._cache_file.read_bytes(), type=_Cache)
-            if saved.stamp == self._cache.stamp:
-                self._cache = saved
+        self._cache_file, stamp = host.cache_dir / "prices.bin", sources_stamp()
+        saved = cache.load(self._cache_file, _Cache)
+        self._cache = saved if saved and saved.stamp == stamp else _Cache(stamp)
 
     def cost(
         self,
@@ -110,6 +106,13 @@ class PriceList:
 
     def factors(self, model: str, tier: str) -> Factors | None:
         return self._price(model).tiers.get(tier) or self._listed(model).tiers.get(tier)
+
+    def models(self) -> list[str]:
+        """Every one that has a list price."""
+        if not self._cache.names:
+            self._cache.names = model_names()
+            cache.store(self._cache_file, self._cache)
+        return self._cache.names
 
     def warm_up(self) -> None:
         """Pay now for the slow import that an empty cache will need, say while workers scan."""
@@ -161,14 +164,7 @@ class PriceList:
     def _listed(self, model: str) -> Price:
         if model not in self._cache.models:
             self._cache.models[model] = _look_up(model)
-            # The cache only saves time, so a read-only home is no failure.
-            with suppress(OSError):
-                for folder in disk.missing_folders(self._cache_file):
-                    disk.make_folder(folder)
-                draft = self._cache_file.with_suffix(f".{os.getpid()}.tmp")
-                draft.write_bytes(msgspec.json.encode(self._cache))
-                disk.adopt_parents_owner(draft)
-                draft.replace(self._cache_file)
+            cache.store(self._cache_file, self._cache)
         return self._cache.models[model]
 
 
@@ -205,5 +201,5 @@ def sources_stamp() -> str:
     """Changes when genai-prices or tokenmax is upgraded, and is known without importing them."""
     spec = importlib.util.find_spec("genai_prices")
     assert spec and spec.origin
-    files = {path: os.stat(path) for path in (spec.origin, SUPPLEMENT, __file__)}
+    files = {path: os.stat(path) for path in (spec.origin, SUPPLEMENT)}
     return " ".join(f"{path} {info.st_mtime_ns} {info.st_ctime_ns}" for path, info in files.items())

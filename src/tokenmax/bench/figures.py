@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from tokenmax.bench import step
-from tokenmax.bench.install_date import Stint
+from tokenmax.bench.install_date import InstalledSpan
 from tokenmax.history.columns import Columns
 from tokenmax.history.pricing.prices import Tokens
 from tokenmax.history.times import EPOCH, Zone, midnight
@@ -32,7 +32,7 @@ class Naming(NamedTuple):
     projects: Callable[[], Mapping[str, str]] = dict  # Asked for late, as it looks at the disk.
 
 
-class Turns:
+class Figures:
     """Each figure is worked out when it is first asked for."""
 
     def __init__(self, requests: Columns, naming: Naming | None = None) -> None:
@@ -72,7 +72,7 @@ class Turns:
 
     @cached_property
     def cost(self) -> float | None:
-        """Of the turns that have a price; None if there are turns and none has."""
+        """Of the requests that have a price; None if there are requests and none has."""
         return (
             None if 0 < len(self) == self.unpriced else math.fsum(filter(None, self.requests.cost))
         )
@@ -92,43 +92,43 @@ class Turns:
     def main_project(self) -> str:
         return self.tally("project").most_common(1)[0][0]
 
-    def split(self, time: float) -> tuple["Turns", "Turns"]:
+    def split(self, time: float) -> tuple["Figures", "Figures"]:
         before, after = self.requests.between(0, time), self.requests.between(time, math.inf)
-        return Turns(before, self.naming), Turns(after, self.naming)
+        return Figures(before, self.naming), Figures(after, self.naming)
 
-    def sides(self, stints: Sequence[Stint]) -> tuple["Turns", "Turns"]:
-        """Those before the first stint, and those within one, in the folders that ever had one."""
-        before, after = self.split(stints[0].start)
-        if stints[0] == Stint(stints[0].start):
+    def sides(self, spans: Sequence[InstalledSpan]) -> tuple["Figures", "Figures"]:
+        """Those before the first span, and those within one, in the folders that ever had one."""
+        before, after = self.split(spans[0].start)
+        if spans[0] == InstalledSpan(spans[0].start):
             return before, after
         folders, positions = self.requests.tally("project"), set(self.requests.project)
         by_folder = defaultdict(list)
-        for stint in stints:
-            for folder in Window(folder=stint.project).covered(folders):
-                by_folder[folder].append(stint)
+        for span in spans:
+            for folder in Window(folder=span.project).covered(folders):
+                by_folder[folder].append(span)
         own = {position: by_folder[self.requests.names[position]] for position in positions}
         alike = [bool(own[position]) for position in before.requests.project]
         within = [
-            any(stint.start <= time < stint.end for stint in own[position])
+            any(span.start <= time < span.end for span in own[position])
             for time, position in zip(after.requests.time, after.requests.project, strict=True)
         ]
         return (
-            Turns(before.requests.where(alike), self.naming),
-            Turns(after.requests.where(within), self.naming),
+            Figures(before.requests.where(alike), self.naming),
+            Figures(after.requests.where(within), self.naming),
         )
 
-    def grouped(self, *dimensions: str) -> list[tuple[tuple[str, ...], "Turns"]]:
+    def grouped(self, *dimensions: str) -> list[tuple[tuple[str, ...], "Figures"]]:
         """Days, weeks and months in order; all else with the most dollars first."""
         rows = defaultdict(list)
         for row, key in enumerate(zip(*map(self._names, dimensions), strict=True)):
             rows[key].append(row)
-        groups = [(key, Turns(self.requests.at(rows[key]), self.naming)) for key in sorted(rows)]
+        groups = [(key, Figures(self.requests.at(rows[key]), self.naming)) for key in sorted(rows)]
         if dimensions[0] not in CALENDAR:
             groups.sort(key=lambda group: (-(group[1].cost or 0), -group[1].tokens.total))
         return groups
 
     def rolling_medians(self) -> dict[int, int]:
-        """For each day with a turn, counted from 1970: the median input of its last seven days."""
+        """For each day of use, counted from 1970: the median input of its last seven days."""
         medians = {}
         for day, rows in self._days():
             since = midnight(day - timedelta(ROLLING_DAYS - 1), self.naming.zone)
