@@ -126,7 +126,6 @@ def test_bad_input_blocks_nothing(machine, text):
 
 
 def test_output_that_cannot_be_saved_in_full_is_not_trimmed(machine):
-    machine.env["PYTHONDONTWRITEBYTECODE"] = "1"  # it would be cut short too
     small_disk = ["bash", "-c", 'trap "" XFSZ; ulimit -f 8; exec "$@"', "bash"]
 
     assert answer(machine, event(machine), prefix=small_disk) is None

@@ -72,7 +72,7 @@ def table(first: "Sequence[str]" = ()) -> "Iterator[Hook]":
 def run(words: list[str]) -> int:
     """Answer `tokenmax hook WORDS`. Never exits 2, which an agent takes as "block this call"."""
     try:
-        saved.expire(saved.own_folder(), most_folders=20)
+        saved.expire(saved.own_folder(), most_folders=10)
         for hook in table(first=words):
             if (arguments := hook.arguments(words)) is not None:
                 sys.stdout.write(hook.handler(*arguments))

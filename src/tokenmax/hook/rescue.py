@@ -6,7 +6,6 @@ figures and a path, and never any text of the command or of its output.
 
 import json
 from collections.abc import Iterator
-from typing import Any, NamedTuple, Protocol, cast
 
 from tokenmax import registry
 from tokenmax.system import saved
@@ -14,27 +13,25 @@ from tokenmax.system import saved
 MAX_PLACES = 12
 
 
-class Cut(NamedTuple):
-    text: str  # all that the agent kept of the output
-    start: int  # the model has not seen text[start:end]
-    end: int
-    folder: str  # where the agent reads without asking
-    needs_path: bool = False  # the agent names no copy of its own, so even data needs a note
-    gap: int = -1  # where in `text` the agent dropped output for good
+class Cut:
+    """What `cut_of(event)` in an adapter's hook.py returns, unless the model gets all the output.
 
+    That module also names its `AFTER_EVENT`. Neither imports `typing`, which would slow each call.
+    """
 
-class Rescued(Protocol):
-    """An adapter's hook.py."""
-
-    AFTER_EVENT: str
-
-    def cut_of(self, event: dict[str, Any]) -> Cut | None:
-        """None if the model gets all of the output."""
+    def __init__(
+        self, text: str, start: int, end: int, folder: str, needs_path: bool = False, gap: int = -1
+    ) -> None:
+        self.text = text  # all that the agent kept of the output
+        self.start, self.end = start, end  # the model has not seen text[start:end]
+        self.folder = folder  # where the agent reads without asking
+        self.needs_path = needs_path  # the agent names no copy, so even data needs a note
+        self.gap = gap  # where in `text` the agent dropped output for good
 
 
 def answer(agent: str, raw_event: bytes) -> str:
     """The JSON that adds the note, or nothing."""
-    own = cast(Rescued, registry.need(agent, "hook", "The rescue hook"))
+    own = registry.need(agent, "hook", "The rescue hook")
     cut = own.cut_of(json.loads(raw_event))
     if not cut:
         return ""

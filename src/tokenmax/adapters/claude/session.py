@@ -13,7 +13,6 @@ import shlex
 import sys
 from pathlib import Path
 
-from tokenmax.adapters.claude.hook import SAVED_IN, folder_for
 from tokenmax.recipes.roots import config_root
 from tokenmax.system import disk, saved
 from tokenmax.system.host import Host
@@ -42,10 +41,17 @@ _EARLIER_TRAP = re.compile(
 )
 
 
-def set_trap(raw_event: bytes) -> None:
+def folder_for(transcript: object) -> str:
+    """Where Claude Code keeps this session's long outputs: it reads there without asking."""
+    if isinstance(transcript, str) and os.path.isabs(transcript) and transcript.endswith(".jsonl"):
+        return os.path.join(transcript.removesuffix(".jsonl"), "tool-results")
+    return saved.own_folder()
+
+
+def start(raw_event: bytes, saved_in: str) -> None:
     host = Host.current()
-    # Also those that no pointer names, such as an earlier release's.
-    for earlier in config_root("claude", host).glob(SAVED_IN):
+    # Old outputs that no pointer names, such as an earlier release's.
+    for earlier in config_root("claude", host).glob(saved_in):
         saved.prune(str(earlier))
     env_file = host.env.get("CLAUDE_ENV_FILE")
     if not env_file or host.is_windows:

@@ -9,7 +9,7 @@ from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
-from tokenmax.adapters.claude.hook import folder_for
+from tokenmax.adapters.claude.session import folder_for
 from tokenmax.config import never_trimmed
 from tokenmax.hook.policy import excerpt_of
 from tokenmax.hook.trimmer import MAX_BYTES

@@ -3,11 +3,14 @@
 import json
 import os
 import re
-from typing import Any
 
 from tokenmax.hook import THRESHOLD
 from tokenmax.hook.rescue import Cut
 from tokenmax.system import saved
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 INPUT_KEY = "updatedInput"
 # It takes no rewrite without this approval.
@@ -16,20 +19,22 @@ PROJECT_VARIABLE = ""
 LOGIN_SHELL = True
 AFTER_EVENT = "PostToolUse"
 
-_HEADER = re.compile(r"\AWarning: truncated output.*\n(?:Total output lines.*\n)?\n?")
-_CUT = re.compile(r"…\d+ (?:tokens|chars) truncated…")
+_HEADER = r"\AWarning: truncated output.*\n(?:Total output lines.*\n)?\n?"
+_CUT = r"…\d+ (?:tokens|chars) truncated…"
 # Of an output of over 64 KiB, the rollout too has only the two ends.
 _NOT_KEPT = "... command output truncated for persistence ..."
 _RECENT_BYTES = 4 * 2**20
 
 
-def cut_of(event: dict[str, Any]) -> Cut | None:
+def cut_of(event: "dict[str, Any]") -> Cut | None:
     """The event has the output as the cap left it, and the rollout has more."""
-    shown = _HEADER.sub("", event["tool_response"])
     whole = _recorded_output(event.get("transcript_path"), event["tool_use_id"])
-    is_cut = bool(_CUT.search(shown))
+    if whole in ("", event["tool_response"]):
+        return None
+    shown = re.sub(_HEADER, "", event["tool_response"])
+    is_cut = bool(re.search(_CUT, shown))
     # Of a slow command the event has the last piece alone. The cap may have cut an earlier one.
-    if not whole or whole == shown or not (is_cut or len(whole) - len(shown) > THRESHOLD):
+    if whole == shown or not (is_cut or len(whole) - len(shown) > THRESHOLD):
         return None
     start, end = _in_common(whole, shown), len(whole) - _in_common(whole[::-1], shown[::-1])
     return Cut(whole, start, max(start, end), saved.own_folder(), is_cut, whole.find(_NOT_KEPT))

@@ -2,11 +2,13 @@
 
 import os
 import re
-from pathlib import Path
-from typing import Any
 
 from tokenmax.hook.rescue import Cut
 from tokenmax.system import saved
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 INPUT_KEY = "tool_input"
 WITH_REWRITE = {"hookEventName": "BeforeTool"}
@@ -20,11 +22,13 @@ DEFAULT_CAP, LEAST_CAP = 40_000, 1000
 _NOTE_ROOM = 700
 
 
-def cut_of(event: dict[str, Any]) -> Cut | None:
+def cut_of(event: "dict[str, Any]") -> Cut | None:
     """The event has the whole output. The cap will keep its first fifth and its last four."""
     text = event["tool_response"].get("llmContent")
     if not isinstance(text, str) or len(text) <= LEAST_CAP:
         return None
+    from pathlib import Path
+
     cap = _cap(event.get("cwd") or os.getcwd())
     if not 0 < cap < len(text):
         return None
@@ -36,6 +40,8 @@ def cut_of(event: dict[str, Any]) -> Cut | None:
 
 
 def _cap(cwd: str) -> int:
+    from pathlib import Path
+
     from tokenmax.recipes.settings import HOOK_BYTES, settings_of
     from tokenmax.recipes.visibility import View
     from tokenmax.system.host import Host
