@@ -69,15 +69,15 @@ def _run_json(run: Run, host: Host) -> dict[str, object]:
         "changed_files": sorted(str(path) for file in run.files for path in file.paths),
         "files": [{"path": p, "action": _action(file)} for file in run.files for p in file.paths],
         "backup": folder if folder.is_dir() else None,
-        "can_roll_back": bool(run.after) and runs.has_backups(host, run),
+        "can_roll_back": bool(run.format) and runs.has_backups(host, run),
     }
 
 
 def _show_run(run: Run, host: Host) -> None:
     remarks = ["project"] if run.scope == "project" else []
-    touched = (run.after.installations.get(move.site) for move in run.moves if run.after)
+    touched = (run.after.get(move.site) for move in run.moves)
     remarks += {found.mode for found in touched if found and found.active} - {"stable"}
-    if not run.after:
+    if not run.format:
         remarks.append("by tokenmax 0.1.0")
     elif not runs.has_backups(host, run):
         remarks.append("no backups")

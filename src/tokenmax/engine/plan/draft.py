@@ -12,7 +12,7 @@ from tokenmax.edits.whole_file import REPLACED
 from tokenmax.engine.plan import links
 from tokenmax.engine.plan.neighbours import Neighbours
 from tokenmax.engine.state import runs
-from tokenmax.engine.state.changes import Action, Change, Move, Plan, Problem, State, Step
+from tokenmax.engine.state.changes import Action, Change, Plan, Problem, State, Step
 from tokenmax.engine.state.manifest import NOTHING, Installation, Installations, Record, Site
 from tokenmax.engine.state.slots import Slot, slots, slots_called
 from tokenmax.engine.state.stored import digest, file_digest
@@ -35,7 +35,7 @@ class Draft:
         self.recorded = set(self.installations)
         self.pins: dict[Site, tuple[str, ...] | None] = {}
         self.steps: list[Step] = []
-        self.moves: list[Move] = []
+        self.moves: list[runs.Move] = []
         self.problems: list[Problem] = []
         self.warnings: list[str] = []
         self._slots: dict[Site, dict[str, Slot]] = {}
@@ -259,7 +259,7 @@ class Draft:
         self._facts[slot.target] = facts
         new = Counter(self.contents(slot))
         gone, come = (file_digest(next(iter(rest), None)) for rest in (old - new, new - old))
-        self.moves.append(Move(slot.site, slot.part.id, gone, come))
+        self.moves.append(runs.Move(slot.site, slot.part.id, gone, come))
 
     def _change(self, slot: Slot, data: bytes | None) -> None:
         if slot.site.scope == "project":

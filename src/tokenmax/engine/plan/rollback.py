@@ -4,15 +4,16 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from tokenmax import config
+from tokenmax.config import reading
 from tokenmax.edits.base import Unsafe
 from tokenmax.engine.plan import scopes
 from tokenmax.engine.plan.draft import Draft
 from tokenmax.engine.plan.fates import Stance
 from tokenmax.engine.state import runs
-from tokenmax.engine.state.changes import Action, Move, Plan, State
+from tokenmax.engine.state.changes import Action, Plan, State
 from tokenmax.engine.state.manifest import NOTHING, Installation, Installations, Site
-from tokenmax.engine.state.runs import Run, RunFile
-from tokenmax.engine.state.slots import Slot, slots_called
+from tokenmax.engine.state.runs import Move, Run, RunFile
+from tokenmax.engine.state.slots import Slot
 from tokenmax.engine.state.stored import digest, file_digest
 from tokenmax.errors import UserError
 from tokenmax.recipes import SHARED
@@ -25,27 +26,25 @@ def plan_rollback(host: Host, run_id: str | None, scope: str | None, *, force: b
     """With a `scope`, only a run for the user, or for the project here, is undone."""
     draft = Draft(host)
     run = _find_run(host, run_id, scope)
-    if run.after is None:
+    if not run.format:
         hint = "`tokenmax uninstall all` removes what it wrote."
         raise _refusal(f"Run {run.id} was made by tokenmax 0.1.0, the Node program.", hint)
-    sites = _sites_to_undo(draft, run, run.after.installations)
+    sites = _sites_to_undo(draft, run)
     earlier = {site: run.before.get(site, NOTHING) for site in sites}
     draft.reset(earlier)
-    moves = [
-        (draft.slots(m.site, m.part_id)[m.part_id], m)
-        for m in reversed(run.moves)
-        if m.site in sites
-    ]
+    touched = [draft.slots(move.site, move.part_id)[move.part_id] for move in run.moves]
+    moves = [pair for pair in zip(touched, run.moves, strict=True) if pair[1].site in sites][::-1]
     for slot, _ in moves:
         if not any(slot.path in file.paths for file in run.files):
             raise _refusal(f"The record of run {run.id} is damaged.", "Use install or uninstall.")
     for file in run.files:
+        is_config = file.paths[0] == config.file_of(run.scope, file.paths[0].parent, host.home)
         if in_file := [(slot, move) for slot, move in moves if slot.path in file.paths]:
             try:
                 _undo_file(draft, run, file, in_file, sites, force)
             except Unsafe as refusal:
                 draft.refuse(in_file[0][0], refusal)
-        elif _is_config(file, run, host):
+        elif is_config and all(slot.path not in file.paths for slot in touched):
             _undo_config(draft, run, file, force)
     draft.installations.update(earlier)
     if run.scope == "user":
@@ -71,12 +70,13 @@ def _find_run(host: Host, run_id: str | None, scope: str | None) -> Run:
 
 
 def _is_in(run: Run, host: Host) -> bool:
-    sites = (*run.before, *(run.after.installations if run.after else ()))
+    sites = (*run.before, *run.after)
     roots = {disk.resolve(site.root) for site in sites if site.scope == "project"}
     return host.cwd in roots or any(host.cwd / config.PROJECT_FILE in it.paths for it in run.files)
 
 
-def _sites_to_undo(draft: Draft, run: Run, after: Installations) -> list[Site]:
+def _sites_to_undo(draft: Draft, run: Run) -> list[Site]:
+    after = run.after
     changed = [site for site in (*run.before, *after) if not _agree(site, run.before, after)]
     sites = list(dict.fromkeys((*(move.site for move in run.moves), *changed)))
     others_installed = any(site not in sites for site in draft.before.active_sites())
@@ -112,8 +112,12 @@ def _agree(site: Site, one: Installations, other: Installations) -> bool:
     return summary(one.get(site, NOTHING)) == summary(other.get(site, NOTHING))
 
 
-def _old_bytes(run: Run, file: RunFile, backup: Path | None) -> bytes | None:
-    old = disk.read(backup) if backup else None
+def _backup(host: Host, run: Run, file: RunFile) -> Path | None:
+    return runs.backup_folder(host, run.id) / file.backup if file.backup else None
+
+
+def _old_bytes(host: Host, run: Run, file: RunFile) -> bytes | None:
+    old = disk.read(backup) if (backup := _backup(host, run, file)) else None
     if run.pruned or file_digest(old) != file.before:
         raise _refusal(
             f"Run {run.id} has no usable backup of {file.paths[0]}: it ran with --no-backup, "
@@ -131,13 +135,11 @@ def _undo_file(
     sites: Collection[Site],
     force: bool,
 ) -> None:
-    first = moves[0][0]
-    backup = runs.backup_folder(draft.host, run.id) / file.backup if file.backup else None
-    old = _old_bytes(run, file, backup)
+    first, old = moves[0][0], _old_bytes(draft.host, run, file)
     shared = any(owner.site not in sites for slot, _ in moves for owner in draft.other_owners(slot))
     taken_over = old is None and _leads_elsewhere(draft, first)
     if file_digest(draft.data(first)) == file.after and not (shared or taken_over):
-        draft.restore(first, old, backup)
+        draft.restore(first, old, _backup(draft.host, run, file))
         for slot, move in moves:
             draft.moves.append(move._replace(before=move.after, after=move.before))
             draft.note(slot, State.INTACT, _action(move.after, move.before))
@@ -164,21 +166,10 @@ def _undo_file(
         draft.note(slot, State.INTACT, _action(found, wanted), wanted)
 
 
-def _is_config(file: RunFile, run: Run, host: Host) -> bool:
-    path = file.paths[0]
-    parts = (slot for m in run.moves for slot in slots_called(m.site, [m.part_id]).values())
-    is_named_so = path == config.file_of(run.scope, path.parent, host.home)
-    return is_named_so and all(slot.path != path for slot in parts)
-
-
 def _undo_config(draft: Draft, run: Run, file: RunFile, force: bool) -> None:
-    path, backup = (
-        file.paths[0],
-        file.backup and runs.backup_folder(draft.host, run.id) / file.backup,
-    )
-    now = file_digest(disk.read(path))
+    now = file_digest(reading.read(path := file.paths[0]))
     if now == file.after or (force and now):
-        draft.write_file(path, _old_bytes(run, file, backup or None), run.scope)
+        draft.write_file(path, _old_bytes(draft.host, run, file), run.scope)
     elif now not in (None, file.before):
         draft.warnings.append(
             f"{path} has changed since that run, so it stays. Edit it, or the next install "

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from tokenmax.edits.base import Unsafe
 from tokenmax.engine.state.manifest import Manifest, Site
+from tokenmax.engine.state.runs import Move
 from tokenmax.engine.state.slots import Slot
 
 
@@ -42,15 +43,6 @@ class Step(NamedTuple):
     @property
     def is_change(self) -> bool:
         return self.action not in (Action.NONE, Action.KEEP)
-
-
-class Move(NamedTuple):
-    """One part's change, by its hashes; None: absent. It lets `rollback` undo just that part."""
-
-    site: Site
-    part_id: str
-    before: str | None
-    after: str | None
 
 
 class Change(NamedTuple):

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from tokenmax.engine.state import runs
-from tokenmax.engine.state.manifest import Site
+from tokenmax.engine.state.manifest import NOTHING, Installation, Site
 from tokenmax.recipes import SHARED
 from tokenmax.system.host import Host
 
@@ -18,9 +18,11 @@ def periods(host: Host) -> list[Period]:
     """Oldest first. Raises UserError if a record is damaged, or from a newer release."""
     ended: list[Period] = []
     running: dict[Site, str] = {}
-    for time, changed in runs.changes(host):
-        for site, installation in changed.items():
-            if installation and installation.active and site.agent != SHARED:
+    now: dict[Site, Installation] = {}
+    paths = (runs.record_path(host, run_id) for run_id in runs.run_ids(host))
+    for time, touched in runs.replay(host, paths, now):
+        for site in touched:
+            if now.get(site, NOTHING).active and site.agent != SHARED:
                 running.setdefault(site, time)
             elif site in running:
                 ended.append(Period(site, running.pop(site), time))

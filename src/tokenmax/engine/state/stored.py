@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Set
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -10,8 +10,9 @@ from typing import Any, TypeVar
 from tokenmax.edits.base import encode
 from tokenmax.errors import UserError
 
-FORMAT = 2  # in 1, the record of a run held every installation, changed or not
+FORMAT = 2
 
+K = TypeVar("K")
 T = TypeVar("T")
 
 
@@ -35,6 +36,16 @@ def expand(name: str, home: Path) -> Path:
     return home / name.removeprefix("~/")
 
 
+def differing(
+    before: Mapping[K, T], after: Mapping[K, T], also: Set[K]
+) -> tuple[Mapping[K, T], Mapping[K, T]]:
+    """Both sides, less what they agree on."""
+    return (
+        {key: value for key, value in before.items() if key in also or after.get(key) != value},
+        {key: value for key, value in after.items() if key in also or before.get(key) != value},
+    )
+
+
 def dump(document: Mapping[str, object]) -> bytes:
     """A line for each key and each item of a list: `indent` would be ten times slower."""
     members = []
@@ -48,7 +59,7 @@ def dump(document: Mapping[str, object]) -> bytes:
 
 
 def load(path: Path, data: bytes, build: Callable[[dict[str, Any]], T], way_out: str) -> T:
-    """Parse one of our files. The Node program's have no format number."""
+    """Parse one of our files."""
     try:
         document = typed(json.loads(data), dict)
         if (found := typed(document.get("format", 0), int)) > FORMAT:

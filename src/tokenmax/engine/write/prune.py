@@ -29,7 +29,7 @@ def prunable(host: Host, keep: int) -> list[Prunable]:
     now = runs.read_manifest(host, disk.read(runs.manifest_path(host)))
     owed = {(name, facts[name]) for facts, name in _texts(manifest.to_json(now, host.home))}
     found = []
-    for run in (run for run in history[keep:] if run.after):
+    for run in (run for run in history[keep:] if run.format):
         folder, old = runs.backup_folder(host, run.id), runs.record_path(host, run.id).read_bytes()
         is_long = run.format == 1 and run is not whole
         record = _without_texts(runs.dump_run(run, host.home) if is_long else old, owed)

@@ -13,6 +13,7 @@ import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime, timedelta
+from itertools import starmap
 from pathlib import Path
 from typing import NamedTuple
 
@@ -110,7 +111,7 @@ def _apply(host: Host, plan: Plan, keep_backups: bool) -> Outcome:
     time = _next_time(host)
     run_id = time.replace(":", "-")
     changes = [*plan.changes, *_bookkeeping(host, plan, run_id, time)]
-    files = runs.run_files(changes)
+    files = _run_files(changes)
     entries = [Entry(c.target, *file[1:]) for c, file in zip(changes, files, strict=True)]
     needed = (disk.missing_folders(change.target) for change in changes if change.after is not None)
     record = Journal(run_id, entries, list(dict.fromkeys(f for found in needed for f in found)))
@@ -157,7 +158,7 @@ def _next_time(host: Host) -> str:
 
 
 def _bookkeeping(host: Host, plan: Plan, run_id: str, time: str) -> list[Change]:
-    files = runs.run_files(plan.changes)
+    files = _run_files(plan.changes)
     run = runs.Run(
         run_id,
         plan.command,
@@ -166,7 +167,7 @@ def _bookkeeping(host: Host, plan: Plan, run_id: str, time: str) -> list[Change]
         files,
         plan.moves,
         plan.before.installations,
-        plan.after,
+        plan.after.installations,
     )
     contents = {
         runs.record_path(host, run_id): runs.dump_run(run, host.home),
@@ -179,6 +180,15 @@ def _bookkeeping(host: Host, plan: Plan, run_id: str, time: str) -> list[Change]
         Change((path,), disk.resolve(path), disk.read(path), data, disk.PRIVATE_FILE)
         for path, data in contents.items()
     ]
+
+
+def _run_files(changes: Sequence[Change]) -> tuple[runs.RunFile, ...]:
+    def described(position: int, change: Change) -> runs.RunFile:
+        backup = None if change.before is None else f"{position:02}-{change.paths[0].name}"
+        before, after = map(stored.file_digest, (change.before, change.after))
+        return runs.RunFile(change.paths, before, after, backup)
+
+    return tuple(starmap(described, enumerate(changes)))
 
 
 def _back_up(host: Host, record: Journal, changes: Sequence[Change]) -> None:
