@@ -6,9 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from tokenmax.config import file_of, reading
-from tokenmax.config.checking import check
 from tokenmax.config.choices import Choices, Config
-from tokenmax.config.writing import written
 from tokenmax.edits.base import Unsafe
 from tokenmax.engine.plan import found_values, sites
 from tokenmax.engine.plan.draft import Draft
@@ -38,7 +36,10 @@ class ConfigFile(NamedTuple):
         path, data, old = file_of(call.scope, draft.host.cwd, draft.host.home), None, None
         try:
             data = draft.inputs[disk.resolve(path)] = reading.read(path)
-            old = None if data is None else check(path, data, call.scope)
+            if data is not None:
+                from tokenmax.config.checking import check  # msgspec is slow to import
+
+                old = check(path, data, call.scope)
         except UserError:
             if call.verb != "uninstall":  # a typo must not hold anybody captive
                 raise
@@ -94,6 +95,8 @@ class ConfigFile(NamedTuple):
         if scope == "project" and not (target.is_relative_to(here) or git.top(here)):
             message = f"{self.path} is a link out of the project, to {target}."
             raise UserError(message, "Make it a file of the project.", code="preflight_failed")
+        from tokenmax.config.writing import written  # it imports msgspec too
+
         self.draft.write_file(self.path, written(self.data, config, scope), scope)
 
     def _remembered(self) -> Config:
