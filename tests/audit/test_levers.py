@@ -173,6 +173,16 @@ def test_levers_that_overlap_are_replayed_together(machine, audit):
     assert max(alone) < audited["recommended"]["saving_usd"] < audited["cost_usd"] < sum(alone)
 
 
+def test_a_lever_that_pays_only_without_the_recommended_ones_says_so(machine, audit):
+    moves = [Move(3000, pause=900 if n in (130, 200) else 10) for n in range(220)]
+    record(machine.home, "claude", moves)
+
+    lever = audit("claude")["levers"]["cache-ttl"]
+
+    assert lever["beyond_default_low_usd"] > 0 and not lever["recommended"]
+    assert "beside the recommended levers" in lever["reason"]
+
+
 def test_quiet_skills_counts_only_the_users_own_unused_ones(machine, audit):
     names = ("mine", "used", "plugin:theirs", "dataviz")
     listing = attachment("skill_listing", content="\n".join(f"- {n}: {'x' * 3098}" for n in names))

@@ -55,7 +55,9 @@ class Setup:
         self._by_folder: dict[tuple[str, str], Settings] = {}
         self._by_files: dict[tuple[Any, ...], Settings] = {}
         self.everywhere = self.at(str(host.home), "user")
-        self.release = self.everywhere.release()
+        # Asking may start the agent's program, which is slow.
+        is_needed = any(part.since for lever in self.levers.values() for part in lever.sets)
+        self.release = self.everywhere.release() if is_needed else None
 
     def at(self, folder: str, scope: str = "") -> Settings:
         """Folders with the same settings files share one object, and so its answers."""

@@ -87,7 +87,8 @@ def _judged(review: Review, lever: Lever, proposal: Proposal) -> Offer:
         verdict = Verdict.OFFERED
     if verdict == Verdict.OFFERED and beyond and beyond.high <= 0 and not proposal.doubt:
         verdict = Verdict.NOT_WORTH_IT
-    return Offer(value, verdict, f"{reason} {doubt}".strip(), saving, beyond, doubt)
+    reason = f"{reason} {doubt}".strip()
+    return Offer(value, verdict, reason, saving, beyond, doubt * (verdict == Verdict.OFFERED))
 
 
 def _verdict(review: Review, proposal: Proposal, alone: Saving) -> tuple[Verdict, str]:
@@ -101,10 +102,11 @@ def _verdict(review: Review, proposal: Proposal, alone: Saving) -> tuple[Verdict
     if gain.low > least * review.bill and alone.low >= 0:
         low = percent(gain.low / review.bill, 0 if least else 1)
         return Verdict.RECOMMENDED, f"{finding} Even the low figure saves {low} of the bill."
-    why = (
-        f"is under {percent(least, 0)} of the bill" if least else "adds nothing to the other levers"
-    )
-    why = f": the low figure {why}" * (gain.middle > 0)
+    why = f"under {percent(least, 0)} of the bill" if least else "nothing"
+    if alone.low > least * review.bill:
+        why = f": beside the recommended levers, its low figure adds {why}"
+    else:
+        why = f": the low figure saves {why}" * (gain.middle > 0)
     return Verdict.NOT_WORTH_IT, f"Not worth changing{why}. {finding}"
 
 
