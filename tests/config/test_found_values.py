@@ -1,7 +1,9 @@
 """We delete only what we recorded writing."""
 
+import re
+
 import pytest
-from support.homes import SETTINGS, replace
+from support.homes import MANIFEST, SETTINGS, replace
 from support.teams import PROJECT
 
 FILE, CODEX = ".tokenmax/config.toml", ".codex/config.toml"
@@ -38,6 +40,18 @@ def test_values_that_equal_those_of_an_arriving_file_stay(own, commands):
     for command in commands.split(";"):
         own.run(*command.split())
 
+    assert (own.read(SETTINGS), own.read(CODEX)) == (RULES, LIMIT)
+
+
+def test_so_do_those_that_an_earlier_release_recorded_as_its_own(own):
+    own.write(FILE, ARRIVED)
+    own.run("install")
+    older, count = re.subn(rb'"(replaced /|position /perm)', b'"unknown /', own.read(MANIFEST))
+    own.write(MANIFEST, older)
+
+    own.run("uninstall", "all")
+
+    assert count
     assert (own.read(SETTINGS), own.read(CODEX)) == (RULES, LIMIT)
 
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from tokenmax.config.choices import Config
-from tokenmax.edits.base import Unsafe
+from tokenmax.edits.base import Setting, Unsafe
 from tokenmax.edits.json_entry import canonical
 from tokenmax.engine.plan import sites, tuning
 from tokenmax.engine.plan.draft import Draft
@@ -41,6 +41,21 @@ def of(
                 slots[part_id], content, content in draft.contents(slots[part_id])
             )
     return values
+
+
+def borrow_unwritten(draft: Draft, site: Site, *, by_file: bool) -> None:
+    """0.3.0 recorded such values as its own. Their facts show that it added and replaced nothing.
+
+    A cap from before 0.3.0 has no such facts either, but was never taken from a config file.
+    """
+    for slot in list(draft.slots(site).values()):
+        part, record = slot.part, draft.record(slot)
+        if record and part.kind in SETTINGS and part.levers and (by_file or not part.modes):
+            with suppress(Unsafe):
+                is_unwritten = cast(Setting, part.edit).forget(record.facts) == record.facts
+                for content in draft.contents(slot) if is_unwritten else ():
+                    if digest(content) == record.hash:
+                        draft.borrow(slot, content, inherited=False)
 
 
 def borrow(draft: Draft, wanted: Wanted, old: Config, new: Config) -> None:

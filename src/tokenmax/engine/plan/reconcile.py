@@ -27,6 +27,7 @@ def reconcile(draft: Draft, call: Invocation, probes: Mapping[str, Probe]) -> Pl
     located = [sites.locate(draft, agent, call.scope) for agent in call.agents]
     planned = [wanted for site in located if (wanted := resolve(draft, call, config, site))]
     for wanted in planned:
+        found_values.borrow_unwritten(draft, wanted.site, by_file=bool(config))
         if config and not is_leaving:
             found_values.borrow(draft, wanted, file.old or Config(file.path), config)
         if wanted.active is not None:
