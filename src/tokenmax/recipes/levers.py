@@ -52,13 +52,11 @@ class Lever(NamedTuple):
     default: Any = True
     least: int = 0
     most: int = 0
-    usual: int | str = 0  # the agent's own value: above it, the lever costs money
     choices: Sequence[str] = ()  # the cheapest first
     pattern: str = ""  # what is valid besides the choices
     plus: int = 0  # the file gets the number, divided by `per`, plus this
     per: int = 1
     written: Literal["", "upper", "text"] = ""  # and gets it in capitals, or as a string
-    variable: str = ""  # outranks its main setting
     is_ceiling: bool = False  # the lowest value of any file holds
     saves: bool = True  # False: the audit has nothing to say of it
     warning: str = ""

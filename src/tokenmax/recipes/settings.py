@@ -92,6 +92,10 @@ class Settings:
     def model(self) -> str:
         return ""
 
+    def resolved(self, model: str) -> str:
+        """The model behind a short name."""
+        return model
+
     def compaction(self, model: str = "") -> Limit:
         return Limit(None, doubt="tokenmax does not know where this agent compacts")
 
@@ -108,6 +112,10 @@ class Settings:
 
     def rival(self, lever: str) -> Found | None:
         """What decides a lever, where that need not be its own key. The value is the lever's."""
+        return None
+
+    def displacing(self, key: Sequence[str], value: Any) -> Found | None:
+        """Another key, beside which that value of this one counts for nothing."""
         return None
 
     def usual(self, lever: str) -> Any:
@@ -164,8 +172,9 @@ class Settings:
         self, lever: "Lever", value: Any, written: Mapping[tuple[str, ...], Any]
     ) -> Found | None:
         """What keeps that value of a lever from holding, though these keys are written for it."""
-        if lever.is_ceiling:
-            return None
+        displaced = (self.displacing(key, content) for key, content in written.items())
+        if (found := next(filter(None, displaced), None)) or lever.is_ceiling:
+            return found
         if (rival := self.rival(lever.name)) and rival.value != value:
             return rival
         deciding = ((self.value(*key), content) for key, content in written.items())

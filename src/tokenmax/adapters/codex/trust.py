@@ -14,6 +14,7 @@ from tokenmax.adapters.codex.hook_files import Handler, handlers
 from tokenmax.recipes.notes import Background
 from tokenmax.recipes.recipe import CAP, Part, recipe
 from tokenmax.recipes.roots import config_root
+from tokenmax.recipes.settings import settings_of
 from tokenmax.recipes.visibility import View, pending_hooks
 from tokenmax.system import git
 
@@ -73,9 +74,8 @@ def _untrusted_project(view: View) -> bool:
 
 
 def _hook_step(part: Part, view: View) -> str | None:
-    config = user_config(view)
-    if view.toml(config, "features", "hooks") is False:
-        return f"{config} switches hooks off. Set features.hooks to true."
+    if off := settings_of("codex", view).hooks_off():
+        return f"{off[0].path} switches hooks off. Set {off[0].name} to true."
     if _untrusted_project(view):
         return "start `codex` here, trust the folder, then give your trust in /hooks."
     root = folders_from_root(view)[0]
