@@ -78,7 +78,7 @@ def read(source, deadline):
     for request, result in rows(source):
         chat.answered(chat.begin_reply(), request)
         chat.enter("shell", len(result))
-    return Reading(chat.requests, threads=[chat.finish()])
+    return Reading(chat.billed, threads=[chat.finish()])
 """,
 }
 

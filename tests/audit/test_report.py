@@ -200,7 +200,7 @@ def test_a_field_of_any_other_shape_never_stops_a_reader(tmp_path_factory, agent
     reading = read_source(odd, "events")
 
     assert reading.requests == read_source(odd).requests
-    steps = [step for thread in reading.threads for step in thread.steps]
+    steps = [step for thread in reading.threads for step in thread.requests]
     billed = {request.key: request.context for request in reading.requests}
     assert all(0 <= step.context <= billed.get(step.key, step.context) for step in steps)
     assert all(step.output >= 0 for step in steps)

@@ -271,7 +271,7 @@ def test_a_projects_name_stays_text_everywhere(machine):
     assert "script" not in page.tags
     assert "<script>alert(1)</script>" in page.text
     (row,) = csv.DictReader((machine.project / "a.csv").read_text().splitlines())
-    assert row["project"] == f"'{HOSTILE}"
+    assert row["project"] == "'" + HOSTILE.replace("\x1b", r"\x1b")
     assert "[bold]\\x1b[31m" in shown
 
 

@@ -50,16 +50,18 @@ class Calibration(NamedTuple):
 def calibrate(ledger: Ledger) -> Calibration:
     """What is read again cannot be told from new work, so that always stays as published."""
     after = [
-        (turn, conversation.prefix)
+        (request, conversation.prefix)
         for conversation in ledger.conversations
-        for turn in conversation.turns[1:]
-        if turn.step.compaction and turn.passes and conversation.prefix
+        for request in conversation.requests[1:]
+        if request.recorded.compaction and request.passes and conversation.prefix
     ]
     calls = [row for row, cause in ledger.sides if cause == "compaction"]
     # Each from harshest to mildest.
     samples: dict[str, list[float]] = {
-        "kept": sorted((max(turn.context - prefix, 0) for turn, prefix in after), reverse=True),
-        "prefix_cached": sorted(min(turn.read / prefix, 1) for turn, prefix in after),
+        "kept": sorted(
+            (max(request.context - prefix, 0) for request, prefix in after), reverse=True
+        ),
+        "prefix_cached": sorted(min(request.read / prefix, 1) for request, prefix in after),
         "summary": sorted((ledger.requests.output[row] for row in calls), reverse=True),
     }
     own = {name: values for name, values in samples.items() if len(values) >= ENOUGH_COMPACTIONS}

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from tokenmax.audit.ledger import Conversation, Ledger, Turn, asked_tokens
+from tokenmax.audit.ledger import Conversation, Ledger, PricedRequest, asked_tokens
 from tokenmax.audit.tariffs import Tariff
 from tokenmax.history.pricing.rates import Rates
 
@@ -35,11 +35,14 @@ def explain(ledger: Ledger) -> Causes:
     dollars, misses = dict.fromkeys(CAUSES, 0.0), dict.fromkeys(MISS_REASONS, 0.0)
     prefixes, thinking = [], 0.0
     for conversation in ledger.conversations:
-        turns = conversation.turns
-        thinking += sum(min(turn.step.thinking, turn.output) * turn.output_price for turn in turns)
-        output = sum(turn.output_cost for turn in turns)
+        requests = conversation.requests
+        thinking += sum(
+            min(request.recorded.thinking, request.output) * request.output_price
+            for request in requests
+        )
+        output = sum(request.output_cost for request in requests)
         if conversation.thread.is_subagent:
-            dollars["subagents"] += output + sum(map(_input_cost, turns))
+            dollars["subagents"] += output + sum(map(_input_cost, requests))
             continue
         before = dollars["prefix"]
         dollars["output"] += output
@@ -55,16 +58,22 @@ def in_tokens(ledger: Ledger) -> dict[str, float]:
     """The same split, with every token at a price of one."""
     one = Tariff("", "", 0, (Rates(1e6, 1e6, 1e6, 1e6, 1e6),))
 
-    def counted(turn: Turn) -> Turn:
-        return replace(turn, markup=1, fees=0).on(one, turn.context) if turn.passes else turn
+    def counted(request: PricedRequest) -> PricedRequest:
+        return (
+            replace(request, markup=1, fees=0).on(one, request.context)
+            if request.passes
+            else request
+        )
 
-    conversations = [replace(it, turns=list(map(counted, it.turns))) for it in ledger.conversations]
+    conversations = [
+        replace(it, requests=list(map(counted, it.requests))) for it in ledger.conversations
+    ]
     tokens = list(map(add, ledger.requests.context, ledger.requests.output))
     return explain(ledger._replace(costs=tokens, conversations=conversations)).dollars
 
 
-def _input_cost(turn: Turn) -> float:
-    return turn.read * turn.read_price + (turn.context - turn.read) * turn.new_price
+def _input_cost(request: PricedRequest) -> float:
+    return request.read * request.read_price + (request.context - request.read) * request.new_price
 
 
 def _charge_context(
@@ -84,67 +93,71 @@ def _charge_context(
             dollars[cause] += (count - held[cause]) * carry
 
     before = None
-    for turn in conversation.turns:
-        context, old, is_compacted = turn.context, turn.previous, turn.step.compaction
+    for request in conversation.requests:
+        context, old, is_compacted = request.context, request.previous, request.recorded.compaction
         if is_compacted or context < old:
             keep(context, only_prefix=bool(is_compacted))
             old = sum(held.values())
-        carry += turn.read_price
-        cost = _input_cost(turn) - old * turn.read_price
-        if turn.read < old:
-            extra = (old - turn.read) * (turn.new_price - turn.read_price)
+        carry += request.read_price
+        cost = _input_cost(request) - old * request.read_price
+        if request.read < old:
+            extra = (old - request.read) * (request.new_price - request.read_price)
             cost -= extra
             if is_compacted:
                 dollars["compaction"] += extra
             else:
-                misses[_miss_reason(turn)] += extra
+                misses[_miss_reason(request)] += extra
         if (growth := context - old) > 0:
             if before is None:
-                asked = asked_tokens(turn.step)
+                asked = asked_tokens(request.recorded)
                 shares = [
                     ("prefix", conversation.prefix),
                     ("compaction" if is_compacted else "user", asked),
                     ("unexplained", growth - conversation.prefix - asked),
                 ]
             else:
-                shares = [("compaction", growth)] if is_compacted else _shares(growth, before, turn)
+                shares = (
+                    [("compaction", growth)] if is_compacted else _shares(growth, before, request)
+                )
             price = cost / growth - carry
             for cause, tokens in shares:
                 held[cause] += tokens
                 dollars[cause] += tokens * price
-        before = turn
+        before = request
     for cause, tokens in held.items():
         dollars[cause] += tokens * carry
 
 
-def _miss_reason(turn: Turn) -> str:
-    if turn.pause > turn.lifetime:
+def _miss_reason(request: PricedRequest) -> str:
+    if request.pause > request.lifetime:
         return "idle"
-    return "model_switch" if turn.is_switch else "other"
+    return "model_switch" if request.is_switch else "other"
 
 
-def _shares(growth: float, before: Turn, turn: Turn) -> list[tuple[str, float]]:
-    step = turn.step
-    characters = step.characters
+def _shares(
+    growth: float, before: PricedRequest, request: PricedRequest
+) -> list[tuple[str, float]]:
+    recorded = request.recorded
+    characters = recorded.characters
     # Early releases wrote a placeholder in place of the output's count.
-    output = max(before.step.output, before.step.written / SPARSEST)
+    output = max(before.recorded.output, before.recorded.written / SPARSEST)
     least = characters / SPARSEST
     if growth < output + least:  # Some of the thinking, say, was not sent back.
         output *= growth / (output + least)
-    entered = min(growth - output, characters / DENSEST + step.entries * WRAPPING_TOKENS)
+    entered = min(growth - output, characters / DENSEST + recorded.entries * WRAPPING_TOKENS)
     shares = [("carried_output", output)]
     if not characters:
         entered = 0
     else:
         each = entered / characters
-        if step.file_reads:
-            shares.append(("file_reads", step.file_reads * each))
-        if step.shell:
-            shares.append(("shell", step.shell * each))
-        if step.other_tools:
-            shares.append(("other_tools", step.other_tools * each))
-        if step.user or step.summary:
-            shares.append(("user", (step.user + step.summary) * each))
+        if recorded.file_reads:
+            shares.append(("file_reads", recorded.file_reads * each))
+        if recorded.shell:
+            shares.append(("shell", recorded.shell * each))
+        if recorded.other_tools:
+            shares.append(("other_tools", recorded.other_tools * each))
+        if recorded.user or recorded.summary:
+            shares.append(("user", (recorded.user + recorded.summary) * each))
     if (rest := growth - output - entered) > 0:
         shares.append(("unexplained", rest))
     return shares

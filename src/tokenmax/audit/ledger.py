@@ -1,4 +1,4 @@
-"""Gives each step of the threads its priced request, so that the audit explains that very bill."""
+"""Gives the threads' requests their prices, so that the audit explains the bill of `bench`."""
 
 import math
 from bisect import bisect_right
@@ -10,24 +10,24 @@ import msgspec
 
 from tokenmax.audit.tariffs import Tariff, Tariffs
 from tokenmax.history.columns import Columns
-from tokenmax.history.events import Step, Thread
+from tokenmax.history.events import RecordedRequest, Thread
 from tokenmax.history.pricing.rates import REGIONS, SEARCH_DOLLARS
 
 FIVE_MINUTES, HOUR = 300, 3600
 
 
-class Turn(msgspec.Struct, gc=False):
-    """A step with its price. Prices are dollars for one token."""
+class PricedRequest(msgspec.Struct, gc=False):
+    """A request in its conversation. Prices are dollars for one token."""
 
-    step: Step
+    recorded: RecordedRequest
     context: float
-    previous: float  # The context of the step before.
+    previous: float  # The context of the request before.
     previous_output: int
     pause: float
     lifetime: int  # Of the cache that it found, in seconds.
     read: float = 0
     # How often it paid for its context. 0 for a copy, or a request outside the window: such a
-    # step still shapes the context of those that follow.
+    # one still shapes the context of those that follow.
     passes: float = 0
     tariff: Tariff | None = None
     # Of the tokens that were not read from the cache; the rest were written for five minutes.
@@ -50,22 +50,21 @@ class Turn(msgspec.Struct, gc=False):
         self.tariff = tariff
         rates, ceiling = tariff.rates(context * self.passes)
         self.floor, self.ceiling = (rates.above or -1) / self.passes, ceiling / self.passes
-        new = rates.cache_write_5m
-        new += self.fresh_share * (rates.input - new) + self.hour_share * (
-            rates.cache_write_1h - new
-        )
+        short = rates.cache_write_5m
+        new = short + self.fresh_share * (rates.input - short)
+        new += self.hour_share * (rates.cache_write_1h - short)
         scale = self.markup / 1e6
         self.read_price = rates.cache_read * self.passes * scale
         self.new_price = new * self.passes * scale
         self.output_price = rates.output * scale
         self.output_cost = self.output * self.output_price + (self.fees if tariff.ladder else 0)
 
-    def on(self, tariff: Tariff, context: float) -> "Turn":
-        turn = msgspec.structs.replace(self)
-        turn.price(tariff, context)
-        return turn
+    def on(self, tariff: Tariff, context: float) -> "PricedRequest":
+        request = msgspec.structs.replace(self)
+        request.price(tariff, context)
+        return request
 
-    def at(self, context: float) -> "Turn":
+    def at(self, context: float) -> "PricedRequest":
         """With the prices for another size of context, which a long one may change."""
         is_same = self.floor < context <= self.ceiling
         return self if is_same or not self.tariff else self.on(self.tariff, context)
@@ -77,7 +76,7 @@ class Turn(msgspec.Struct, gc=False):
 
 class Conversation(msgspec.Struct, eq=False):
     thread: Thread
-    turns: list[Turn]
+    requests: list[PricedRequest]
     session: str
     model: str  # Of its last request that counts.
     folder: str  # Of its first, which is where the agent reads its settings.
@@ -89,7 +88,7 @@ class Conversation(msgspec.Struct, eq=False):
 
     @property
     def start(self) -> float:
-        return self.turns[0].step.time
+        return self.requests[0].recorded.time
 
 
 class Side(NamedTuple):
@@ -126,18 +125,17 @@ def join(
     """`lifetime_of` a model is how long a pause its cache survives, where no counter says so."""
     ledger = Ledger(requests, tariffs.of(requests), *_with_estimates(requests, tariffs), [], [])
     waiting = dict(zip(requests.key, range(len(requests)), strict=True))
-    # A fork repeats its origin's first steps, which go to whichever of the two ended first.
-    for thread in sorted(
-        (each for each in threads if each.steps), key=lambda it: it.steps[-1].time
-    ):
-        if any(step.key in waiting for step in thread.steps):
+    # A fork repeats its origin's first requests, which go to whichever of the two ended first.
+    begun = (thread for thread in threads if thread.requests)
+    for thread in sorted(begun, key=lambda thread: thread.requests[-1].time):
+        if any(recorded.key in waiting for recorded in thread.requests):
             ledger.conversations.append(_conversation(thread, waiting, ledger, lifetime_of))
     calls: dict[str, list[int]] = defaultdict(list)
     for thread in threads:
         for key, purpose in thread.asides.items():
             if (row := waiting.pop(key, None)) is not None:
                 ledger.sides.append(Side(row, purpose))
-                if purpose == "compaction" and not (thread.is_subagent and thread.steps):
+                if purpose == "compaction" and not (thread.is_subagent and thread.requests):
                     calls[requests.names[requests.session[row]]].append(row)
     ledger.sides.extend(Side(row, "unexplained") for row in waiting.values())
     for conversation in ledger.conversations:
@@ -155,67 +153,69 @@ def _with_estimates(requests: Columns, tariffs: Tariffs) -> tuple[list[float], d
 
 
 def _conversation(
-    thread: Thread,
-    waiting: dict[str, int],
-    ledger: Ledger,
-    lifetime_of: Callable[[str], int],
+    thread: Thread, waiting: dict[str, int], ledger: Ledger, lifetime_of: Callable[[str], int]
 ) -> Conversation:
-    requests, tariffs = ledger.requests, ledger.tariffs
-    first = latest = next(waiting[step.key] for step in thread.steps if step.key in waiting)
-    turns, lifetimes, lifetime = [], set(), lifetime_of(tariffs[first].model)
-    previous, output, time = 0, 0, thread.steps[0].time
-    for step in thread.steps:
-        context = step.context
-        turn = Turn(step, context, previous, output, step.time - time, lifetime)
-        turns.append(turn)
-        previous, output, time = context, step.output, step.time
-        if (row := waiting.pop(step.key, None)) is None:
+    columns, tariffs = ledger.requests, ledger.tariffs
+    first = latest = next(
+        waiting[recorded.key] for recorded in thread.requests if recorded.key in waiting
+    )
+    requests, lifetimes, lifetime = [], set(), lifetime_of(tariffs[first].model)
+    previous, output, time = 0, 0, thread.requests[0].time
+    for recorded in thread.requests:
+        context = recorded.context
+        request = PricedRequest(recorded, context, previous, output, recorded.time - time, lifetime)
+        requests.append(request)
+        previous, output, time = context, recorded.output, recorded.time
+        if (row := waiting.pop(recorded.key, None)) is None:
             continue
-        billed = requests.context[row]
-        read, hour = requests.cache_read[row], requests.cache_write_1h[row]
-        turn.passes = billed / context if context else 1
-        turn.read, turn.output = read / turn.passes, requests.output[row]
+        billed = columns.context[row]
+        read, hour = columns.cache_read[row], columns.cache_write_1h[row]
+        request.passes = billed / context if context else 1
+        request.read, request.output = read / request.passes, columns.output[row]
         if new := billed - read:
-            turn.fresh_share, turn.hour_share = requests.input[row] / new, hour / new
-        turn.markup = REGIONS.get(requests.region[row], 1)
-        turn.fees = requests.searches[row] * SEARCH_DOLLARS
-        turn.price(tariffs[row], context)
-        turn.is_switch = requests.model[row] != requests.model[latest]
-        if turn.is_switch and lifetime != HOUR:
+            request.fresh_share, request.hour_share = columns.input[row] / new, hour / new
+        request.markup = REGIONS.get(columns.region[row], 1)
+        request.fees = columns.searches[row] * SEARCH_DOLLARS
+        request.price(tariffs[row], context)
+        request.is_switch = columns.model[row] != columns.model[latest]
+        if request.is_switch and lifetime != HOUR:
             lifetime = lifetime_of(tariffs[row].model)
         if hour:
             lifetimes.add(lifetime := HOUR)
-        elif requests.cache_write_5m[row]:
+        elif columns.cache_write_5m[row]:
             lifetimes.add(FIVE_MINUTES)
             lifetime = FIVE_MINUTES if lifetime == HOUR else lifetime
         latest = row
-    opening = thread.steps[0]
+    opening = thread.requests[0]
     # A transcript may begin in the middle of a conversation; a compaction then gives that away.
-    restarts = [step.context for step in thread.steps if step.compaction]
+    restarts = [recorded.context for recorded in thread.requests if recorded.compaction]
     return Conversation(
         thread,
-        turns,
-        requests.names[requests.session[latest]],
+        requests,
+        columns.names[columns.session[latest]],
         tariffs[latest].model,
-        requests.names[requests.project[first]],
+        columns.names[columns.project[first]],
         min([opening.context - asked_tokens(opening), *restarts]),
-        max(step.context for step in thread.steps),
-        {turn.tariff for turn in turns if turn.tariff},
+        max(recorded.context for recorded in thread.requests),
+        {request.tariff for request in requests if request.tariff},
         lifetimes,
-        max((max(step.long_results) for step in thread.steps if step.long_results), default=0),
+        max(
+            (max(recorded.long_results) for recorded in thread.requests if recorded.long_results),
+            default=0,
+        ),
     )
 
 
-def asked_tokens(opening: Step) -> float:
+def asked_tokens(opening: RecordedRequest) -> float:
     """The part of a first request that is not the prefix."""
     return min(opening.characters / 4, opening.context * 0.9)
 
 
 def _add_calls(conversation: Conversation, rows: list[int], ledger: Ledger) -> None:
-    """Hand each compaction's call to the turn that follows it."""
-    after = [turn for turn in conversation.turns if turn.step.compaction]
-    starts = [turn.step.time - turn.pause for turn in after]
+    """Hand each compaction's call to the request that follows it."""
+    after = [request for request in conversation.requests if request.recorded.compaction]
+    starts = [request.recorded.time - request.pause for request in after]
     for row in rows:
         time = ledger.requests.time[row]
-        if (at := bisect_right(starts, time)) and time <= after[at - 1].step.time:
+        if (at := bisect_right(starts, time)) and time <= after[at - 1].recorded.time:
             after[at - 1].call_cost += ledger.costs[row]

@@ -11,7 +11,7 @@ import msgspec
 from msgspec.structs import replace
 
 from tokenmax.audit.assumptions import Assumptions, Range
-from tokenmax.audit.ledger import FIVE_MINUTES, HOUR, Conversation, Ledger, Turn
+from tokenmax.audit.ledger import FIVE_MINUTES, HOUR, Conversation, Ledger, PricedRequest
 from tokenmax.audit.reshape import Reshaping
 from tokenmax.audit.tariffs import Tariff
 
@@ -59,7 +59,7 @@ class Replays:
         self.ledger, self.assumptions = ledger, assumptions
         self._costs: dict[tuple[Conversation, Change], Sequence[float]] = {}
         self._changes: dict[tuple[Effect, ...], list[Change]] = {}
-        self._retimed: dict[tuple[Conversation, int], list[Turn]] = {}
+        self._retimed: dict[tuple[Conversation, int], list[PricedRequest]] = {}
 
     @property
     def as_it_ran(self) -> float:
@@ -96,58 +96,63 @@ class Replays:
         if change.idle_from < math.inf and not _lasts_an_hour(conversation, change):
             change = replace(change, idle_from=math.inf, last_idle_below=0)
         if (costs := self._costs.get((conversation, change))) is None:
-            turns = self._repriced(conversation, change)
+            requests = self._repriced(conversation, change)
             if change == UNCHANGED:
-                costs = [_play(conversation, turns, change, self.assumptions.middle)] * 3
+                costs = [_play(conversation, requests, change, self.assumptions.middle)] * 3
             else:
-                costs = [_play(conversation, turns, change, each) for each in self.assumptions]
+                costs = [_play(conversation, requests, change, each) for each in self.assumptions]
             self._costs[conversation, change] = costs
         return costs
 
-    def _repriced(self, conversation: Conversation, change: Change) -> list[Turn]:
-        turns = conversation.turns
+    def _repriced(self, conversation: Conversation, change: Change) -> list[PricedRequest]:
+        requests = conversation.requests
         if lifetime := change.lifetime:
             if (conversation, lifetime) not in self._retimed:
                 self._retimed[conversation, lifetime] = [
-                    _written_for(lifetime, turn) for turn in turns
+                    _written_for(lifetime, request) for request in requests
                 ]
-            turns = self._retimed[conversation, lifetime]
+            requests = self._retimed[conversation, lifetime]
         for other in change.tariffs:
-            turns = [
-                turn.on(other(turn.tariff), turn.context) if turn.tariff else turn for turn in turns
+            requests = [
+                request.on(other(request.tariff), request.context) if request.tariff else request
+                for request in requests
             ]
-        return turns
+        return requests
 
 
 def _play(
-    conversation: Conversation, turns: list[Turn], change: Change, assumed: Assumptions
+    conversation: Conversation, requests: list[PricedRequest], change: Change, assumed: Assumptions
 ) -> float:
     if change.lifetime:
-        turns = [
-            _after_pause(turn, change.lifetime, conversation, assumed)
-            if FIVE_MINUTES < turn.pause <= HOUR
-            else turn
-            for turn in turns
+        requests = [
+            _after_pause(request, change.lifetime, conversation, assumed)
+            if FIVE_MINUTES < request.pause <= HOUR
+            else request
+            for request in requests
         ]
     cut = min(change.cut * assumed.prefix_scale, conversation.prefix * MOST_OF_PREFIX)
     total = 0.0
     if min(change.limit, change.undo_from, change.cap, change.idle_from) < math.inf:
         reshaping = Reshaping(conversation.prefix, cut, assumed)
-        sizes = reshaping.sizes(turns, change.limit, change.undo_from, change.cap, change.idle_from)
+        sizes = reshaping.sizes(
+            requests, change.limit, change.undo_from, change.cap, change.idle_from
+        )
         if change.idle_from <= (last := sizes[-1][0] - cut) < change.last_idle_below:
-            reshaping.extra += reshaping.call(turns[-1], last, 0)
+            reshaping.extra += reshaping.call(requests[-1], last, 0)
         total = reshaping.extra
     else:
-        sizes = [(turn.context, turn.read) for turn in turns]
-    for turn, (context, read) in zip(turns, sizes, strict=True):
+        sizes = [(request.context, request.read) for request in requests]
+    for request, (context, read) in zip(requests, sizes, strict=True):
         if cut:
             context = context - cut if context > cut else 0
             read = read - cut if read and read > cut else 0
         if read > context:
             read = context
-        if not turn.floor < context <= turn.ceiling:
-            turn = turn.at(context)
-        total += read * turn.read_price + (context - read) * turn.new_price + turn.output_cost
+        if not request.floor < context <= request.ceiling:
+            request = request.at(context)
+        total += (
+            read * request.read_price + (context - read) * request.new_price + request.output_cost
+        )
     return total * math.pow(assumed.side_work, change.side_work)
 
 
@@ -155,23 +160,27 @@ def _lasts_an_hour(conversation: Conversation, change: Change) -> bool:
     return change.lifetime == HOUR if change.lifetime else HOUR in conversation.lifetimes
 
 
-def _written_for(lifetime: int, turn: Turn) -> Turn:
-    if not turn.tariff:
-        return turn
-    changed = replace(turn, hour_share=1 - turn.fresh_share if lifetime == HOUR else 0)
-    changed.price(turn.tariff, turn.context)
+def _written_for(lifetime: int, request: PricedRequest) -> PricedRequest:
+    if not request.tariff:
+        return request
+    changed = replace(request, hour_share=1 - request.fresh_share if lifetime == HOUR else 0)
+    changed.price(request.tariff, request.context)
     return changed
 
 
 def _after_pause(
-    turn: Turn, lifetime: int, conversation: Conversation, assumed: Assumptions
-) -> Turn:
+    request: PricedRequest, lifetime: int, conversation: Conversation, assumed: Assumptions
+) -> PricedRequest:
     """A pause that only the longer of the two lifetimes outlasts."""
-    if lifetime == turn.lifetime or turn.is_switch:
-        return turn
+    if lifetime == request.lifetime or request.is_switch:
+        return request
     if lifetime == FIVE_MINUTES:
         # Other conversations may keep the shared start of the prefix alive.
-        shared = min(conversation.turns[0].read, conversation.prefix * assumed.prefix_cached)
-        return replace(turn, read=min(turn.read, shared), lifetime=lifetime)
-    missed = 0 if turn.step.compaction else max(min(turn.previous, turn.context) - turn.read, 0)
-    return replace(turn, read=turn.read + missed * assumed.cache_holds, lifetime=lifetime)
+        shared = min(conversation.requests[0].read, conversation.prefix * assumed.prefix_cached)
+        return replace(request, read=min(request.read, shared), lifetime=lifetime)
+    missed = (
+        0
+        if request.recorded.compaction
+        else max(min(request.previous, request.context) - request.read, 0)
+    )
+    return replace(request, read=request.read + missed * assumed.cache_holds, lifetime=lifetime)

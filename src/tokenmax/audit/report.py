@@ -92,18 +92,18 @@ def build(
         question = Question(agent, facts[agent], requests, window, setup(agent), own, projects)
         return question, _key(question, history.stamps[agent])
 
-    found, others = {}, prices.aside()
+    found = {}
     for agent in history.merged:
         known = cache.load(_cache_file(host, agent), Remembered)
-        if known and known.key == ask(agent)[1] and others.still_holds(known.rates):
+        if known and known.key == ask(agent)[1] and prices.aside().still_holds(known.rates):
             found[agent] = known.findings
     stale = [agent for agent in facts if agent not in found]
     for agent, threads in history.read(stale, "events", on_progress):
-        (question, key), tariffs = ask(agent), Tariffs(others)
-        found[agent] = examine(question, threads, tariffs)
+        (question, key), others = ask(agent), prices.aside()
+        found[agent] = examine(question, threads, Tariffs(others))
         # What could not be read may be readable next time, with no change to its stamp.
         if history.stamps[agent] and not history.merged[agent].unreadable:
-            cache.store(_cache_file(host, agent), Remembered(key, tariffs.consulted, found[agent]))
+            cache.store(_cache_file(host, agent), Remembered(key, others.schedules, found[agent]))
     unread = sorted({setup(agent).warning for agent in facts} - {""})
     in_order = {agent: found[agent] for agent in facts}
     return Report(window, history, in_order, prices, prices.source, prices.file_warnings + unread)

@@ -83,7 +83,14 @@ def spending(ledger: Ledger, repositories: Mapping[str, str]) -> Spending:
 
 def _course(ledger: Ledger, session: str) -> tuple[list[float], list[int]]:
     own = (each for each in ledger.conversations if each.session == session)
-    threads = (each.turns for each in own if not each.thread.is_subagent)
-    turns = max(([turn for turn in each if turn.passes] for each in threads), key=len, default=[])
-    misses = (turn.read < turn.previous / 2 and not turn.step.compaction for turn in turns)
-    return [turn.context for turn in turns], [at for at, missed in enumerate(misses) if missed]
+    threads = (each.requests for each in own if not each.thread.is_subagent)
+    requests = max(
+        ([request for request in each if request.passes] for each in threads), key=len, default=[]
+    )
+    misses = (
+        request.read < request.previous / 2 and not request.recorded.compaction
+        for request in requests
+    )
+    return [request.context for request in requests], [
+        at for at, missed in enumerate(misses) if missed
+    ]

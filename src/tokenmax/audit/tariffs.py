@@ -37,7 +37,6 @@ class Tariffs:
     def __init__(self, price_list: PriceList) -> None:
         self.prices = price_list
         self.stand_ins: dict[str, str | None] = {}  # For each model without a price of its own.
-        self.consulted: dict[tuple[str, str], Schedule] = {}
         self._periods: dict[tuple[str, str], tuple[list[int], list[Tariff]]] = {}
 
     def of(self, requests: Columns) -> list[Tariff]:
@@ -52,9 +51,9 @@ class Tariffs:
         return tariff.rates(0)[0].input > standard.rates(0)[0].input
 
     def schedule(self, model: str, tier: str) -> Schedule:
-        if not (schedule := self._listed(model, tier)):
+        if not (schedule := self.prices.schedule(model, tier)):
             self.stand_ins[model] = relative = newest_relative(model, self.prices.models())
-            latest = self._listed(relative, tier) if relative else ()
+            latest = self.prices.schedule(relative, tier) if relative else ()
             schedule = tuple(
                 msgspec.structs.replace(rates, since=0)
                 for rates in latest
@@ -71,9 +70,6 @@ class Tariffs:
         ]
         self._periods[model, tier] = starts, tariffs
         return starts, tariffs
-
-    def _listed(self, model: str, tier: str) -> Schedule:
-        return self.consulted.setdefault((model, tier), self.prices.schedule(model, tier))
 
 
 def newest_relative(model: str, known: Iterable[str]) -> str | None:

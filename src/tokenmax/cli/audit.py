@@ -1,7 +1,5 @@
 """tokenmax audit"""
 
-import atexit
-import gc
 from pathlib import Path
 
 import click
@@ -46,9 +44,6 @@ def audit(
     counts and names. Each saving is a replay of your own requests at another price.
     """
     check_files(host, prices=prices, html=html)
-    # The run keeps all that it allocates, so the collector would walk it in vain, at exit too.
-    gc.disable()
-    atexit.register(gc.freeze)
 
     if len(agents) == 1:
         registry.need(agents[0], "events", "The audit")

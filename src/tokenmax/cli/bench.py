@@ -1,7 +1,5 @@
 """tokenmax bench"""
 
-import atexit
-import gc
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -57,9 +55,6 @@ def bench(
     """
     check_files(host, html=html, csv=csv, prices=prices)
     split_at = moment("--split", split, window.zone)
-    # The run keeps all that it allocates, so the collector would walk it in vain, at exit too.
-    gc.disable()
-    atexit.register(gc.freeze)
 
     from tokenmax.bench import exports
     from tokenmax.bench.report import build

@@ -51,7 +51,7 @@ class Compaction(IntEnum):
     MANUAL = 2
 
 
-class Step(msgspec.Struct, array_like=True, gc=False):
+class RecordedRequest(msgspec.Struct, array_like=True, gc=False):
     """One request, and the characters that entered the context since the one before."""
 
     key: str = ""  # The request's. Its copy in a fork has it too.
@@ -78,7 +78,7 @@ class Thread(msgspec.Struct, array_like=True):
     """One context as it grew: a conversation, or a subagent's."""
 
     is_subagent: bool = False
-    steps: list[Step] = []
+    requests: list[RecordedRequest] = []
     asides: dict[str, Purpose] = {}  # By key.
     offered: dict[Part, dict[str, int]] = {}  # Bytes of the first request, by name.
     used: dict[Part, set[str]] = {}
@@ -93,37 +93,39 @@ class Recorder:
 
     def __init__(self, *, is_subagent: bool = False) -> None:
         self.thread = Thread(is_subagent)
-        self.next = Step()
-        self.requests: list[Request] = []  # One for each step.
+        self.next = RecordedRequest()
+        self.billed: list[Request] = []  # One for each of the thread's requests.
 
     def enter(self, entry: Entry, characters: int, *, is_capped: bool = False) -> None:
-        step = self.next
-        setattr(step, entry, getattr(step, entry) + characters)
-        step.entries += 1
+        recorded = self.next
+        setattr(recorded, entry, getattr(recorded, entry) + characters)
+        recorded.entries += 1
         if is_capped and characters > LONG_RESULT_CHARACTERS:
-            step.long_results += (characters,)
+            recorded.long_results += (characters,)
 
     def compacted(self, *, by_hand: bool = False) -> None:
-        self.next = Step(compaction=Compaction.MANUAL if by_hand else Compaction.AUTOMATIC)
+        self.next = RecordedRequest(
+            compaction=Compaction.MANUAL if by_hand else Compaction.AUTOMATIC
+        )
 
-    def begin_reply(self) -> Step:
+    def begin_reply(self) -> RecordedRequest:
         """What enters from now on belongs to the following request."""
-        step, self.next = self.next, Step()
-        return step
+        recorded, self.next = self.next, RecordedRequest()
+        return recorded
 
-    def answered(self, step: Step, request: Request) -> None:
-        self.thread.steps.append(step)
-        self.requests.append(request)
+    def answered(self, recorded: RecordedRequest, request: Request) -> None:
+        self.thread.requests.append(recorded)
+        self.billed.append(request)
 
-    def take_back(self) -> Step:
-        self.requests.pop()
-        return self.thread.steps.pop()
+    def take_back(self) -> RecordedRequest:
+        self.billed.pop()
+        return self.thread.requests.pop()
 
     def finish(self) -> Thread:
-        """Only now are the requests' counters final."""
-        for step, request in zip(self.thread.steps, self.requests, strict=True):
-            step.key, step.time, step.output = request.key, request.time, request.output
-            step.context = min(step.context, request.context) or request.context
+        """Only now are the counters final."""
+        for recorded, request in zip(self.thread.requests, self.billed, strict=True):
+            recorded.key, recorded.time, recorded.output = request.key, request.time, request.output
+            recorded.context = min(recorded.context, request.context) or request.context
         return self.thread
 
     def offer(self, part: Part, name: str, size: int) -> None:

@@ -52,6 +52,8 @@ class Search:
             for folder in map(str, self.folders):
                 try:
                     store.find(self, folder)
+                except (FileNotFoundError, NotADirectoryError):
+                    continue
                 except (OSError, UserError) as error:
                     self.unreadable[folder] = cause(error)
 
@@ -74,32 +76,21 @@ class Search:
                     version += f" {more.st_size} {more.st_mtime_ns}"
         self.sources.append(Source(self.agent, path, size, modified, version, session, project))
 
-    def walk(self, top: str) -> Iterator[tuple[str, set[str]]]:
+    def walk(self, top: str) -> Iterator[tuple[str, list[str]]]:
         """Each folder with the names of its files. Links are followed, each target once."""
-        waiting, linked = [top], {os.path.realpath(top)}
-        while waiting:
-            folder, names = waiting.pop(), set()
-            for entry in sorted(self.entries(folder), key=lambda entry: entry.name, reverse=True):
-                if not entry.is_symlink():
-                    is_folder = entry.is_dir()
-                elif is_folder := os.path.isdir(entry):
-                    if (target := os.path.realpath(entry)) in linked:
-                        continue
-                    linked.add(target)
-                if is_folder:
-                    waiting.append(entry.path)
-                else:
-                    names.add(entry.name)
-            yield folder, names
+        linked = {os.path.realpath(top)}
+        for folder, inner, names in os.walk(top, onerror=self._refused, followlinks=True):
+            if os.path.islink(folder) and folder != top:
+                if (target := os.path.realpath(folder)) in linked:
+                    inner.clear()
+                    continue
+                linked.add(target)
+            inner.sort()
+            yield folder, sorted(names)
 
-    def entries(self, folder: str) -> "list[os.DirEntry[str]]":
-        try:
-            return list(os.scandir(folder))
-        except (FileNotFoundError, NotADirectoryError):
-            return []
-        except OSError as error:
-            self.unreadable[folder] = cause(error)
-            return []
+    def _refused(self, error: OSError) -> None:
+        if not isinstance(error, FileNotFoundError | NotADirectoryError):
+            self.unreadable[error.filename] = cause(error)
 
 
 def cause(error: Exception) -> str:

@@ -1,21 +1,31 @@
-"""What the first lines of the newest transcripts say, such as where each conversation began."""
+"""What a glance at the newest transcripts shows: where each began, and which release wrote it."""
 
 import heapq
 import json
+import os
 import re
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 
-from tokenmax.history.locate import Search, Source
+from tokenmax.history.locate import Search, Source, store_of
+from tokenmax.recipes.settings import dig
 from tokenmax.system.host import Host
 
 MOST_TRANSCRIPTS, START_BYTES = 2000, 64 * 1024
 RECENT_SECONDS = 30 * 86400
+TRANSCRIPTS_TRIED, END_BYTES = 5, 256 * 1024
+_newest: dict[tuple[Path, ...], list[Source]] = {}  # By the folders searched.
 
 
 def newest(agent: str, host: Host) -> list[Source]:
-    return heapq.nlargest(MOST_TRANSCRIPTS, Search(agent, host).sources, lambda it: it.modified)
+    """A run asks many times, and looks once."""
+    folders = tuple(store.folders(host)) if (store := store_of(agent)) else ()
+    if folders not in _newest:
+        sources = Search(agent, host).sources
+        _newest[folders] = heapq.nlargest(MOST_TRANSCRIPTS, sources, lambda it: it.modified)
+    return _newest[folders]
 
 
 def recent(agent: str, host: Host) -> list[Source]:
@@ -38,3 +48,22 @@ def first_texts(transcript: Source, *keys: str) -> Iterator[str]:
             with suppress(ValueError):
                 text = json.loads(found[1])
         yield text
+
+
+def newest_release(agent: str, host: Host, *key: str) -> str | None:
+    """`key` leads to it in a line. The last line counts, as a later release may resume the file."""
+    for source in newest(agent, host)[:TRANSCRIPTS_TRIED]:
+        for line in reversed(_both_ends(source.path).splitlines()):
+            with suppress(ValueError, RecursionError):
+                release = dig(json.loads(line), *key) if key[-1].encode() in line else None
+                if isinstance(release, str) and re.fullmatch(r"\d+\.\d+[\w.+-]{0,40}", release):
+                    return release
+    return None
+
+
+def _both_ends(path: str) -> bytes:
+    with suppress(OSError), open(path, "rb") as file:
+        start = file.read(END_BYTES)
+        file.seek(max(len(start), file.seek(0, os.SEEK_END) - END_BYTES))
+        return start + file.read(END_BYTES)
+    return b""

@@ -43,5 +43,5 @@ class Reading(msgspec.Struct, omit_defaults=True):
 
     def rename(self, keys: Mapping[tuple[str, float], str]) -> None:
         """Tells the threads of requests that got another key. Takes it by the old key and time."""
-        for step in (step for thread in self.threads for step in thread.steps):
-            step.key = keys.get((step.key, step.time), step.key)
+        for recorded in (recorded for thread in self.threads for recorded in thread.requests):
+            recorded.key = keys.get((recorded.key, recorded.time), recorded.key)

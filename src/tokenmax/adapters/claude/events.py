@@ -12,8 +12,8 @@ from tokenmax.history.events import (
     Entry,
     Facts,
     Piece,
+    RecordedRequest,
     Recorder,
-    Step,
     Thread,
     characters,
     shell_entry,
@@ -134,29 +134,29 @@ def _server(tool: str) -> str:
 class Conversation(Recorder):
     def __init__(self, *, is_subagent: bool) -> None:
         super().__init__(is_subagent=is_subagent)
-        self.replies: dict[str, Step] = {}
+        self.replies: dict[str, RecordedRequest] = {}
         self.calls: dict[str, Entry] = {}
-        self.thought: list[Step] = []
+        self.thought: list[RecordedRequest] = []
         self.server_bytes: dict[str, dict[str, int]] = {}
 
     def reply(self, request: Request, line: Line, message: Message, usage: requests.Usage) -> None:
-        if (step := self.replies.get(request.key)) is None:
-            step = self.replies[request.key] = self.begin_reply()
-            self.answered(step, request)
+        if (recorded := self.replies.get(request.key)) is None:
+            recorded = self.replies[request.key] = self.begin_reply()
+            self.answered(recorded, request)
             self.thread.release = line.version or ""
             self.thread.is_headless = (line.entrypoint or "").startswith("sdk")
         if usage.output_tokens_details:
-            step.thinking = usage.output_tokens_details.thinking_tokens or step.thinking
+            recorded.thinking = usage.output_tokens_details.thinking_tokens or recorded.thinking
         for each in usage.iterations or ():
             if each.type == "message":
-                step.context = sum(each.counters()[:4])
+                recorded.context = sum(each.counters()[:4])
         if isinstance(message.content, list):
             for block in message.content:
-                step.written += len(block.text) + len(block.input)
+                recorded.written += len(block.text) + len(block.input)
                 if block.type == "tool_use":
                     self._call(block)
                 elif block.type.endswith("thinking"):
-                    self.thought.append(step)
+                    self.thought.append(recorded)
 
     def _call(self, block: Block) -> None:
         name = block.name
@@ -192,7 +192,7 @@ class Conversation(Recorder):
             size = len(line.attachment)
         if size and kind == "file":
             self.enter("file_reads", size)
-        elif size and self.thread.steps:  # Before the first request, it is part of the prefix.
+        elif size and self.thread.requests:  # Before the first request, it is part of the prefix.
             self.enter("user", size)
 
     def _offered(self, attachment: Attachment) -> None:
@@ -241,10 +241,10 @@ class Conversation(Recorder):
 
     def finish(self) -> Thread:
         thread = super().finish()
-        for step in self.thought:
+        for recorded in self.thought:
             # Releases that do not count thinking leave it as the part of the output with no text.
-            unseen = step.output - round(step.written / CHARACTERS_PER_TOKEN)
-            step.thinking = step.thinking or max(unseen, 0)
+            unseen = recorded.output - round(recorded.written / CHARACTERS_PER_TOKEN)
+            recorded.thinking = recorded.thinking or max(unseen, 0)
         for server, sizes in self.server_bytes.items():
             self.offer("mcp_servers", server, sum(sizes.values()))
         return thread

@@ -113,7 +113,7 @@ class Settings(settings.Settings):
         return None
 
     def recorded_release(self) -> str | None:
-        from tokenmax.history.releases import newest_release
+        from tokenmax.history.openings import newest_release
 
         return newest_release(self.agent, self.host, "version")
 

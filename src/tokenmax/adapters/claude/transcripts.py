@@ -20,7 +20,7 @@ def folders(host: Host) -> list[Path]:
 
 def find(search: Search, folder: str) -> None:
     for parent, names in search.walk(folder):
-        for name in sorted(names):
+        for name in names:
             if name.endswith((".jsonl", ".jsonl.record")):
                 search.add(parent + os.sep + name, name.partition(".")[0])
 

@@ -13,8 +13,8 @@ from tokenmax.history.events import (
     Entry,
     Facts,
     Piece,
+    RecordedRequest,
     Recorder,
-    Step,
     characters,
     shell_entry,
 )
@@ -77,7 +77,7 @@ class Conversation(Recorder):
 
     def __init__(self) -> None:
         super().__init__()
-        self.reply: Step | None = None
+        self.reply: RecordedRequest | None = None
         self.calls: dict[str | None, Entry] = {}
         self.has_begun = False
 
@@ -129,7 +129,7 @@ class Conversation(Recorder):
             elif part.text.startswith(PREAMBLES[0]):
                 self.offer("instructions", "AGENTS.md", len(part.text))
             is_preamble = message.role != "user" or part.text.startswith(PREAMBLES)
-            if self.thread.steps or not is_preamble:
+            if self.thread.requests or not is_preamble:
                 self.enter("user", characters([part]))
 
     def _call(self, item: Payload, name: str, code: str) -> None:
@@ -155,15 +155,15 @@ class Conversation(Recorder):
         if (
             is_first_record
             and not self.reply
-            and [it.tokens for it in self.requests[-1:]] == [request.tokens]
+            and [it.tokens for it in self.billed[-1:]] == [request.tokens]
         ):
             self.reply = self.take_back()
-        step, self.reply = self.reply or self.begin_reply(), None
-        step.thinking = thinking
-        self.answered(step, request)
+        recorded, self.reply = self.reply or self.begin_reply(), None
+        recorded.thinking = thinking
+        self.answered(recorded, request)
 
     def _compacted(self, response: str | None) -> None:
-        if response and self.requests and self.requests[-1].key == response:
+        if response and self.billed and self.billed[-1].key == response:
             self.take_back()
             self.thread.asides[response] = "compaction"
         self.reply = None

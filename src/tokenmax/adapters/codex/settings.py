@@ -82,7 +82,7 @@ class Settings(settings.Settings):
         return USUAL_CAP if lever == "output-cap" else super().usual(lever)
 
     def recorded_release(self) -> str | None:
-        from tokenmax.history.releases import newest_release
+        from tokenmax.history.openings import newest_release
 
         return newest_release(self.agent, self.host, "payload", "cli_version")
 

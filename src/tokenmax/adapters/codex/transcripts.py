@@ -16,6 +16,7 @@ def folders(host: Host) -> list[Path]:
 
 def find(search: Search, folder: str) -> None:
     for parent, names in search.walk(folder):
-        for name in sorted(names):
-            if name.endswith(".jsonl") or (name.endswith(".jsonl.zst") and name[:-4] not in names):
+        plain = set(names)
+        for name in names:
+            if name.endswith(".jsonl") or (name.endswith(".jsonl.zst") and name[:-4] not in plain):
                 search.add(parent + os.sep + name, name.partition(".")[0])

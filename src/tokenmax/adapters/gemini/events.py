@@ -120,9 +120,9 @@ def read(source: Source, deadline: float) -> Reading:
             messages[line.id or len(messages)] = _prompt(line, chat)
     for results, request, written, thinking in messages.values():
         if request:
-            step = chat.begin_reply()
-            step.written, step.thinking = written, thinking
-            chat.answered(step, request)
+            recorded = chat.begin_reply()
+            recorded.written, recorded.thinking = written, thinking
+            chat.answered(recorded, request)
         for entry, characters, is_capped in results:
             if entry == "summary":
                 chat.compacted()

@@ -20,14 +20,14 @@ def folders(host: Host) -> list[Path]:
 
 def find(search: Search, top: str) -> None:
     projects = _projects(Path(top).parent)
-    for slug in sorted(entry.name for entry in search.entries(top)):
+    for slug in sorted(os.listdir(top)):
         project, chats = projects.get(slug, slug), os.path.join(top, slug, "chats")
         with suppress(OSError, ValueError):
             project = Path(top, slug, ".project_root").read_text("utf-8-sig").strip() or project
         for parent, names in search.walk(chats):
             # A subagent's chat lies in a folder named after the session that started it.
             session = parent[len(chats) + 1 :].partition(os.sep)[0]
-            for name in sorted(names):
+            for name in names:
                 if name.endswith((".jsonl", ".json")):
                     search.add(parent + os.sep + name, session, project)
 

@@ -33,14 +33,16 @@ def propose(review: Review, lever: Lever, asked: str | None) -> Proposal:
         return Proposal(asked or lever.default, None, "No request wrote to the cache.")
     now = _answer(review.setup.at(telling[-1].folder), telling[-1].model)
     if not now.seconds and now.chosen:
-        return Proposal(asked or lever.default, None, f"{now.chosen.source} turns the cache off.")
+        return Proposal(
+            asked or lever.default, None, f"{now.chosen.source} requests the cache off."
+        )
     present = "1h" if (now.seconds if now.chosen else _habit(review)) == HOUR else "5m"
     value = asked or next(choice for choice in lever.choices if choice != present)
     gain = review.gain({NAME: (effect := _set_to(review, value))})
     if not asked and review.setup.now(NAME) == present and not review.is_worth_it(gain):
         value, effect = present, review.today[NAME]
-    turns = (turn for each in review.main for turn in each.turns if turn.passes)
-    pauses = plural(sum(FIVE_MINUTES < turn.pause <= HOUR for turn in turns), "pause")
+    requests = (request for each in review.main for request in each.requests if request.passes)
+    pauses = plural(sum(FIVE_MINUTES < request.pause <= HOUR for request in requests), "pause")
     finding = f"Your cache lasts {present}, and {pauses} took 5 to 60 minutes."
     finding += f" {OVERAGE}" * (value == "1h")
     doubt = _refusal(review, value)
@@ -60,7 +62,7 @@ def without(period: Period) -> Effect:
 def _telling(review: Review) -> list[Conversation]:
     """The newest that show the user's login. A script or a one-line run may use another."""
     writing = [each for each in review.main if each.lifetimes]  # In the order of their ends.
-    real = [each for each in writing if len(each.turns) >= ENOUGH_FOR_A_HABIT] or writing
+    real = [each for each in writing if len(each.requests) >= ENOUGH_FOR_A_HABIT] or writing
     return ([each for each in real if not each.thread.is_headless] or real)[-RECENT_CONVERSATIONS:]
 
 
@@ -90,7 +92,7 @@ def _refusal(review: Review, value: str) -> str:
 
 def _doubt(review: Review, effect: Effect) -> str:
     """The wrong lifetime costs more than the right one saves, so a few days do not decide."""
-    if sum(len(each.turns) for each in review.main) < ENOUGH_FOR_A_HABIT:
+    if sum(len(each.requests) for each in review.main) < ENOUGH_FOR_A_HABIT:
         return "That is too few requests to go by."
     if review.longer and (loss := -review.gain({NAME: effect}, review.longer).middle) > 0:
         return f"Over all of your history, this would have cost {dollars(loss)}."

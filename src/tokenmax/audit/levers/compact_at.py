@@ -42,7 +42,7 @@ def today(review: Review) -> Effect:
         limit = _answer(at(each.folder), each.model)
         is_proof = each.thread.release == review.setup.release and each.start > recently
         # The requests that carry one large result may be past any limit.
-        beyond = (turn.context > _reach(limit) * 1.05 for turn in each.turns)
+        beyond = (request.context > _reach(limit) * 1.05 for request in each.requests)
         if is_proof and not limit.chosen and sum(beyond) > 2:
             passed.add((at(each.folder), each.model))
 
@@ -127,7 +127,9 @@ def disobeyed(period: Period) -> str:
                 f"A context has since grown to {compact(each.peak)}. No settings file explains "
                 "that: look at the flags and variables with which you start the agent."
             )
-        if each.peak > value * NEAR_LIMIT and any(turn.step.compaction for turn in each.turns):
+        if each.peak > value * NEAR_LIMIT and any(
+            request.recorded.compaction for request in each.requests
+        ):
             break
     return ""
 
@@ -166,7 +168,7 @@ def _objection(review: Review, value: int) -> str:
 
 
 def _no_room(review: Review, value: int) -> str:
-    openings = (thread.steps[0].context for thread in review.evidence.threads if thread.steps)
+    openings = (thread.requests[0].context for thread in review.evidence.threads if thread.requests)
     is_near = max(openings, default=0) + ROOM_TO_WORK > value  # Else no need of the longer ledger.
     return _crowded(review.all_conversations, value) if is_near else ""
 
@@ -182,9 +184,11 @@ def _crowded(conversations: Iterable[Conversation], value: int) -> str:
 
 def _own_start(conversation: Conversation) -> float:
     """A fork or a resumed conversation finds its context in the cache: that was another's."""
-    first, *rest = conversation.turns
+    first, *rest = conversation.requests
     own = [] if first.read >= 0.9 * first.context or not first.passes else [first.context]
-    return min([*own, *(turn.context for turn in rest if turn.step.compaction)], default=0)
+    return min(
+        [*own, *(request.context for request in rest if request.recorded.compaction)], default=0
+    )
 
 
 def _doubts(review: Review) -> dict[str, str]:
@@ -193,7 +197,11 @@ def _doubts(review: Review) -> dict[str, str]:
     for each in review.ledger.conversations:
         if (limit := _answer(review.setup.at(each.folder), each.model)).doubt:
             doubts[each.model], guess = limit.doubt, limit.tokens or 0
-            sizes = (it.previous for it in each.turns if it.step.compaction == Compaction.AUTOMATIC)
+            sizes = (
+                it.previous
+                for it in each.requests
+                if it.recorded.compaction == Compaction.AUTOMATIC
+            )
             if any(guess * NEAR_LIMIT < size < guess * 1.05 for size in sizes):
                 confirmed.add(each.model)
     return {model: doubt for model, doubt in doubts.items() if model not in confirmed}

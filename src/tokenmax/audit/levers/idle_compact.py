@@ -32,8 +32,8 @@ def propose(review: Review, lever: Lever, asked: int | None) -> Proposal:
         least, now = _least(settings, value), _least(settings)
         return _idle(conversation, change, least, charged_below=now if least < now else 0)
 
-    turns = (turn for each in review.main for turn in each.turns if turn.passes)
-    pauses = sum(turn.pause > IDLE_SECONDS and turn.previous >= value for turn in turns)
+    requests = (request for each in review.main for request in each.requests if request.passes)
+    pauses = sum(request.pause > IDLE_SECONDS and request.previous >= value for request in requests)
     finding = f"{plural(pauses, 'long pause')} came at {compact(value)} tokens or more."
     if LIMIT not in review.chosen and LIMIT not in review.setup.ours:
         return Proposal(value, effect, f"{finding} `tune` sets it only with {LIMIT}.")

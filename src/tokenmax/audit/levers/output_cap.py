@@ -20,8 +20,8 @@ def today(review: Review) -> Effect:
 def propose(review: Review, lever: Lever, asked: int | None) -> Proposal:
     cap = review.value(lever, asked)
     long = (each for each in review.ledger.conversations if each.longest_result > cap)
-    steps = (turn.step for each in long for turn in each.turns if turn.passes)
-    number = sum(size > cap for step in steps for size in step.long_results)
+    requests = (request.recorded for each in long for request in each.requests if request.passes)
+    number = sum(size > cap for recorded in requests for size in recorded.long_results)
     return Proposal(cap, _capped(cap), f"It would have cut {plural(number, 'result')}.")
 
 

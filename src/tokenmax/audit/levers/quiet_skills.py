@@ -31,7 +31,7 @@ def propose(review: Review, lever: Lever, asked: Any) -> Proposal:
 def without(period: Period) -> Effect | str:
     before: dict[str, int] = {}
     for thread in period.evidence.threads:
-        if thread.steps and thread.steps[0].time < period.lever.since:
+        if thread.requests and thread.requests[0].time < period.lever.since:
             before |= thread.offered.get("skills", {})
     if not before:
         return "No earlier transcript shows the skills' descriptions."

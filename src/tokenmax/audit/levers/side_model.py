@@ -40,7 +40,7 @@ def without(period: Period) -> Effect:
     inherited, mix = _parents(earlier), Counter[str]()  # "" stands for the parent's model.
     for each in (each for each in earlier if each.thread.is_subagent):
         name = "" if each.model == inherited.get(each.session) else each.model
-        mix[name] += round(sum(turn.context for turn in each.turns))
+        mix[name] += round(sum(request.context for request in each.requests))
 
     def blend(conversation: Conversation) -> Tariff:
         parent, time = parents.get(conversation.session, conversation.model), conversation.start
@@ -61,7 +61,7 @@ def _on_model(review: Review, value: str) -> Effect:
     if not (model := review.facts.side_models.get(value, value)):
         return lambda conversation, change: change
     tariffs = review.evidence.tariffs
-    return _delegate(lambda each: tariffs.at(model, "", each.turns[-1].step.time))
+    return _delegate(lambda each: tariffs.at(model, "", each.requests[-1].recorded.time))
 
 
 def _delegate(tariff_for: Callable[[Conversation], Tariff]) -> Effect:

@@ -1,6 +1,7 @@
 """Reads a model's rates out of genai-prices' bundled data. Slow to import: use `PriceList`."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, datetime, time
 
@@ -8,27 +9,18 @@ import genai_prices
 from genai_prices.data_snapshot import get_snapshot
 from genai_prices.types import ModelInfo, ModelPrice, StartDateConstraint, TieredPrices
 
-from tokenmax.history.pricing.rates import Factors, Rates, Schedule, Tokens
+from tokenmax.history.pricing.rates import Factors, Price, Rates, Schedule, Tokens
 
-VERSION: str = genai_prices.__version__
+SOURCE = f"genai-prices {genai_prices.__version__}"
 # The library's names for the fields of a request that choose its service tier.
 TIER_FIELDS = ("service_tier", "speed")
 
 
-def look_up(model: str) -> Schedule:
-    found = _find(model)
-    return _schedule(found) if found else ()
-
-
-def tier_factors(model: str) -> dict[str, Factors]:
-    found = _find(model)
-    return _factors(found) if found else {}
-
-
-def own_name(model: str) -> str:
-    """The library's name for what a gateway or a dated release calls `model`."""
-    found = _find(model)
-    return found.id if found else model
+def look_up(model: str, more_tiers: Mapping[str, dict[str, Factors]]) -> Price:
+    """`more_tiers` has those that the library lacks, by its own name for a model."""
+    if not (found := _find(model)):
+        return Price(SOURCE, ())
+    return Price(SOURCE, _schedule(found), more_tiers.get(found.id, {}) | _factors(found))
 
 
 def model_names() -> set[str]:

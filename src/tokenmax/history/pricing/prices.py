@@ -53,7 +53,7 @@ class PriceList:
 
             self._standing = read_config(config)
         self._used: dict[str, Price] = {}
-        self._schedules: dict[tuple[str, str], Schedule] = {}
+        self.schedules: dict[tuple[str, str], Schedule] = {}  # Asked for, by model and tier.
         self._cache_file, stamp = host.cache_dir / "prices.bin", sources_stamp()
         saved = cache.load(self._cache_file, _Cache)
         self._cache = saved if saved and saved.stamp == stamp else _Cache(stamp)
@@ -78,11 +78,11 @@ class PriceList:
 
     def schedule(self, model: str, tier: str = "") -> Schedule:
         """A service tier whose factor is not known gets the standard rates."""
-        if (known := self._schedules.get((model, tier))) is None:
+        if (known := self.schedules.get((model, tier))) is None:
             known = self._price(model).schedule
             if tier and (factors := self.factors(model, tier)):
                 known = scaled(known, factors)
-            self._schedules[model, tier] = known
+            self.schedules[model, tier] = known
         return known
 
     def still_holds(self, schedules: Mapping[tuple[str, str], Schedule]) -> bool:
@@ -92,7 +92,7 @@ class PriceList:
     def aside(self) -> "PriceList":
         """For look-ups of models that no request used, which `source` and the like must omit."""
         other = copy.copy(self)
-        other._used, other._schedules = {}, {}
+        other._used, other.schedules = {}, {}
         return other
 
     def listed(self, model: str, tier: str) -> Schedule:
@@ -178,21 +178,17 @@ def model_names() -> list[str]:
 def _look_up(model: str) -> Price:
     from tokenmax.history.pricing import list_prices, price_file
 
-    source, name = f"genai-prices {list_prices.VERSION}", model.rpartition("/")[2]
-    if re.search(_FREE, name, re.IGNORECASE):
-        return Price(source, (FREE,))
-    if re.search(_LOCAL, name, re.IGNORECASE):
-        return Price(source, ())
+    name = model.rpartition("/")[2].lower()
+    if re.search(_FREE, name):
+        return Price(list_prices.SOURCE, (FREE,))
+    if re.search(_LOCAL, name):
+        return Price(list_prices.SOURCE, ())
     models, tiers = price_file.read_supplement(SUPPLEMENT)
-    if schedule := list_prices.look_up(model):
-        more = tiers.get(list_prices.own_name(model), {})
-        return Price(source, schedule, more | list_prices.tier_factors(model))
-    return _named(models, name) or Price(source, ())
+    listed = list_prices.look_up(model, tiers)
+    return listed if listed.schedule else _named(models, name) or listed
 
 
 def _named(prices: Mapping[str, Price], model: str) -> Price | None:
-    if not prices:
-        return None
     name = model.lower()
     return prices.get(name) or prices.get(re.sub(_RELEASE_DATE, "", name))
 
