@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from tokenmax.recipes import AGENTS
+from tokenmax.recipes.levers import levers_of
 from tokenmax.recipes.recipe import recipe
 
 PAGE = Path(__file__).parents[2] / "docs/levers.md"
@@ -15,7 +16,7 @@ def lines():
         yield f"\n## {found.title}\n"
         yield f"In `~/{found.root.default}/{files['user']}`, or a project's `{files['project']}`.\n"
         yield "| Lever | Does | Gives up | Sets |\n|---|---|---|---|"
-        for lever in found.levers.values():
+        for lever in levers_of(found.name).values():
             keys = ", ".join(f"`{key}`" for key in lever.described()["keys"])
             values = f" {lever.least:,} to {lever.most:,}." if lever.most else ""
             values = f" {', '.join(lever.choices)}." if lever.choices else values
@@ -25,7 +26,7 @@ def lines():
             yield f"| `{usage}`{values} | {lever.does} | {lever.gives_up} | {keys} |"
         yield "\n| `lean` drops | To keep it | Bytes a request | Sets |\n|---|---|---:|---|"
         groups = {}
-        for name, feature in found.levers["lean"].features.items():
+        for name, feature in levers_of(found.name)["lean"].features.items():
             groups.setdefault(feature.title, {})[name] = feature
         for title, features in groups.items():
             names = ", ".join(f"`{name}`" for name in features)

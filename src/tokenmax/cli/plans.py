@@ -11,6 +11,7 @@ from tokenmax.engine.check.patches import masked_lines
 from tokenmax.engine.state.changes import Action, Plan, Problem
 from tokenmax.errors import UserError
 from tokenmax.recipes import AGENTS, SHARED
+from tokenmax.recipes.levers import levers_of
 from tokenmax.recipes.notes import Background, Note
 from tokenmax.recipes.recipe import recipe
 from tokenmax.system.host import Host
@@ -89,7 +90,7 @@ def lever_rows(
     for lever, found in levers.items():
         if state := LEVER_STATES.get(found["state"]):
             value = found["value"]
-            text = lever if value is None else recipe(agent).levers[lever].spelled(value)
+            text = lever if value is None else levers_of(agent)[lever].spelled(value)
             yield [(name, "bold"), text, ("drifted", "yellow") if lever in drifted else state]
             name = ""
 

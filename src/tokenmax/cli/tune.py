@@ -1,9 +1,7 @@
 """tune: set the levers that save, and take them back."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack
 from datetime import UTC
-from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -25,7 +23,7 @@ from tokenmax.system.host import Host
 from tokenmax.tune import choice, report
 
 if TYPE_CHECKING:
-    from tokenmax.audit.advice import Advice
+    from tokenmax.audit.findings import Findings
 
 
 @contract_command(*WRITING)
@@ -61,7 +59,7 @@ def tune(
         return _list(host, flags, target)
     if not flags.as_json and (flags.mode or any(it is not None for it in of_install.values())):
         output.warn("tune leaves the mode, tools and hooks as they are. `install` changes those.")
-    advice: dict[str, Advice] = {}
+    advice: dict[str, Findings] = {}
     if named or unset:
         values = choice.named(host, agents, named, unset)
     else:
@@ -88,15 +86,12 @@ for _option in tune.params:
 
 def _advised(
     host: Host, flags: Flags, agents: Sequence[str], since: str | None
-) -> "tuple[dict[str, Advice], choice.Values]":
+) -> "tuple[dict[str, Findings], choice.Values]":
     from tokenmax.cli.window import moment
 
-    with ExitStack() as stack:
-        bar = cache(lambda: stack.enter_context(output.progress("Reading transcripts")))
-        start = moment("--since", since, UTC)
-        advice, values = choice.advised(
-            host, agents, flags.scope, start, lambda done, of: bar()(completed=done, total=of)
-        )
+    start = moment("--since", since or "30d", UTC)
+    with output.reading() as on_progress:
+        advice, values = choice.advised(host, agents, flags.scope, start, on_progress)
     if advice and not flags.as_json:
         for line in report.basis(advice, values, flags.scope):
             output.note(line)

@@ -17,6 +17,7 @@ from tokenmax.engine.plan.advice import command_line
 from tokenmax.engine.plan.draft import Draft
 from tokenmax.engine.plan.levers import Standing, standings_here
 from tokenmax.engine.state.manifest import NOTHING, SCOPES
+from tokenmax.engine.state.slots import find_part
 from tokenmax.engine.state.stored import digest
 from tokenmax.headless.job import Job
 from tokenmax.recipes.levers import Lever, levers_of
@@ -135,7 +136,7 @@ def _copy_settings(own: Anatomy, without: Collection[str], mirror: Mirror, job: 
 
 def _parts(own: Anatomy, agent: str, scope: str, records: Mapping[str, Any]) -> list[Part]:
     known = [part.id for lever in levers_of(agent).values() for part in lever.parts()]
-    found = (recipe(agent).part(scope, name) for name in dict.fromkeys((*known, *records)))
+    found = (find_part(agent, scope, name) for name in dict.fromkeys((*known, *records)))
     # A setting that runs a program, such as a status line, shapes no request.
     of_levers = [it for it in found if it and it.levers and it.kind in SETTINGS and not it.runs]
     value = next(part for part in of_levers if part.kind != "json_item")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from functools import cache
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import tomli
 
@@ -15,9 +15,6 @@ from tokenmax.edits.toml_hook import TomlHook
 from tokenmax.edits.toml_key import TomlKey
 from tokenmax.edits.whole_file import WholeFile
 from tokenmax.recipes import recipe_text
-
-if TYPE_CHECKING:
-    from tokenmax.recipes.levers import Lever
 
 GUIDANCE = "guidance"  # the id of the part that every request carries
 CAP = "output cap"
@@ -109,22 +106,9 @@ class Recipe(NamedTuple):
     get: str = ""
     settings: Mapping[str, Any] = {}  # where levers go: `user`, `project` and `comments` of a Part
 
-    @property
-    def levers(self) -> "dict[str, Lever]":
-        from tokenmax.recipes.levers import levers_of
-
-        return levers_of(self.name)
-
     def parts(self, scope: str) -> dict[str, Part]:
         """Those that the recipe spells out as parts."""
         return {part.id: part for part in self.all_parts if part.path(scope)}
-
-    def part(self, scope: str, part_id: str) -> Part | None:
-        """One of `parts`, or a lever's."""
-        if found := self.parts(scope).get(part_id):
-            return found
-        lever = self.levers.get(part_id.partition(" ")[0])
-        return lever and lever.part(part_id)
 
 
 @cache

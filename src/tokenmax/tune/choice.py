@@ -12,7 +12,7 @@ from tokenmax.recipes.roots import is_present
 from tokenmax.system.host import Host
 
 if TYPE_CHECKING:
-    from tokenmax.audit.advice import Advice
+    from tokenmax.audit.findings import Findings
 
 Values = dict[str, dict[str, Any]]  # by agent and lever; None takes it back
 
@@ -38,18 +38,22 @@ def advised(
     scope: str,
     since: float | None,
     on_progress: Callable[[int, int], None],
-) -> "tuple[dict[str, Advice], Values]":
-    from tokenmax.audit.advice import advise  # the readers are slow to import
+) -> "tuple[dict[str, Findings], Values]":
+    """By the audit's own report, so that the two cannot disagree. That is slow to import."""
+    from tokenmax.audit.report import build
+    from tokenmax.history.pricing.prices import PriceList
+    from tokenmax.history.window import Window
 
     if len(agents) == 1 and not levers_of(agents[0]):
         raise UserError(f"Levers are not supported for {agents[0]}.", code="not_supported")
     here = [agent for agent in agents if levers_of(agent) and is_present(agent, host)]
-    advice = advise(host, here, since, host.cwd if scope == "project" else None, on_progress)
+    window = Window(since, None, host.cwd if scope == "project" else None)
+    advice = build(host, here, window, PriceList(host), {}, on_progress).agents
     draft = Draft(host)
     return advice, {agent: _recommended(draft, agent, scope, it) for agent, it in advice.items()}
 
 
-def _recommended(draft: Draft, agent: str, scope: str, advice: "Advice") -> dict[str, Any]:
+def _recommended(draft: Draft, agent: str, scope: str, advice: "Findings") -> dict[str, Any]:
     values = {name: offer.value for name, offer in advice.levers.items() if offer.recommended}
     of_features = {name for name, lever in levers_of(agent).items() if lever.kind == "features"}
     if scope == "project":  # one person's history does not show which features a team uses

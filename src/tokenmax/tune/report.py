@@ -14,12 +14,12 @@ from tokenmax.system.host import Host
 from tokenmax.tune.choice import Values
 
 if TYPE_CHECKING:
-    from tokenmax.audit.advice import Advice
+    from tokenmax.audit.findings import Findings
 
 Rows = list[list[Cell]]
 
 
-def basis(advice: "Mapping[str, Advice]", values: Values, scope: str) -> Iterator[str]:
+def basis(advice: "Mapping[str, Findings]", values: Values, scope: str) -> Iterator[str]:
     if any(found.requests and found.together.recommended for found in advice.values()):
         yield (
             "Savings are inferred: your recent work replayed at list prices, beyond what the agent "
@@ -39,7 +39,7 @@ def basis(advice: "Mapping[str, Advice]", values: Values, scope: str) -> Iterato
 
 
 def changes(
-    plan: Plan, values: Values, advice: "Mapping[str, Advice]"
+    plan: Plan, values: Values, advice: "Mapping[str, Findings]"
 ) -> Iterator[tuple[str, Rows]]:
     """For each agent that changes, a heading and its levers."""
     for agent, site in plan.sites.items():
@@ -53,7 +53,7 @@ def changes(
             yield f"{recipe(agent).title}: {', '.join(sorted(files))}", rows
 
 
-def _change(plan: Plan, site: Site, name: str, advice: "Advice | None") -> Iterator[list[Cell]]:
+def _change(plan: Plan, site: Site, name: str, advice: "Findings | None") -> Iterator[list[Cell]]:
     lever, after = levers_of(site.agent)[name], plan.after.installations.get(site, NOTHING)
     if (value := after.levers.get(name)) is None:
         yield [("  unset", "red"), name]
@@ -67,13 +67,13 @@ def _change(plan: Plan, site: Site, name: str, advice: "Advice | None") -> Itera
         yield [("  keeps", "dim"), ", ".join(keep)]
 
 
-def _saving(advice: "Advice", name: str) -> str:
+def _saving(advice: "Findings", name: str) -> str:
     from tokenmax.audit.wording import money, ranged
 
     offer = advice.levers[name]
     if not offer.beyond:
         return offer.reason
-    return f"About {ranged(offer.beyond)} of the {money(advice.cost_usd)} spent"
+    return f"About {ranged(offer.beyond)} of the {money(advice.cost)} spent"
 
 
 def listing(host: Host, agents: Sequence[str], scope: str) -> dict[str, dict[str, Any]]:

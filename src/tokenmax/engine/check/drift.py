@@ -8,7 +8,8 @@ from tokenmax.engine.state.changes import Action, Plan, State, Step
 from tokenmax.engine.state.manifest import NOTHING
 from tokenmax.engine.state.slots import Slot
 from tokenmax.recipes import SHARED
-from tokenmax.recipes.recipe import SETTINGS, recipe
+from tokenmax.recipes.levers import levers_of
+from tokenmax.recipes.recipe import SETTINGS
 
 CHANGED = {
     "block": "managed_block_changed",
@@ -73,6 +74,6 @@ def _of_step(step: Step, repair: Plan) -> Drift | None:
         detail = f"the {name} {verb or f'does not match {source} or this version'}"
     levers = repair.after.installations.get(slot.site, NOTHING).levers
     if repair.config and agent and part.lever in levers and reason != "outdated":
-        asked = recipe(agent).levers[part.lever].spelled(levers[part.lever])
+        asked = levers_of(agent)[part.lever].spelled(levers[part.lever])
         detail += f"; {repair.config.name} asks for {asked}" * (asked != part.lever)
     return Drift(slot.path, reason, agent, detail)

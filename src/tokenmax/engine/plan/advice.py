@@ -12,6 +12,7 @@ from tokenmax.engine.state.changes import Action, Plan, State
 from tokenmax.engine.state.manifest import NOTHING, Site
 from tokenmax.recipes.content import line_in
 from tokenmax.recipes.hook_lines import USUAL_FOLDER, cannot_start
+from tokenmax.recipes.levers import levers_of
 from tokenmax.recipes.notes import Background, Note
 from tokenmax.recipes.probes import NOT_FOUND, Probe
 from tokenmax.recipes.recipe import CAP, recipe
@@ -78,7 +79,7 @@ def notices(plan: Plan) -> list[str]:
         if not slot.part.ignores
     ]
     levers = {(slot.site.agent, slot.part.lever) for slot in added if not slot.part.modes}
-    notes += filter(None, (recipe(agent).levers[name].warning for agent, name in sorted(levers)))
+    notes += filter(None, (levers_of(agent)[name].warning for agent, name in sorted(levers)))
     return list(map(Note, notes))
 
 

@@ -4,6 +4,7 @@ import re
 from functools import cached_property
 
 from tokenmax.engine.plan.invocation import command_line
+from tokenmax.recipes.levers import levers_of
 from tokenmax.recipes.notes import Background, Note
 from tokenmax.recipes.probes import agent_version
 from tokenmax.recipes.recipe import Part, recipe
@@ -32,7 +33,7 @@ class Releases:
 
     def obstacle(self, part: Part, *, is_meant: bool) -> tuple[bool, str]:
         """Whether to leave the part out, and what to say. `is_meant`: the user named its lever."""
-        title, lever = recipe(self.agent).title, recipe(self.agent).levers[part.lever]
+        title, lever = recipe(self.agent).title, levers_of(self.agent)[part.lever]
         name = ".".join(part.key) or part.id
         again = command_line("tune", f"{self.agent} --set {lever.name}", self.scope)
         if older := self._older(part):
@@ -64,7 +65,7 @@ class Releases:
 def left_out(host: Host, agent: str) -> dict[str, str]:
     """The ids of the parts that a plain `tune` would not write for the user, each with why."""
     releases = Releases(host, agent)
-    parts = (part for lever in recipe(agent).levers.values() for part in lever.parts())
+    parts = (part for lever in levers_of(agent).values() for part in lever.parts())
     answers = {part.id: releases.obstacle(part, is_meant=False) for part in parts if part.since}
     return {part_id: str(why) for part_id, (is_out, why) in answers.items() if is_out and why}
 

@@ -10,6 +10,7 @@ from tokenmax.edits.base import CREATED_FILE
 from tokenmax.engine.state.manifest import Record, Site
 from tokenmax.engine.state.stored import portable
 from tokenmax.recipes import AGENTS, SHARED
+from tokenmax.recipes.levers import levers_of
 from tokenmax.recipes.recipe import Part, recipe
 from tokenmax.system import disk, git
 
@@ -66,7 +67,12 @@ def _slots(site: Site, parts: Collection[Part]) -> dict[str, Slot]:
 
 @cache
 def find_part(agent: str, scope: str, part_id: str) -> Part | None:
-    return recipe(agent).part(scope, part_id) if agent in (*AGENTS, SHARED) else None
+    if agent not in (*AGENTS, SHARED):
+        return None
+    if part := recipe(agent).parts(scope).get(part_id):
+        return part
+    lever = levers_of(agent).get(part_id.partition(" ")[0])
+    return lever and lever.part(part_id)
 
 
 def _place(part: Part) -> tuple[object, ...]:
