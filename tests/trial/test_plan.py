@@ -182,3 +182,4 @@ def test_an_arms_links_lead_no_write_to_the_users_files(lab):
     assert [run.passed for run in lab.runs()] == [True]
     assert (list(notes.parent.iterdir()), notes.read_text()) == ([notes], "Use tabs.\n")
     assert "--arm control" in said and "trial report" not in said
+    assert "trial report" in machine.run(*lab.words("--rehearse", "--yes")).stdout

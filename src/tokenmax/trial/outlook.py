@@ -96,11 +96,12 @@ def summarise(plan: Plan) -> Summary:
 
 
 def next_steps(plan: Plan, summary: Summary) -> Iterator[str]:
-    control = next(arm.name for arm in plan.trial.arms if arm.is_control)
+    sides = {run.is_control for run in plan.saved_runs()}
+    lacking = [arm.name for arm in plan.trial.arms if arm.is_control not in sides]
     if summary.remaining and plan.choices.budget is not None:
         yield "To go on, repeat the command with a larger --budget."
-    if summary.valid and not any(run.is_control for run in plan.saved_runs()):
-        yield f"A report needs the control's runs: repeat the command with --arm {control}."
+    if summary.valid and lacking:
+        yield f"There is nothing to compare yet: repeat the command with --arm {lacking[0]}."
     elif summary.valid:
         yield f"Next: tokenmax trial report {shlex.quote(str(plan.choices.out))}"
 
