@@ -57,17 +57,19 @@ _agents_asked: dict[str, Probe] = {}  # a run makes its plan more than once
 
 def agent_version(host: Host, agent: str) -> str | None:
     """Of its program on PATH."""
-    if not (version := _npm_version(host, agent)):
+    if not (version := _version_on_disk(host, agent)):
         _agents_asked.update(_probe(host, {agent: _check_agent}, AGENT_SECONDS, _agents_asked))
         version = _agents_asked[agent].version
     return version
 
 
-def _npm_version(host: Host, agent: str) -> str | None:
-    """Starting Node would take longer than all the rest of a run."""
+def _version_on_disk(host: Host, agent: str) -> str | None:
+    """Of a link into versions/, or an npm package. Starting it would take longer than our run."""
     if program := host.which(agent):
         with suppress(OSError, ValueError, LookupError, TypeError):
             folder = (script := program.resolve()).parents[1]
+            if script.parent.name == "versions" and re.fullmatch(r"\d+(\.\d+)+", script.name):
+                return script.name
             package = json.loads((folder / "package.json").read_bytes())
             return str(package["version"]) if folder / package["bin"][agent] == script else None
     return None

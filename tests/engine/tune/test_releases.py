@@ -8,6 +8,7 @@ import pytest
 from support import transcripts as make
 from support.homes import drift
 from support.levers import CLAUDE, CODEX, levers, settings
+from support.machine import WINDOWS
 
 
 def rollout(machine, program, release, days_ago):
@@ -111,3 +112,11 @@ def test_the_audit_promises_nothing_for_a_key_that_would_be_ignored(machine):
     machine.add_script("claude", "echo 2.1.88")
     offer = machine.json("audit", "claude")["agents"]["claude"]["levers"]["compact-at"]
     assert (offer["recommended"], "Update to 2.1.89" in offer["reason"]) == (False, True)
+
+
+@pytest.mark.skipif(WINDOWS, reason="the native installer makes no link there")
+def test_a_native_install_tells_its_release_without_being_started(machine):
+    program = machine.write(".local/share/claude/versions/2.1.100", "#!/bin/sh\necho 99.0.0\n")
+    program.chmod(0o755)
+    machine.link_program("claude", program)
+    assert "2.1.100 ignores" in machine.json("tune", "claude", "--set=effort")["warnings"][0]
