@@ -23,13 +23,15 @@ def in_force(machine, agent="claude", *limit):
     [
         ("claude-sonnet-4-20250514", {}, ["5m", "1h"], True),
         ("claude-sonnet-4-20250514", {"CLAUDE_CODE_USE_BEDROCK": "1"}, ["5m"], True),
+        ("opus", {"ANTHROPIC_BASE_URL": "https://api.anthropic.com/"}, ["5m", "1h"], True),
+        ("opus", {"ANTHROPIC_BASE_URL": "https://gateway.invalid"}, ["5m", "1h"], False),
         ("eu.anthropic.claude-3-7-sonnet-20250219-v1:0", {}, ["5m"], True),
         ("us.anthropic.claude-opus-4-1-20250805-v1:0", {}, ["5m"], True),
         ("us.anthropic.claude-haiku-4-5-20251001-v1:0", {}, ["5m", "1h"], True),
         ("arn:aws:bedrock:us-east-1:1:application-inference-profile/a", {}, ["5m", "1h"], False),
     ],
 )
-def test_bedrock_has_an_hour_from_the_4_5_models_on(machine, model, env, offered, is_sure):
+def test_the_lifetimes_on_offer_depend_on_model_and_provider(machine, model, env, offered, is_sure):
     machine.env |= env
     cache = in_force(machine).cache(model)
     assert (cache.offered, not cache.doubt) == (offered, is_sure)
@@ -77,7 +79,7 @@ def test_an_older_codex_takes_its_default_profile_first(machine):
 
 
 def test_the_release_is_the_programs_else_the_newest_transcripts(machine):
-    assert in_force(machine).release() is None
+    assert in_force(machine, "codex").release() is None
     for age, release in enumerate(["2.1.200", "2.1.100"]):
         line = json.dumps({"type": "user", "version": release}) + "\n"
         os.utime(machine.write(f".claude/projects/a/{age}.jsonl", line), (1e9 - age, 1e9 - age))

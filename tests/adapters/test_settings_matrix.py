@@ -97,6 +97,9 @@ CLAUDE = {
         OPUS, state={"autoCompactWindowsCache": {OPUS: {"default": 180_000}}}, ours=200_000
     ),
     "remembered variable": Case(OPUS, state={"env": {WINDOW: "150000", HOUR: "1"}}),
+    "subscriber": Case(
+        OPUS, {"env": {"ANTHROPIC_API_KEY": "", "CLAUDE_CODE_OAUTH_TOKEN": "dummy"}}
+    ),
     "off": Case(OPUS, state={"autoCompactEnabled": False}, env={"DISABLE_PROMPT_CACHING": "1"}),
 }
 LIMIT, CONTEXT = "model_auto_compact_token_limit", "model_context_window"

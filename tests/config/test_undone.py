@@ -15,6 +15,8 @@ UNDOING = [
     ("claude", "compact-at", SHARED, {"autoCompactEnabled": False}),
     ("claude", "compact-at", SHARED, {"modelSettings": {"opus": {"autoCompactWindow": "auto"}}}),
     ("claude", "cache-ttl=1h", SHARED, {"env": {"FORCE_PROMPT_CACHING_5M": "1"}}),
+    ("claude", "effort", SHARED, {"modelSettings": {"opus": {"maxEffortLevel": "high"}}}),
+    ("codex", "lean", NESTED, "[features]\nmulti_agent_v2 = true\n"),
     ("claude", "lean", LOCAL, {"disableWorkflows": False}),
     ("claude", "side-model", LOCAL, {"env": {"CLAUDE_CODE_SUBAGENT_MODEL": "opus"}}),
     ("codex", "compact-at", NESTED, "model_auto_compact_token_limit = 900000\n"),

@@ -4,7 +4,7 @@ An adapter's `events` part has `FACTS`, and a `read` that fills one `Recorder` f
 """
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from enum import IntEnum
 from typing import Literal, NamedTuple
 
@@ -34,7 +34,6 @@ class Facts(NamedTuple):
     """What a replay must know of an agent, as its current release behaves by default."""
 
     bytes_per_token: float  # Of its system prompt and tools.
-    side_models: Mapping[str, str] = {}  # The model behind each short name.
     long_prompt_bytes: Callable[[str], int] = lambda model: 0  # What `short-prompt` takes off.
 
 

@@ -39,6 +39,7 @@ class Found(NamedTuple):
     name: str
     scope: Scope
     path: Path | None = None
+    model: str = ""  # the only one that it is for
 
     @property
     def source(self) -> str:

@@ -104,16 +104,18 @@ def own_window(model):
 def test_a_window_for_a_model_that_may_be_in_use_is_the_users_choice(machine, chosen):
     machine.write(CLAUDE, json.dumps(chosen | own_window("claude-opus-5")))
 
-    advised = machine.json("tune", "claude")["agents"]["claude"]["levers"]
+    advised = machine.json("tune", "claude")
     named = machine.json("tune", "claude", "--set", "compact-at")
 
-    assert advised["compact-at"] == {"value": 467_000, "state": "user"}
+    assert advised["agents"]["claude"]["levers"]["compact-at"]["state"] == "user"
+    assert "Claude Code keeps your own compact-at=467000 for claude-opus-5." in advised["warnings"]
     assert named["agents"]["claude"]["levers"]["compact-at"]["state"] == "overridden"
     assert "modelSettings.claude-opus-5.autoCompactWindow" in named["warnings"][-1]
 
 
-def test_a_window_for_another_model_or_in_a_lower_file_overrides_nothing(machine):
-    machine.write(CLAUDE, json.dumps({"model": "sonnet"} | own_window("claude-opus-5")))
+@pytest.mark.parametrize("own", [{"model": "sonnet"} | own_window("opus"), own_window("haiku")])
+def test_a_window_for_another_model_or_in_a_lower_file_overrides_nothing(machine, own):
+    machine.write(CLAUDE, json.dumps(own))
     machine.run("tune", "claude", "--set", "compact-at")
     assert levers(machine, "claude") == {"compact-at": (200_000, "set")}
 

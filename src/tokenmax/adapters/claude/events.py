@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Raw
 
 from tokenmax.adapters.claude import requests
+from tokenmax.adapters.claude.settings import generation
 from tokenmax.history.events import (
     Entry,
     Facts,
@@ -42,17 +43,11 @@ def _long_prompt_bytes(model: str) -> int:
     first_short = (
         (4, 8) if "opus" in model else (5, 5) if re.search("sonnet|haiku", model) else (0, 0)
     )
-    found = re.search(r"-(\d)(?:[-.](\d)(?!\d))?", model)
-    return LONG_PROMPT_BYTES * bool(found and (int(found[1]), int(found[2] or 0)) < first_short)
+    return LONG_PROMPT_BYTES * (generation(model) < first_short)
 
 
 FACTS = Facts(
     bytes_per_token=3.1,
-    side_models={
-        "haiku": "claude-haiku-5-5",
-        "sonnet": "claude-sonnet-5-6",
-        "opus": "claude-opus-5-6",
-    },
     long_prompt_bytes=_long_prompt_bytes,
 )
 

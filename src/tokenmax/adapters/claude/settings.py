@@ -2,9 +2,10 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from tokenmax.recipes import settings
 from tokenmax.recipes.roots import config_root
@@ -30,7 +31,8 @@ SHORT_WINDOW, USUAL_WINDOW, LONG_WINDOW, LEAST_WINDOW = 200_000, 400_000, 1_000_
 ROOM_FOR_REPLY, ROOM_FOR_SUMMARY = 20_000, 13_000
 IDLE_TOKENS, LEAST_IDLE_TOKENS = 200_000, 100_000
 LIFETIMES = {"5m": 300, "1h": 3600}
-WINDOW, BEDROCK = "autoCompactWindow", "CLAUDE_CODE_USE_BEDROCK"
+OWN_API = re.compile(r"https://api\.anthropic\.com(/|$)")
+WINDOW, EFFORT, BEDROCK = "autoCompactWindow", "maxEffortLevel", "CLAUDE_CODE_USE_BEDROCK"
 NO_INSTRUCTIONS_OR_HOOKS = ("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE")
 
 
@@ -68,23 +70,25 @@ class Settings(settings.Settings):
         return next((it for it in found if str(it.value).strip().lower() in on), None)
 
     def model(self) -> str:
-        return self._resolved(self.named_model() or "default")
+        return self.resolved(self.named_model() or "default")
 
     def compaction(self, model: str = "") -> Limit:
         if off := self._compaction_off():
             return Limit(math.inf, off)
         # A transcript leaves out the `[1m]` of the model that the settings name.
         own = self.model()
-        model = own if not model or _plain(model) == _plain(own) else self._resolved(model)
+        model = own if not model or _plain(model) == _plain(own) else self.resolved(model)
         return self._limit(model)._replace(larger=self._limit(f"{model}[1m]").tokens)
 
     def cache(self, model: str = "") -> Cache:
-        model = self._resolved(model or self.model())
+        model = self.resolved(model or self.model())
         offered, doubt = list(LIFETIMES), ""
         if "claude" not in model.lower():
             doubt = f"{model} may have no cache of an hour"
         elif generation(model) < (4, 5) and (self.switch(BEDROCK) or "anthropic.claude" in model):
             offered = ["5m"]
+        elif (url := self.variable("ANTHROPIC_BASE_URL")) and not OWN_API.match(str(url.value)):
+            doubt = "your gateway may have no cache of an hour"
         chosen = self._lifetime(model)
         lifetime = chosen.value if chosen else "1h" if self._is_subscriber() else "5m"
         return Cache(LIFETIMES.get(lifetime, 0), chosen, offered, doubt)
@@ -109,8 +113,14 @@ class Settings(settings.Settings):
             case "cache-ttl":
                 return self._lifetime(self.model())
             case "effort":
-                return self.value("maxEffortLevel") or self.variable("CLAUDE_CODE_EFFORT_LEVEL")
+                return self.value(EFFORT) or self.variable("CLAUDE_CODE_EFFORT_LEVEL")
         return None
+
+    def displacing(self, key: Sequence[str], value: Any) -> Found | None:
+        if list(key) != [EFFORT]:
+            return None
+        own = (it for it in self._by_model(EFFORT) if it.scope == self.view.scope)
+        return next((it for it in own if self._may_be_in_use(it.model) and it.value != value), None)
 
     def recorded_release(self) -> str | None:
         from tokenmax.history.openings import newest_release
@@ -121,7 +131,7 @@ class Settings(settings.Settings):
         found = self.variable("ANTHROPIC_MODEL") or self.value("model")
         return str(found.value) if found else ""
 
-    def _resolved(self, model: str) -> str:
+    def resolved(self, model: str) -> str:
         name, bracket, rest = model.strip().partition("[")
         if (alias := OTHER_ALIASES.get(name.lower(), name.lower())) in ALIASES:
             moved = self.variable(f"ANTHROPIC_DEFAULT_{alias.upper()}_MODEL")
@@ -160,23 +170,30 @@ class Settings(settings.Settings):
         return most, None if waits or model.startswith("arn:") else most, doubt
 
     def _chosen_window(self, model: str) -> Found | None:
-        """Within one file, a model's own window replaces the general one."""
         if variable := self._number("CLAUDE_CODE_AUTO_COMPACT_WINDOW"):
             return variable._replace(value=max(int(variable.value), LEAST_WINDOW))
-        windows = self._windows()
-        return next((it for name, it in windows if name in ("", _plain(model))), None)
+        return next((it for it in self._windows() if it.model in ("", _plain(model))), None)
 
-    def _windows(self) -> Iterator[tuple[str, Found]]:
-        """Each valid one with its model, if it has one; the deciding one first."""
+    def _windows(self) -> list[Found]:
+        found = self._by_model(WINDOW)
+        return [it for it in found if _is_window(it.value) or (it.model and it.value == "auto")]
+
+    def _by_model(self, key: str) -> Iterator[Found]:
+        """The deciding one first. Within one file, a model's own value replaces the general one."""
         for layer in self.layers:
-            document = self.document(layer)
-            models = dig(document, "modelSettings")
+            models = dig(document := self.document(layer), "modelSettings")
             for name in models if isinstance(models, dict) else ():
-                if (value := dig(models, name, WINDOW)) == "auto" or _is_window(value):
-                    key = f"modelSettings.{name}.{WINDOW}"
-                    yield _plain(self._resolved(name)), Found(value, key, *layer)
-            if _is_window(value := dig(document, WINDOW)):
-                yield "", Found(value, WINDOW, *layer)
+                if (value := dig(models, name, key)) is not None:
+                    model = _plain(self.resolved(name))
+                    yield Found(value, f"modelSettings.{name}.{key}", *layer, model)
+            if (value := dig(document, key)) is not None:
+                yield Found(value, key, *layer)
+
+    def _may_be_in_use(self, model: str) -> bool:
+        """An alias moves with the release, and the default with the plan too."""
+        named = self.named_model().partition("[")[0].lower()
+        families = ["opus", "sonnet"] if named in ("", *OTHER_ALIASES) else {named} & set(ALIASES)
+        return model == _plain(self.model()) or any(family in model for family in families)
 
     def _compaction_rival(self) -> Found | None:
         if off := self._compaction_off():
@@ -185,17 +202,14 @@ class Settings(settings.Settings):
         percent = found and found._replace(value=f"{found.value:g}%")
         if found and self.compaction().chosen == found:
             return percent
-        # An alias moves with the release, and without a name any model may be in use.
-        named = self.named_model().partition("[")[0].lower()
-        family = named if named in ALIASES else "" if named in ("", *OTHER_ALIASES) else None
-        own = (name for name, _ in self._windows() if family is not None and family in name)
+        own = (it.model for it in self._windows() if self._may_be_in_use(it.model))
         found = self._chosen_window(next(own, "") or self.model())
         if found and found.value != "auto":
             return found._replace(value=found.value - ROOM_FOR_REPLY - ROOM_FOR_SUMMARY)
         return found or percent
 
     def _lifetime(self, model: str) -> Found | None:
-        families = (name for name in ALIASES if _plain(self._resolved(name)) == _plain(model))
+        families = (name for name in ALIASES if _plain(self.resolved(name)) == _plain(model))
         own_switches = (f"DISABLE_PROMPT_CACHING_{name.upper()}" for name in families)
         if off := self.switch("DISABLE_PROMPT_CACHING", *own_switches):
             return off._replace(value="off")

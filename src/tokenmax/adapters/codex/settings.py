@@ -1,7 +1,7 @@
 """What is in force in Codex."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -75,6 +75,11 @@ class Settings(settings.Settings):
     def hooks_off(self) -> list[Found]:
         found = self.value("features", "hooks") or self.value("features", "codex_hooks")
         return [found] if found and found.value is False else []
+
+    def displacing(self, key: Sequence[str], value: Any) -> Found | None:
+        found = self.value("features", "multi_agent_v2")
+        is_on = found and True in (found.value, dig(found.value, "enabled"))
+        return found if is_on and list(key) == ["agents", "enabled"] else None
 
     def usual(self, lever: str) -> Any:
         if lever == "effort":

@@ -24,7 +24,7 @@ def today(review: Review) -> Effect:
 
 def propose(review: Review, lever: Lever, asked: str | None) -> Proposal:
     value, main = review.value(lever, asked), review.main
-    model = review.facts.side_models.get(value, value)
+    model = review.setup.everywhere.resolved(value)
     if not review.evidence.tariffs.at(model, "", math.inf).ladder:
         return Proposal(value, None, f"There is no price for {model}.")
     if main == review.ledger.conversations and any(each.thread.delegations for each in main):
@@ -58,7 +58,7 @@ def _parents(conversations: list[Conversation]) -> dict[str, str]:
 
 
 def _on_model(review: Review, value: str) -> Effect:
-    if not (model := review.facts.side_models.get(value, value)):
+    if not (model := review.setup.everywhere.resolved(value)):
         return lambda conversation, change: change
     tariffs = review.evidence.tariffs
     return _delegate(lambda each: tariffs.at(model, "", each.requests[-1].recorded.time))

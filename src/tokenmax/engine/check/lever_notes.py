@@ -24,7 +24,9 @@ def notes(plan: Plan, call: Invocation, host: Host) -> Iterator[str]:
         for name, (own, state, _) in () if call.insists else standings(site, after, view).items():
             is_passed_by = state == "user" and own is not None and name not in asked
             if is_passed_by and not _other_holder(plan, site, name):
-                yield Note(f"{title} keeps your own {levers_of(agent)[name].spelled(own)}.")
+                found = settings_of(agent, view).choice(lever := levers_of(agent)[name])
+                model = f" for {found.model}" if found and found.model else ""
+                yield Note(f"{title} keeps your own {lever.spelled(own)}{model}.")
         for name, wish in asked.items():
             lever, value = levers_of(agent)[name], after.levers.get(name)
             if value is None:
