@@ -58,9 +58,7 @@ def calibrate(ledger: Ledger) -> Calibration:
     calls = [row for row, cause in ledger.sides if cause == "compaction"]
     # Each from harshest to mildest.
     samples: dict[str, list[float]] = {
-        "kept": sorted(
-            (max(request.context - prefix, 0) for request, prefix in after), reverse=True
-        ),
+        "kept": sorted((max(it.context - prefix, 0) for it, prefix in after), reverse=True),
         "prefix_cached": sorted(min(request.read / prefix, 1) for request, prefix in after),
         "summary": sorted((ledger.requests.output[row] for row in calls), reverse=True),
     }

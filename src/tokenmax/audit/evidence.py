@@ -17,6 +17,7 @@ from tokenmax.engine.plan.releases import left_out
 from tokenmax.errors import UserError
 from tokenmax.history.columns import Columns
 from tokenmax.history.events import Facts, Thread
+from tokenmax.history.window import Window
 from tokenmax.recipes.levers import levers_of
 from tokenmax.recipes.settings import Settings, settings_of
 from tokenmax.recipes.visibility import View
@@ -98,7 +99,9 @@ class Setup:
 class Evidence(NamedTuple):
     facts: Facts
     setup: Setup
-    threads: list[Thread]  # All that remain, whatever the window.
+    window: Window
+    history: Columns  # All the requests, whatever the window,
+    threads: list[Thread]  # and all the threads that remain.
     used: Used  # In any of them.
     tariffs: Tariffs
 
@@ -118,7 +121,10 @@ class Period(NamedTuple):
     evidence: Evidence
     lever: installed.InForce
     ledger: Ledger
-    earlier: Columns  # The requests before it.
+
+    @property
+    def earlier(self) -> Columns:
+        return self.evidence.history.between(0, self.lever.since)
 
     @property
     def conversations(self) -> list[Conversation]:

@@ -9,7 +9,6 @@ from tokenmax.audit.ledger import Conversation
 from tokenmax.audit.levers import replay_of
 from tokenmax.audit.replay import Change, Replays, Saving
 from tokenmax.engine.plan.levers import InForce
-from tokenmax.history.columns import Columns
 from tokenmax.history.window import Window
 
 
@@ -25,21 +24,15 @@ class Outcome(NamedTuple):
     is_ignored: bool = False
     harm: str = ""  # What it does to the work, money aside.
 
-    @property
-    def is_loss(self) -> bool:
-        return self.saving is not None and self.saving.middle <= -0.005
 
-
-def outcomes(
-    evidence: Evidence, history: Columns, window: Window, assumed: Range
-) -> dict[str, Outcome]:
+def outcomes(evidence: Evidence, assumed: Range) -> dict[str, Outcome]:
     """The window's start does not count here: a lever is judged on all that remains of its time.
 
     Of a lever that is set in several places, the widest that the window touches is shown.
     """
     shown: dict[str, InForce] = {}
     for lever in sorted(evidence.setup.in_force, key=lambda each: (bool(each.project), each.since)):
-        one, other = lever.project, window.folder
+        one, other = lever.project, evidence.window.folder
         if not (one and other) or one.is_relative_to(other) or other.is_relative_to(one):
             shown.setdefault(lever.name, lever)
     # One run of `tune` sets several levers at once, and they share its replays.
@@ -47,13 +40,11 @@ def outcomes(
     found = {}
     for name, lever in shown.items():
         if (key := (lever.since, lever.project)) not in replays:
-            requests = history.within(window._replace(since=lever.since))
-            requests = requests.within(Window(folder=lever.project))
-            ledger = evidence.ledger_of(requests)
+            requests = evidence.history.within(evidence.window._replace(since=lever.since))
+            ledger = evidence.ledger_of(requests.within(Window(folder=lever.project)))
             own = calibrate(ledger)
             replays[key] = Replays(ledger, own.assumptions if own.is_own else assumed)
-        period = Period(evidence, lever, replays[key].ledger, history.between(0, lever.since))
-        found[name] = _outcome(period, replays[key])
+        found[name] = _outcome(Period(evidence, lever, replays[key].ledger), replays[key])
     return found
 
 
@@ -72,6 +63,5 @@ def _outcome(period: Period, replays: Replays) -> Outcome:
     def effect(conversation: Conversation, change: Change) -> Change:
         return without(conversation, change) if conversation.start >= lever.since else change
 
-    return Outcome(
-        *where, *dates, replays.saving([], against=[effect]), "", harm=replay.harm(period)
-    )
+    saving = replays.saving([], against=[effect])
+    return Outcome(*where, *dates, saving, "", harm=replay.harm(period))

@@ -9,7 +9,7 @@ from tokenmax.audit.causes import Causes
 from tokenmax.audit.evidence import Evidence
 from tokenmax.audit.ledger import Conversation
 from tokenmax.audit.replay import Effect, Replays, Saving
-from tokenmax.history.columns import Columns
+from tokenmax.history.window import Window
 from tokenmax.recipes.levers import Lever
 from tokenmax.recipes.settings import Settings
 
@@ -37,9 +37,8 @@ class Proposal(NamedTuple):
 
 
 class Review:
-    def __init__(self, evidence: Evidence, replays: Replays, causes: Causes, whole: Columns):
-        """`whole` is the history from its start, wherever the window begins."""
-        self.evidence, self.replays, self.causes, self.whole = evidence, replays, causes, whole
+    def __init__(self, evidence: Evidence, replays: Replays, causes: Causes) -> None:
+        self.evidence, self.replays, self.causes = evidence, replays, causes
         self.ledger, self.setup, self.facts = replays.ledger, evidence.setup, evidence.facts
         self.bill = self.ledger.cost
         self.can_replay = bool(self.ledger.conversations and self.bill)
@@ -51,9 +50,10 @@ class Review:
     @cached_property
     def longer(self) -> Replays | None:
         """Of the history from its start, if the window begins later."""
-        if len(self.whole) == len(self.ledger.requests):
+        whole = self.evidence.history.within(Window(folder=self.evidence.window.folder))
+        if len(whole) == len(self.ledger.requests):
             return None
-        return Replays(self.evidence.ledger_of(self.whole), self.replays.assumptions)
+        return Replays(self.evidence.ledger_of(whole), self.replays.assumptions)
 
     @property
     def all_conversations(self) -> list[Conversation]:

@@ -6,14 +6,14 @@ has changed; the one in `history.scan` spares the unchanged files of the others.
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
 
 from tokenmax import registry
-from tokenmax.audit.evidence import Setup
-from tokenmax.audit.findings import Findings, Question, examine
+from tokenmax.audit.evidence import Evidence, Setup
+from tokenmax.audit.findings import Findings, examine
+from tokenmax.audit.prefix import in_use
 from tokenmax.audit.tariffs import Tariffs
 from tokenmax.history import bill, cache
 from tokenmax.history.gather import History
@@ -30,7 +30,6 @@ class Report(NamedTuple):
     history: History
     agents: dict[str, Findings]  # Those that can be audited.
     prices: PriceList
-    price_source: str
     input_warnings: list[str]  # On the price file and the settings.
 
     @property
@@ -84,38 +83,34 @@ def build(
     """`chosen` has, by agent, the values at which the user wants levers priced."""
     facts = {agent: it.FACTS for agent in agents if (it := registry.find(agent, "events"))}
     history = History(host, list(facts), prices)
+    files = {agent: host.cache_dir / f"audit-{agent}-findings.bin" for agent in facts}
     setup = functools.cache(lambda agent: Setup(host, agent, window.folder))
 
-    def ask(agent: str) -> tuple[Question, str]:
-        requests, own = history.merged[agent].requests, chosen.get(agent, {})
-        projects = repositories(requests.tally("project"), host.home)
-        question = Question(agent, facts[agent], requests, window, setup(agent), own, projects)
-        return question, _key(question, history.stamps[agent])
+    def projects(agent: str) -> dict[str, str]:
+        return repositories(history.merged[agent].requests.tally("project"), host.home)
+
+    def key(agent: str) -> str:
+        """The default window moves with the clock, so the requests in it stand for its ends."""
+        requests, ends = history.merged[agent].requests, (window.since, window.until)
+        before = [len(requests.between(0, end)) if end else None for end in ends]
+        asked = before, window.folder, chosen.get(agent, {}), projects(agent)
+        settings = setup(agent).fingerprint(requests)
+        return ascii((history.stamps[agent], asked, settings, sources_stamp()))
 
     found = {}
     for agent in history.merged:
-        known = cache.load(_cache_file(host, agent), Remembered)
-        if known and known.key == ask(agent)[1] and prices.aside().still_holds(known.rates):
+        known = cache.load(files[agent], Remembered)
+        if known and known.key == key(agent) and prices.aside().still_holds(known.rates):
             found[agent] = known.findings
     stale = [agent for agent in facts if agent not in found]
     for agent, threads in history.read(stale, "events", on_progress):
-        (question, key), others = ask(agent), prices.aside()
-        found[agent] = examine(question, threads, Tariffs(others))
+        others, requests = prices.aside(), history.merged[agent].requests
+        work = window, requests, threads, in_use(threads)
+        evidence = Evidence(facts[agent], setup(agent), *work, Tariffs(others))
+        found[agent] = examine(evidence, chosen.get(agent, {}), projects(agent))
         # What could not be read may be readable next time, with no change to its stamp.
         if history.stamps[agent] and not history.merged[agent].unreadable:
-            cache.store(_cache_file(host, agent), Remembered(key, others.schedules, found[agent]))
+            cache.store(files[agent], Remembered(key(agent), others.schedules, found[agent]))
     unread = sorted({setup(agent).warning for agent in facts} - {""})
     in_order = {agent: found[agent] for agent in facts}
-    return Report(window, history, in_order, prices, prices.source, prices.file_warnings + unread)
-
-
-def _key(question: Question, stamps: list[str]) -> str:
-    """The default window moves with the clock, so the requests in it stand for its ends."""
-    history, window = question.history, question.window
-    before = [len(history.between(0, end)) if end else None for end in (window.since, window.until)]
-    asked = before, window.folder, question.chosen, question.repositories
-    return ascii((stamps, asked, question.setup.fingerprint(history), sources_stamp()))
-
-
-def _cache_file(host: Host, agent: str) -> Path:
-    return host.cache_dir / f"audit-{agent}-findings.bin"
+    return Report(window, history, in_order, prices, prices.file_warnings + unread)

@@ -1,8 +1,9 @@
 """The bill by size of context, by conversation and by project."""
 
-from collections import Counter, defaultdict
-from collections.abc import Mapping
-from typing import NamedTuple
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from itertools import compress, count
+from typing import NamedTuple, TypeVar
 
 from tokenmax.audit.ledger import Ledger
 
@@ -10,6 +11,7 @@ LONG_CONTEXT = 200_000
 BAND = 50_000
 BANDS = 9  # The last has no upper end.
 DEAREST = 10
+Key = TypeVar("Key")
 
 
 class Band(NamedTuple):
@@ -43,54 +45,35 @@ class Spending(NamedTuple):
 
 
 def spending(ledger: Ledger, repositories: Mapping[str, str]) -> Spending:
-    requests, names = ledger.requests, ledger.requests.names
-    counts, by_band = [0] * BANDS, [0.0] * BANDS
-    by_session: dict[int, float] = defaultdict(float)
-    by_folder: dict[int, float] = defaultdict(float)
-    for cost, context, session, folder in zip(
-        ledger.costs, requests.context, requests.session, requests.project, strict=True
-    ):
-        band = min(max(context - 1, 0) // BAND, BANDS - 1)
-        counts[band] += 1
-        by_band[band] += cost
-        by_session[session] += cost
-        by_folder[folder] += cost
-    by_project: dict[str, float] = defaultdict(float)
-    for folder, cost in by_folder.items():
-        by_project[repositories[names[folder]]] += cost
-    rows: dict[int, list[int]] = {
-        session: [] for session, _ in Counter(by_session).most_common(DEAREST)
-    }
-    for row, session in enumerate(requests.session):
-        if session in rows:
-            rows[session].append(row)
-    dearest = [
-        SessionCost(
-            names[session],
-            repositories[names[requests.project[own[0]]]],
-            requests.time[own[0]],
-            len(own),
-            max(requests.context[row] for row in own),
-            by_session[session],
-            *_course(ledger, names[session]),
-        )
-        for session, own in rows.items()
-    ]
-    bands = [Band(at * BAND, counts[at], by_band[at]) for at in range(BANDS)]
-    projects = sorted(by_project.items(), key=lambda project: -project[1])[:DEAREST]
-    return Spending(bands, len(by_session), dearest, projects)
+    requests = ledger.requests
+
+    def costs(groups: dict[Key, list[int]]) -> list[tuple[Key, float]]:
+        """The dearest first."""
+        sums = ((key, sum(map(ledger.costs.__getitem__, rows))) for key, rows in groups.items())
+        return sorted(sums, key=lambda pair: -pair[1])
+
+    folders = [repositories[name] for name in requests.named("project")]
+    by_size = _rows_by(min(max(size - 1, 0) // BAND, BANDS - 1) for size in requests.context)
+    by_session, dearest = _rows_by(requests.named("session")), []
+    for session, cost in costs(by_session)[:DEAREST]:
+        rows = by_session[session]
+        start = session, folders[rows[0]], requests.time[rows[0]]
+        peak = max(requests.context[row] for row in rows)
+        dearest.append(SessionCost(*start, len(rows), peak, cost, *_course(ledger, session)))
+    spent = dict(costs(by_size))
+    bands = [Band(at * BAND, len(by_size[at]), spent.get(at, 0.0)) for at in range(BANDS)]
+    return Spending(bands, len(by_session), dearest, costs(_rows_by(folders))[:DEAREST])
+
+
+def _rows_by(keys: Iterable[Key]) -> dict[Key, list[int]]:
+    groups = defaultdict(list)
+    for row, key in enumerate(keys):
+        groups[key].append(row)
+    return groups
 
 
 def _course(ledger: Ledger, session: str) -> tuple[list[float], list[int]]:
-    own = (each for each in ledger.conversations if each.session == session)
-    threads = (each.requests for each in own if not each.thread.is_subagent)
-    requests = max(
-        ([request for request in each if request.passes] for each in threads), key=len, default=[]
-    )
-    misses = (
-        request.read < request.previous / 2 and not request.recorded.compaction
-        for request in requests
-    )
-    return [request.context for request in requests], [
-        at for at, missed in enumerate(misses) if missed
-    ]
+    own = (it for it in ledger.conversations if it.session == session and not it.thread.is_subagent)
+    longest = max(([it for it in each.requests if it.passes] for each in own), key=len, default=[])
+    missed = (it.read < it.previous / 2 and not it.recorded.compaction for it in longest)
+    return [it.context for it in longest], list(compress(count(), missed))

@@ -109,8 +109,12 @@ def setting(name: str, value: Any) -> str:
 
 def extent(audits: list[Findings], window: Window) -> str:
     times = [time for audit in audits for time in audit.times]
+    return _extent(sum(audit.requests for audit in audits), times, window)
+
+
+def _extent(requests: int, times: list[float], window: Window) -> str:
     days = " to ".join(dict.fromkeys(map(window.day, (min(times), max(times)))))
-    return f"{plural(sum(audit.requests for audit in audits), 'request')}, {days}"
+    return f"{plural(requests, 'request')}, {days}"
 
 
 def long_contexts(audits: list[Findings]) -> str:
@@ -122,14 +126,11 @@ def long_contexts(audits: list[Findings]) -> str:
 
 def absences(report: Report) -> list[str]:
     """Why there is nothing to show."""
-    lines = []
-    for agent, history in report.history.requests.items():
-        if history:
-            days = " to ".join(
-                dict.fromkeys(report.window.day(history.time[end]) for end in (0, -1))
-            )
-            recorded = plural(len(history), "request")
-            lines.append(f"{report.agents[agent].title} has {recorded}, {days}.")
+    lines = [
+        f"{report.agents[agent].title} has {_extent(len(history), history.time, report.window)}."
+        for agent, history in report.history.requests.items()
+        if history
+    ]
     if lines:
         window = report.window if _starts_in_folder(report) else Window(folder=report.window.folder)
         return [f"No requests {window.describe()}.", *lines]
@@ -204,7 +205,7 @@ def troubles(audits: list[Findings]) -> Iterator[tuple[str, str]]:
                 yield f"{what} has no effect on {audit.title}. {outcome.reason}", ""
             elif outcome.harm:
                 yield f"{what} is in the way on {audit.title}. {outcome.harm}", undo
-            elif outcome.saving and outcome.is_loss:
+            elif outcome.saving and outcome.saving.middle <= -CENT:
                 loss = money(-outcome.saving.middle)
                 yield f"{what} has cost {loss} more than it saved on {audit.title}.", undo
 
@@ -213,17 +214,15 @@ def in_force_summaries(report: Report) -> Iterator[str]:
     for audit in report.active or report.agents.values():
         if not (outcomes := audit.in_force):
             continue
-        where = (
-            f"{audit.title} since {report.window.day(min(it.since for it in outcomes.values()))}"
-        )
+        since = report.window.day(min(outcome.since for outcome in outcomes.values()))
         nets = (
             f"{name} {money(outcome.saving.middle) if outcome.saving else '(no figure)'}"
             for name, outcome in outcomes.items()
         )
         if any(outcome.requests for outcome in outcomes.values()):
-            yield f"Saved on {where}, net: {', '.join(nets)}."
+            yield f"Saved on {audit.title} since {since}, net: {', '.join(nets)}."
         else:
-            yield f"Set on {where}, and not yet used: {', '.join(outcomes)}."
+            yield f"Set on {audit.title} since {since}, and not yet used: {', '.join(outcomes)}."
 
 
 def next_command(report: Report, since: str | None, *, has_own_prices: bool) -> str | None:
@@ -322,6 +321,6 @@ def _in_force(audit: Findings, window: Window) -> Table:
 
 
 def calibration(audit: Findings) -> str:
-    if audit.is_calibrated:
-        return f"What a compaction keeps is taken from your own {count(audit.compactions)}."
+    if audit.calibration.is_own:
+        return f"What a compaction keeps is taken from your own {count(audit.calibration.compactions)}."
     return "What a compaction costs is taken from public transcripts, for yours have too few."

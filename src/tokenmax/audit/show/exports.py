@@ -30,7 +30,7 @@ def as_json(report: Report, next_command: str | None) -> Json:
             "shortfall_usd": sum(each.shortfall for each in report.active),
         },
         "agents": {agent: _agent(audit) for agent, audit in report.agents.items()},
-        "prices": {"source": report.price_source},
+        "prices": {"source": report.prices.source},
         "skipped": {
             "lines": sum(report.history.broken_lines.values()),
             "files": len(report.history.unreadable),
@@ -42,7 +42,7 @@ def as_json(report: Report, next_command: str | None) -> Json:
 
 
 def _agent(audit: Findings) -> Json:
-    spending = audit.spending
+    spending, calibration = audit.spending, audit.calibration
     return {
         "requests": audit.requests,
         "conversations": spending.conversations,
@@ -74,14 +74,10 @@ def _agent(audit: Findings) -> Json:
             }
             for each in spending.dearest
         ],
-        "dearest_projects": [
-            {"project": name, "cost_usd": cost} for name, cost in spending.projects
-        ],
+        "dearest_projects": [{"project": it, "cost_usd": cost} for it, cost in spending.projects],
         "prefix": msgspec.to_builtins(audit.prefix),
-        "compactions": {"count": audit.compactions, "calibrated": audit.is_calibrated},
-        "compaction_curve": [
-            {"value": limit, **_sums(saving)} for limit, saving in audit.curve.items()
-        ],
+        "compactions": {"count": calibration.compactions, "calibrated": calibration.is_own},
+        "compaction_curve": [{"value": limit, **_sums(it)} for limit, it in audit.curve.items()],
         "levers": {name: _lever(offer) for name, offer in audit.levers.items()},
         "recommended": {"levers": audit.together.value, **_savings(audit.together)},
         "in_force": {name: _outcome(outcome) for name, outcome in audit.in_force.items()},

@@ -79,9 +79,8 @@ def _traces(audit: Findings) -> dict[str, object]:
     for session in dearest:
         if (last := len(session.contexts) - 1) < 1:
             continue
-        spots = [
-            (round(100 * at / last, 2), axis.y(size)) for at, size in enumerate(session.contexts)
-        ]
+        heights = map(axis.y, session.contexts)
+        spots = [(round(100 * at / last, 2), y) for at, y in enumerate(heights)]
         misses = [spots[at] for at in session.misses]
         every = math.ceil(len(spots) / MOST_POINTS)
         points = " ".join(f"{x},{y}" for x, y in [*spots[::every], spots[-1]])
