@@ -2,5 +2,5 @@
 
 `ledger` prices the history; `causes`, `spending` and `prefix` explain that bill. `replay` prices it
 again under `assumptions` and under the effects in `levers/`, for `offers` and `in_force`.
-`findings` holds the result, `report` caches it, `advice` is `tune`'s way in, and `show/` shows it.
+`findings` holds the result, `report` caches it, and `show/` shows it.
 """

@@ -5,9 +5,8 @@ from pathlib import Path
 import click
 
 from tokenmax import registry
-from tokenmax.audit import wording
 from tokenmax.audit.report import build
-from tokenmax.audit.show import exports, page, screen
+from tokenmax.audit.show import exports, page, screen, wording
 from tokenmax.cli import output
 from tokenmax.cli.options import Flags, contract_command
 from tokenmax.cli.window import check_files, window_options

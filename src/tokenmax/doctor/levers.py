@@ -15,7 +15,7 @@ from tokenmax.edits.base import Unsafe
 from tokenmax.engine.plan import sites
 from tokenmax.engine.plan.advice import command_line
 from tokenmax.engine.plan.draft import Draft
-from tokenmax.engine.plan.levers import Standing, standings_here
+from tokenmax.engine.plan.levers import LeverState, standings_here
 from tokenmax.engine.state.manifest import NOTHING, SCOPES
 from tokenmax.engine.state.slots import find_part
 from tokenmax.engine.state.stored import digest
@@ -86,7 +86,7 @@ def check(result: Result, host: Host, agent: str, own: Anatomy, timeout: float) 
 
 
 def _status(
-    own: Anatomy, lever: Lever, found: Standing, usual: Any, actual: Session, without: Session
+    own: Anatomy, lever: Lever, found: LeverState, usual: Any, actual: Session, without: Session
 ) -> str:
     if found.state == "overridden":
         return "overridden"

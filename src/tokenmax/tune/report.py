@@ -68,7 +68,7 @@ def _change(plan: Plan, site: Site, name: str, advice: "Findings | None") -> Ite
 
 
 def _saving(advice: "Findings", name: str) -> str:
-    from tokenmax.audit.wording import money, ranged
+    from tokenmax.audit.show.wording import money, ranged
 
     offer = advice.levers[name]
     if not offer.beyond:

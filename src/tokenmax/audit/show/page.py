@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from tokenmax.audit import wording
 from tokenmax.audit.findings import Findings
 from tokenmax.audit.report import Report
+from tokenmax.audit.show import wording
 from tokenmax.audit.spending import BAND, LONG_CONTEXT, SessionCost
 from tokenmax.report.formats import compact, write_html
 

@@ -4,12 +4,12 @@ import sys
 import textwrap
 from collections.abc import Callable, Iterator
 
-from tokenmax.audit import wording
 from tokenmax.audit.findings import Findings
 from tokenmax.audit.levers import replay_of
 from tokenmax.audit.offers import Verdict
 from tokenmax.audit.report import Report
-from tokenmax.audit.wording import Choice, money
+from tokenmax.audit.show import wording
+from tokenmax.audit.show.wording import Choice, money
 from tokenmax.history.window import Window
 from tokenmax.report.formats import compact, dollars, percent, plural
 from tokenmax.report.tables import Table

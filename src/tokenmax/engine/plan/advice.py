@@ -24,7 +24,7 @@ from tokenmax.system import disk, git
 from tokenmax.system.host import Host
 
 if TYPE_CHECKING:
-    from tokenmax.engine.plan.levers import Standing
+    from tokenmax.engine.plan.levers import LeverState
 
 
 def command_line(verb: str, target: str, scope: str) -> str:
@@ -145,7 +145,7 @@ def untrimmed(plan: Plan) -> list[str]:
 
 def lever_standings(
     plan: Plan, view: View, agent: str, *, ours: bool = False
-) -> "dict[str, Standing]":
+) -> "dict[str, LeverState]":
     from tokenmax.engine.plan.levers import standings
 
     site = plan.sites[agent]

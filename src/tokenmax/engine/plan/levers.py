@@ -23,7 +23,7 @@ from tokenmax.system.host import Host
 SINGLE_VALUES = ("json_value", "toml_key")  # unlike a list, which adds up across files
 
 
-class Standing(NamedTuple):
+class LeverState(NamedTuple):
     value: Any
     state: str  # set, user, overridden or unset
     outranked_by: str = ""
@@ -38,7 +38,7 @@ class InForce(NamedTuple):
 
 def standings(
     site: Site, installation: Installation, view: View, names: Collection[str] | None = None
-) -> dict[str, Standing]:
+) -> dict[str, LeverState]:
     """Of the levers in `names`, or of all."""
     here = settings_of(site.agent, view)
     # One person's switch is not the team's value, and one project's is not the user's.
@@ -50,7 +50,7 @@ def standings(
     }
 
 
-def standings_here(draft: Draft, agent: str, scope: str) -> dict[str, Standing]:
+def standings_here(draft: Draft, agent: str, scope: str) -> dict[str, LeverState]:
     site = sites.locate(draft, agent, scope)
     return standings(site, draft.installations.get(site, NOTHING), View(draft.host, scope))
 
@@ -100,7 +100,7 @@ def _standing(
     installation: Installation,
     here: Settings,
     everywhere: Settings | None,
-) -> Standing:
+) -> LeverState:
     def contents(part: Part) -> list[str]:
         return _contents(part, here.view.read(below(site.root, part.path(site.scope))))
 
@@ -125,10 +125,10 @@ def _standing(
         keyed = (name for name in ours if recorded[name].kind in SINGLE_VALUES)
         written = {tuple(recorded[name].key): json.loads(ours[name]) for name in keyed}
         if other := here.overruling(lever, value, written):
-            return Standing(value, "overridden", _with_effect(other, here))
+            return LeverState(value, "overridden", _with_effect(other, here))
     elif everywhere and (own := everywhere.choice(lever)):
-        return Standing(own.value, "user")
-    return Standing(value, state)
+        return LeverState(own.value, "user")
+    return LeverState(value, state)
 
 
 def _with_effect(other: Found, settings: Settings) -> str:

@@ -322,5 +322,5 @@ def _in_force(audit: Findings, window: Window) -> Table:
 
 def calibration(audit: Findings) -> str:
     if audit.calibration.is_own:
-        return f"What a compaction keeps is taken from your own {count(audit.calibration.compactions)}."
+        return f"What a compaction keeps is taken from your own {audit.calibration.compactions:,}."
     return "What a compaction costs is taken from public transcripts, for yours have too few."
