@@ -59,7 +59,7 @@ def test_a_lever_that_is_overridden_or_was_deleted_is_not_recommended_again(mach
     deleted = audit("claude")
 
     assert not overridden["recommended"]
-    assert "CLAUDE_CODE_AUTO_COMPACT_WINDOW overrides it" in overridden["reason"]
+    assert "AUTO_COMPACT_WINDOW (it compacts at 867,000) overrides it" in overridden["reason"]
     assert (deleted["levers"]["compact-at"]["verdict"], deleted["in_force"]) == ("your choice", {})
 
 
