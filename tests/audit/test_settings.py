@@ -118,6 +118,24 @@ def test_the_limit_leaves_room_above_where_conversations_begin(machine, subagent
     assert "compact-at" not in (asked["next"] or "")
 
 
+def test_a_report_on_one_folder_leaves_room_for_the_others_too(machine):
+    record(machine.home, "claude", LONG, model=OPUS, cwd=str(machine.project))
+    assert "compact-at" in machine.json("audit", "--cwd", machine.project)["next"]
+    record(machine.home, "claude", [Move()] * 3, prefix=300_000)
+
+    assert "compact-at" not in machine.json("audit", "--cwd", machine.project)["next"]
+
+
+def test_a_limit_that_the_users_percentage_would_lower_is_not_the_next_step(machine):
+    configure(machine, env={"CLAUDE_AUTOCOMPACT_PCT_OVERRIDE": "70"})
+    record(machine.home, "claude", LONG, model=OPUS)
+
+    shown = machine.run("audit", "--set", "compact-at=200k").stdout
+
+    assert "the agent would compact at 149k" in shown  # 70% of 233,000 less 20,000.
+    assert shown.endswith("Next: tokenmax tune\n")
+
+
 def test_a_limit_in_force_that_leaves_no_room_is_named_with_the_way_back(machine):
     configure(machine)
     machine.run("tune", "claude", "--yes", "--set", "compact-at=200000")
@@ -142,7 +160,7 @@ def test_a_smaller_default_window_is_never_raised(machine):
     [
         ("claude", CLAUDE, '{"model": "opus[1m]"}', "You chose your window"),
         ("codex", CODEX, "model_context_window = 872000\n", "You chose your window"),
-        ("codex", CODEX, 'model = "home-made"\n', "Your window is not known"),
+        ("codex", CODEX, 'model = "home-made"\n', "Its effect is in doubt"),
     ],
 )
 def test_without_history_a_chosen_or_unknown_window_is_left_alone(machine, agent, file, text, why):
@@ -164,7 +182,7 @@ def test_an_unknown_window_is_in_doubt_until_the_history_shows_it(machine, compa
     found = lever(machine, "compact-at", agent="codex")
 
     assert found["verdict"] == verdict
-    assert ("Your window is not known" in found["reason"]) != compacted
+    assert ("Its effect is in doubt" in found["reason"]) != compacted
 
 
 def test_a_cache_is_never_shortened_unasked(machine):

@@ -82,7 +82,8 @@ def _judged(review: Review, lever: Lever, proposal: Proposal) -> Offer:
     if verdict == Verdict.RECOMMENDED and lever.main and lever.main.since and not setup.release:
         doubt = doubt or f"Your release is not known, and this needs {lever.main.since} or later."
     if verdict == Verdict.RECOMMENDED and name in setup.own:
-        doubt = "You have a setting of your own, which only `tune --set` replaces."
+        verdict = Verdict.OFFERED
+        reason += " You have a setting of your own, which only `tune --set` replaces."
     if verdict == Verdict.RECOMMENDED and doubt:
         verdict = Verdict.OFFERED
     if verdict == Verdict.OFFERED and beyond and beyond.high <= 0 and not proposal.doubt:

@@ -55,8 +55,11 @@ class Review:
             return None
         return Replays(self.evidence.ledger_of(whole), self.replays.assumptions)
 
-    @property
+    @cached_property
     def all_conversations(self) -> list[Conversation]:
+        """Of any date and folder, for a lever may be set more widely than the report looks."""
+        if self.evidence.window.folder:
+            return self.evidence.ledger_of(self.evidence.history).conversations
         return (self.longer or self.replays).ledger.conversations
 
     def uses(self, conversations: Iterable[Conversation]) -> set[tuple[Settings, str]]:

@@ -59,10 +59,10 @@ def propose(review: Review, lever: Lever, asked: int | None) -> Proposal:
     total = plural(len(review.main), "conversation")
     finding = f"{len(over) or 'None'} of {total} passed {compact(value)} tokens."
     effect = _set_to(review, value)
+    if danger := _no_room(review, value) or (asked and _lowered(review, value)):
+        return Proposal(value, effect if asked else None, finding, doubt=danger)
     if objection := _objection(review, value):
         return Proposal(value, effect, f"{finding} {objection}")
-    if danger := _no_room(review, value):
-        return Proposal(value, effect if asked else None, finding, doubt=danger)
     gain, limits = review.gain({NAME: effect}), _limits(review, over, value)
     if review.is_worth_it(gain):
         doubts = _doubts(review)
@@ -71,14 +71,17 @@ def propose(review: Review, lever: Lever, asked: int | None) -> Proposal:
         return Proposal(value, effect, finding, Policy.IF_WORTH_IT, gain, doubt)
     above = [it.chosen.source for it in limits if it.chosen and _reach(it) > value]
     if above and review.is_worth_it(missed := review.gain({NAME: _at(value)})):
-        doubt = f"That limit would save {dollars(missed.middle)}, but {min(above)} outranks it."
+        saved = f"Compacting at {compact(value)} would save {dollars(missed.middle)}"
+        doubt = f"{saved}, but {min(above)} outranks it."
         return Proposal(value, effect, finding, doubt=doubt)
     return Proposal(value, effect, finding, Policy.IF_WORTH_IT, gain)
 
 
 def propose_blind(review: Review, lever: Lever, asked: int | None) -> Proposal:
-    value, uses = review.value(lever, asked), review.uses(review.all_conversations)
-    doubt = _unsure(_answer(*use).doubt for use in uses) or _no_room(review, value)
+    value = review.value(lever, asked)
+    uses = review.uses((review.longer or review.replays).ledger.conversations)
+    doubt = _unsure(_answer(*use).doubt for use in uses)
+    doubt = doubt or _no_room(review, value) or _objection(review, value)
     for settings, model in uses:
         limit, name = _answer(settings, model), model or settings.model()
         # A model's name asks for its larger window with a suffix, such as [1m].
@@ -87,8 +90,8 @@ def propose_blind(review: Review, lever: Lever, asked: int | None) -> Proposal:
             if not is_theirs or _answer(settings, model, value) != limit:
                 whose = limit.chosen.source if limit.chosen else f"the model {name}"
                 doubt = f"You chose your window with {whose}."
-    is_safe = value == lever.default and not _objection(review, value)
-    return Proposal(value, None, "", Policy.ALWAYS if is_safe else Policy.OFFER, doubt=doubt)
+    policy = Policy.ALWAYS if value == lever.default else Policy.OFFER
+    return Proposal(value, None, "", policy, doubt=doubt)
 
 
 def curve(review: Review) -> dict[int, Saving]:
@@ -155,14 +158,18 @@ def _best(review: Review, lever: Lever) -> int:
 
 
 def _objection(review: Review, value: int) -> str:
-    """Goes by where the agent would then compact, which a percentage may move."""
     if value < EARLIEST_ADVISED:
         return f"`tune` never chooses a limit under {compact(EARLIEST_ADVISED)}."
     for use in review.uses(review.ledger.conversations):
-        now, then = _reach(_answer(*use)), _reach(_answer(*use, value))
-        if then > now:
-            return "`tune` never chooses a limit later than now."
-        if then < min(now, value * 0.95):
+        if (now := _reach(_answer(*use))) < _reach(_answer(*use, value)):
+            return f"`tune` never chooses a limit later than now, which is {compact(now)}."
+    return _lowered(review, value)
+
+
+def _lowered(review: Review, value: int) -> str:
+    """A percentage of the user's multiplies with our window."""
+    for use in review.uses(review.ledger.conversations):
+        if (then := _reach(_answer(*use, value))) < min(_reach(_answer(*use)), value * 0.95):
             return f"With your other settings, the agent would compact at {compact(then)}."
     return ""
 
@@ -209,7 +216,7 @@ def _doubts(review: Review) -> dict[str, str]:
 
 def _unsure(doubts: Iterable[str]) -> str:
     doubt = min(filter(None, doubts), default="")
-    return f"Your window is not known: {doubt}." if doubt else ""
+    return f"Its effect is in doubt: {doubt}." if doubt else ""
 
 
 @cache

@@ -40,7 +40,7 @@ def summary(report: Report) -> list[Line]:
     bottom = [BLANK, *_advice(report)]
     bottom += _wrapped(wording.INFERRED, "dim") + _wrapped(wording.SUBSCRIPTION, "dim")
     room = max(ROWS - len(top) - len(bottom) - 1, FEWEST_BARS)
-    return top + _bars(wording.causes(audits), room, money) + bottom
+    return top + _bars(wording.causes(audits), room, money, SMALLEST_BAR) + bottom
 
 
 def details(audit: Findings, window: Window) -> Iterator[Line | Table]:
@@ -56,10 +56,10 @@ def details(audit: Findings, window: Window) -> Iterator[Line | Table]:
 
 
 def _bars(
-    causes: list[tuple[str, float]], room: int, spelled: Callable[[float], str]
+    causes: list[tuple[str, float]], room: int, spelled: Callable[[float], str], smallest: float = 0
 ) -> list[Line]:
     total = sum(cost for _, cost in causes)
-    shown = [(title, cost) for title, cost in causes if cost >= SMALLEST_BAR * total]
+    shown = [(title, cost) for title, cost in causes if cost >= smallest * total]
     if len(shown) + (shown != causes) > room:
         shown = shown[: room - 1]
     block = "█" if "utf" in (sys.stdout.encoding or "").lower() else "#"
