@@ -30,6 +30,7 @@ LONG_MODELS = re.compile(
 SHORT_WINDOW, USUAL_WINDOW, LONG_WINDOW, LEAST_WINDOW = 200_000, 400_000, 1_000_000, 100_000
 ROOM_FOR_REPLY, ROOM_FOR_SUMMARY = 20_000, 13_000
 IDLE_TOKENS, LEAST_IDLE_TOKENS = 200_000, 100_000
+IDLE_LEAST = "CLAUDE_CODE_IDLE_COMPACT_MIN_TOKENS"
 LIFETIMES = {"5m": 300, "1h": 3600}
 OWN_API = re.compile(r"https://api\.anthropic\.com(/|$)")
 WINDOW, EFFORT, BEDROCK = "autoCompactWindow", "maxEffortLevel", "CLAUDE_CODE_USE_BEDROCK"
@@ -94,7 +95,7 @@ class Settings(settings.Settings):
         return Cache(LIFETIMES.get(lifetime, 0), chosen, offered, doubt)
 
     def idle_compaction(self) -> IdleCompaction:
-        least = self._number("CLAUDE_CODE_IDLE_COMPACT_MIN_TOKENS")
+        least = self._number(IDLE_LEAST)
         tokens = max(int(least.value), LEAST_IDLE_TOKENS) if least else IDLE_TOKENS
         off = self._compaction_off() or self._off("idleCompaction")
         return IdleCompaction(not off, tokens, off or least)
@@ -117,6 +118,8 @@ class Settings(settings.Settings):
         return None
 
     def displacing(self, key: Sequence[str], value: Any) -> Found | None:
+        if key[-1] == IDLE_LEAST and not (idle := self.idle_compaction()).is_on:
+            return idle.chosen
         if list(key) != [EFFORT]:
             return None
         own = (it for it in self._by_model(EFFORT) if it.scope == self.view.scope)

@@ -60,18 +60,18 @@ class Settings(settings.Settings):
 
     def rival(self, lever: str) -> Found | None:
         """An override that names a model outranks ours, which names the alias that it extends."""
-        lists = self.values("modelConfigs", "customOverrides")
-        if lever != "effort" or not lists:
+        if lever != "effort":
             return None
-        chosen, levels = self.model(), _thinking_levels(lists[0].value)
-        for model, level in reversed(levels.items()):
-            # Unless the user has chosen one, any model may get a prompt.
-            is_used = model == chosen or not chosen.startswith("gemini-")
-            if is_used and model.startswith("gemini-3"):
-                return lists[0]._replace(value=level, name=f"the override for {model}")
+        chosen, lists = self.model(), self.values("modelConfigs", "customOverrides")
+        for found in (*lists[:1], *self.values("modelConfigs", "overrides")[:1]):
+            for model, level in reversed(_thinking_levels(found.value).items()):
+                # Unless the user has chosen one, any model may get a prompt.
+                is_used = model == chosen or not chosen.startswith("gemini-")
+                if is_used and model.startswith("gemini-3"):
+                    return found._replace(value=level, name=f"the override for {model}")
         # One file's list replaces another's.
-        is_set = any(BASE_MODEL in _thinking_levels(found.value) for found in lists)
-        return lists[0]._replace(value=levels.get(BASE_MODEL, "high")) if is_set else None
+        levels = [_thinking_levels(found.value).get(BASE_MODEL) for found in lists]
+        return lists[0]._replace(value=levels[0] or "high") if any(levels) else None
 
     def usual(self, lever: str) -> Any:
         return USUAL_CAP if lever == "output-cap" else None
