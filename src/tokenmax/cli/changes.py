@@ -8,10 +8,10 @@ import click
 from tokenmax.cli import output, plans
 from tokenmax.cli.options import Flags
 from tokenmax.engine.check import patches
-from tokenmax.engine.state.changes import Plan
+from tokenmax.engine.plan.changes import Plan
 from tokenmax.engine.state.runs import cut_off_warning
 from tokenmax.engine.write import outputs
-from tokenmax.engine.write.transaction import Outcome, execute
+from tokenmax.engine.write.transaction import Execution, execute
 from tokenmax.errors import UserError
 from tokenmax.recipes.notes import Note
 from tokenmax.report.formats import plural
@@ -28,7 +28,7 @@ def carry_out(
     make_plan: Callable[[], Plan],
     advise: Callable[[Plan], list[str]],
     show: Callable[[Plan, Host], None] = plans.show_steps,
-) -> Outcome:
+) -> Execution:
     """Run the plan, or with --dry-run only make it. A person sees it before anything is written.
 
     The outcome's warnings hold the plan's and `advise`'s too, less any that were printed here.
@@ -47,7 +47,7 @@ def carry_out(
         return not asks or click.confirm("Go ahead?", True, err=True)
 
     if flags.dry_run:
-        outcome = Outcome(make_plan(), warnings=cut_off_warning(host))
+        outcome = Execution(make_plan(), warnings=cut_off_warning(host))
     else:
         outcome = execute(
             host, make_plan, confirm=confirm, keep_backups=flags.backup, on_wait=wait_notice
@@ -68,7 +68,7 @@ def carry_out(
 def report(
     host: Host,
     flags: Flags,
-    outcome: Outcome,
+    outcome: Execution,
     document: Mapping[str, object],
     closing_lines: Sequence[str],
 ) -> int:
@@ -106,7 +106,7 @@ def report(
     return 1 if failure else 0
 
 
-def _show_summary(flags: Flags, outcome: Outcome) -> None:
+def _show_summary(flags: Flags, outcome: Execution) -> None:
     files = plural(len(outcome.plan.changes), "file")
     if flags.dry_run:
         output.heading(f"Dry run: {files} would change. Nothing was written.")

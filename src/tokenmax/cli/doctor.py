@@ -7,10 +7,12 @@ from typing import Any
 import click
 
 from tokenmax.cli import output, plans
-from tokenmax.cli.options import Flags, agents_of, contract_command, target_argument
+from tokenmax.cli.options import Flags, contract_command, target_argument
 from tokenmax.doctor import wording
 from tokenmax.doctor.run import check_all
 from tokenmax.doctor.survey import survey
+from tokenmax.engine.check.findings import tool_faults, tool_warnings
+from tokenmax.engine.plan.invocation import Invocation
 from tokenmax.errors import UserError
 from tokenmax.recipes.tools import known_tools
 from tokenmax.system.host import Host
@@ -36,11 +38,11 @@ def doctor(host: Host, flags: Flags, target: str, live: bool, timeout: float) ->
     It writes nothing, and exits 0 unless a --live check fails.
     """
     with output.progress("Asking agents and tools for their versions"):
-        found = survey(host, target, agents_of(target), flags.scope, flags.mode)
+        found = survey(host, Invocation("install", target, flags.scope, mode=flags.mode))
     agents, tools, problems = found.agents, found.tools, found.problems
     if not flags.as_json:
         _show(agents, tools, host)
-        plans.show_warnings(found.warnings("broken tools"), host, background=True)
+        plans.show_warnings(found.warnings + tool_faults(found.probes), host, background=True)
         plans.show_problems(problems, host)
         if not live:
             output.heading(found.verdict)
@@ -58,7 +60,7 @@ def doctor(host: Host, flags: Flags, target: str, live: bool, timeout: float) ->
                 for problem in problems
             ],
             "changed_files": [],
-            "warnings": found.warnings(*([] if flags.force else ["missing tools"])),
+            "warnings": found.warnings + ([] if flags.force else tool_warnings(found.probes)),
         }
         failure = UserError("A live check failed.", "See agents.X.live.reason.", code="live_failed")
         output.print_json(document | (output.failure_keys(failure) if failed else {}))

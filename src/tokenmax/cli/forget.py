@@ -6,8 +6,8 @@ import click
 
 from tokenmax.cli import changes, output, plans
 from tokenmax.cli.options import Flags, contract_command, refuse_flags
+from tokenmax.engine.plan.changes import Plan
 from tokenmax.engine.plan.forget import plan_forget, projects
-from tokenmax.engine.state.changes import Plan
 from tokenmax.report.formats import plural
 from tokenmax.system.host import Host
 

@@ -5,7 +5,7 @@ import click
 from tokenmax.cli import changes, output, plans
 from tokenmax.cli.options import Flags, contract_command, refuse_flags
 from tokenmax.engine.state import runs
-from tokenmax.engine.state.runs import Run, RunFile
+from tokenmax.engine.state.runs import PastRun, RunFile
 from tokenmax.engine.write import prune as pruning
 from tokenmax.report.formats import plural
 from tokenmax.system.host import Host
@@ -59,7 +59,7 @@ def _action(file: RunFile) -> str:
     return "created" if file.before is None else "removed" if file.after is None else "changed"
 
 
-def _run_json(run: Run, host: Host) -> dict[str, object]:
+def _run_json(run: PastRun, host: Host) -> dict[str, object]:
     folder = runs.backup_folder(host, run.id)
     return {
         "runId": run.id,
@@ -73,7 +73,7 @@ def _run_json(run: Run, host: Host) -> dict[str, object]:
     }
 
 
-def _show_run(run: Run, host: Host) -> None:
+def _show_run(run: PastRun, host: Host) -> None:
     remarks = ["project"] if run.scope == "project" else []
     touched = (run.after.get(move.site) for move in run.moves)
     remarks += {found.mode for found in touched if found and found.active} - {"stable"}

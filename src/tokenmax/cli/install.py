@@ -14,13 +14,12 @@ from tokenmax.cli.options import (
     target_argument,
     tools_option,
 )
-from tokenmax.engine.check.findings import Findings
-from tokenmax.engine.plan import advice
+from tokenmax.engine.check import effect, findings
+from tokenmax.engine.plan.changes import Action, Plan
 from tokenmax.engine.plan.draft import Draft
 from tokenmax.engine.plan.invocation import Invocation
 from tokenmax.engine.plan.reconcile import reconcile
-from tokenmax.engine.state.changes import Action, Plan
-from tokenmax.engine.write.transaction import Outcome
+from tokenmax.engine.write.transaction import Execution
 from tokenmax.errors import UserError
 from tokenmax.recipes.probes import probe_tools
 from tokenmax.recipes.roots import is_present
@@ -28,22 +27,6 @@ from tokenmax.recipes.visibility import View
 from tokenmax.system.host import Host
 
 WRITING = ("yes", "dry_run", "scope", "backup")
-TOPICS = {
-    **dict.fromkeys(
-        ("install", "repair"),
-        (
-            "project folder",
-            "pinned tools",
-            "new parts",
-            "levers alone",
-            "untrimmed",
-            "files in git",
-            "hidden afterwards",
-        ),
-    ),
-    "uninstall": ("project folder", "other folders", "projects left", "config left"),
-    "tune": ("project folder", "lever notes", "lever obstacles", "overridden"),
-}
 STARTS = "It starts with the next session."
 NEXT = {
     "install": "Next: `tokenmax audit` shows where your money goes, and what would save it.",
@@ -107,7 +90,7 @@ def run_call(
     probes = probe_tools(host) if call.verb in ("install", "repair") or call.save else {}
 
     def advise(plan: Plan) -> list[str]:
-        return Findings(host, call, plan, probes).pick(*TOPICS[call.verb])
+        return findings.of_change(call, plan, host, probes)
 
     try:
         outcome = changes.carry_out(
@@ -143,7 +126,7 @@ def run_call(
 
 
 def _result(
-    agent: str, host: Host, flags: Flags, call: Invocation, outcome: Outcome
+    agent: str, host: Host, flags: Flags, call: Invocation, outcome: Execution
 ) -> dict[str, Any]:
     plan, failure = outcome.plan, outcome.failure
     if agent not in plan.sites:
@@ -163,9 +146,9 @@ def _result(
             result["status"] = "current"
     if call.verb != "uninstall" and not failure:
         view = View(host, plan.scope, plan.planned)
-        result["pending"] = advice.pending_for(agent, plan, view)
+        result["pending"] = effect.pending_for(agent, plan, view)
         if call.verb == "tune":
-            result["levers"] = advice.lever_states(plan, view, agent)
+            result["levers"] = effect.lever_states(plan, view, agent)
     return result
 
 

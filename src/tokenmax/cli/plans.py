@@ -8,7 +8,7 @@ from typing import Any
 from tokenmax import config
 from tokenmax.cli import output
 from tokenmax.engine.check.patches import masked_lines
-from tokenmax.engine.state.changes import Action, Plan, Problem
+from tokenmax.engine.plan.changes import Action, Plan, Problem
 from tokenmax.errors import UserError
 from tokenmax.recipes import AGENTS, SHARED
 from tokenmax.recipes.levers import levers_of

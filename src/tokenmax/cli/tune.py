@@ -17,8 +17,8 @@ from tokenmax.cli.options import (
     target_argument,
     tools_option,
 )
+from tokenmax.engine.plan.changes import Plan
 from tokenmax.engine.plan.invocation import Invocation
-from tokenmax.engine.state.changes import Plan
 from tokenmax.system.host import Host
 from tokenmax.tune import choice, report
 

@@ -13,8 +13,8 @@ from tokenmax.doctor.session import Session, run_session
 from tokenmax.doctor.verdict import Result
 from tokenmax.edits.base import Unsafe
 from tokenmax.engine.plan import sites
-from tokenmax.engine.plan.advice import command_line
 from tokenmax.engine.plan.draft import Draft
+from tokenmax.engine.plan.invocation import command_line
 from tokenmax.engine.plan.levers import LeverState, standings_here
 from tokenmax.engine.state.manifest import NOTHING, SCOPES
 from tokenmax.engine.state.slots import find_part

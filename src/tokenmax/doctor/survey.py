@@ -1,30 +1,26 @@
 """The agents and tools on this machine, and what would stop an install."""
 
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple
 
-from tokenmax.engine.check.findings import Findings
-from tokenmax.engine.plan import advice
+from packaging.version import InvalidVersion, Version
+
+from tokenmax.engine.check import effect, findings
+from tokenmax.engine.plan.changes import Plan, Problem
 from tokenmax.engine.plan.draft import Draft
-from tokenmax.engine.plan.invocation import Invocation
+from tokenmax.engine.plan.forget import gone_projects
+from tokenmax.engine.plan.invocation import Invocation, command_line
 from tokenmax.engine.plan.reconcile import reconcile
-from tokenmax.engine.state.changes import Problem
+from tokenmax.engine.state import runs
 from tokenmax.errors import UserError
 from tokenmax.recipes.probes import NOT_FOUND, Probe, probe_agents, probe_alias, probe_tools
 from tokenmax.recipes.recipe import recipe
 from tokenmax.recipes.roots import config_root, is_present
 from tokenmax.recipes.tools import known_tools
+from tokenmax.recipes.visibility import View
 from tokenmax.system.host import Host
 from tokenmax.system.interrupts import side_by_side
-
-TOPICS = (
-    "cut-off run",
-    "agent versions",
-    "harmful parts",
-    "kept parts",
-    "gone projects",
-    "hidden now or afterwards",
-    "overridden",
-)
 
 
 class Survey(NamedTuple):
@@ -32,37 +28,59 @@ class Survey(NamedTuple):
     agents: dict[str, dict[str, Any]]
     tools: dict[str, dict[str, Any]]
     problems: list[Problem]
-    findings: Findings
-
-    def warnings(self, *more_topics: str) -> list[str]:
-        return self.findings.pick(*TOPICS, *more_topics)
-
-    @property
-    def verdict(self) -> str:
-        if self.problems:
-            return "An install would be refused until the errors above are mended."
-        if all(agent["status"] == "missing" for agent in self.agents.values()):
-            return "No agent was found, so there is nothing to configure."
-        call = self.findings.call
-        install = advice.command_line("install", call.target, call.scope)
-        return f"Nothing stands in the way of {install}."
+    warnings: list[str]
+    probes: Mapping[str, Probe]  # of the tools
+    verdict: str
 
 
-def survey(host: Host, target: str, names: tuple[str, ...], scope: str, mode: str | None) -> Survey:
-    programs, probes = side_by_side([lambda: probe_agents(host, names), lambda: probe_tools(host)])
-    call = Invocation("install", target, scope, mode=mode)
+def survey(host: Host, call: Invocation) -> Survey:
+    """`call` is the install to look ahead to."""
+    programs, probes = side_by_side(
+        [lambda: probe_agents(host, call.agents), lambda: probe_tools(host)]
+    )
+    agents = {name: _agent(name, program, host) for name, program in programs.items()}
+    install = command_line("install", call.target, call.scope)
+    warnings = [*runs.cut_off_warning(host), *_version_warnings(programs)]
     try:
         plan = reconcile(Draft(host), call, probes)
-        problems = list(plan.problems)
     except UserError as error:
-        plan, problems = None, [Problem(error.message, error.hint)]
-    return Survey(
-        mode or (plan.mode if plan else "stable"),
-        {name: _agent(name, programs[name], host) for name in names},
-        {name: _tool(name, probe, host) for name, probe in probes.items()},
-        problems,
-        Findings(host, call, plan, probes, programs),
-    )
+        mode, problems = "stable", [Problem(error.message, error.hint)]
+    else:
+        mode, problems = plan.mode, list(plan.problems)
+        warnings += _plan_warnings(plan, host, install)
+    verdict = f"Nothing stands in the way of {install}."
+    if problems:
+        verdict = "An install would be refused until the errors above are mended."
+    elif all(agent["status"] == "missing" for agent in agents.values()):
+        verdict = "No agent was found, so there is nothing to configure."
+    tools = {name: _tool(name, probe, host) for name, probe in probes.items()}
+    return Survey(call.mode or mode, agents, tools, problems, warnings, probes, verdict)
+
+
+def _version_warnings(programs: Mapping[str, Probe]) -> Iterator[str]:
+    for name, program in programs.items():
+        tested = recipe(name).tested_version
+        if program.path and program.problem:
+            yield f"{program.path} {program.problem}."
+        with suppress(InvalidVersion):
+            if Version(program.version or "").release[:2] < Version(tested).release[:2]:
+                yield (
+                    f"{recipe(name).title} {program.version} is older than {tested}, with which "
+                    "tokenmax is tested. `tokenmax doctor --live` shows whether it works."
+                )
+
+
+def _plan_warnings(plan: Plan, host: Host, install: str) -> Iterator[str]:
+    yield from (*findings.harms(plan), *plan.warnings)
+    if gone := gone_projects(plan.after):
+        which = f"{gone[0]} is" if len(gone) == 1 else f"{gone[0]} and {len(gone) - 1} more are"
+        yield (
+            f"The project {which} no longer there. Unless moved, or on a disk that is not mounted, "
+            "drop the records with `tokenmax forget`."
+        )
+    now, then = effect.hidden(plan, View(host, plan.scope)), View(host, plan.scope, plan.planned)
+    yield from (it if it in now else f"After {install}: {it}" for it in effect.hidden(plan, then))
+    yield from effect.overridden(plan, then)
 
 
 def _agent(name: str, program: Probe, host: Host) -> dict[str, Any]:

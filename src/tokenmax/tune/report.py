@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from tokenmax.engine.plan.changes import Plan
 from tokenmax.engine.plan.draft import Draft
 from tokenmax.engine.plan.levers import standings_here
-from tokenmax.engine.state.changes import Plan
 from tokenmax.engine.state.manifest import NOTHING, Site
 from tokenmax.recipes.levers import kept, levers_of
 from tokenmax.recipes.recipe import recipe

@@ -2,8 +2,8 @@
 
 from itertools import product
 
+from tokenmax.engine.plan.changes import State
 from tokenmax.engine.plan.fates import TABLE, Fate, Stance, Wish, fate_of
-from tokenmax.engine.state.changes import State
 from tokenmax.recipes.recipe import SETTINGS
 
 KINDS = ("block", "file", "hook", "json_value", "json_item", "toml_key")

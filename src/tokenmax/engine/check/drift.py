@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from tokenmax.engine.state.changes import Action, Plan, State, Step
+from tokenmax.engine.plan.changes import Action, Plan, State, Step
 from tokenmax.engine.state.manifest import NOTHING
 from tokenmax.engine.state.slots import Slot
 from tokenmax.recipes import SHARED

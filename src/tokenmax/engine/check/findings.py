@@ -1,133 +1,161 @@
-"""All that there is to warn of, by topic. A command picks its topics and prints what comes back."""
+"""What there is to warn of, beside a plan."""
 
-from collections.abc import Callable, Mapping
-from typing import NamedTuple
+import os
+from collections.abc import Collection, Iterator, Mapping
 
-from tokenmax.engine.plan import advice
-from tokenmax.engine.plan.draft import Draft
-from tokenmax.engine.plan.invocation import Invocation
-from tokenmax.engine.plan.reconcile import reconcile
-from tokenmax.engine.state import runs
-from tokenmax.engine.state.changes import Plan
-from tokenmax.recipes.probes import Probe
-from tokenmax.recipes.recipe import recipe
+from tokenmax import config
+from tokenmax.engine.check import effect, lever_notes
+from tokenmax.engine.plan.changes import Action, Plan
+from tokenmax.engine.plan.invocation import Invocation, command_line
+from tokenmax.engine.state.manifest import Site
+from tokenmax.recipes.levers import levers_of
+from tokenmax.recipes.notes import Background, Note
+from tokenmax.recipes.probes import NOT_FOUND, Probe
+from tokenmax.recipes.recipe import CAP, recipe
+from tokenmax.recipes.tools import known_tools
 from tokenmax.recipes.visibility import View
+from tokenmax.system import disk, git
 from tokenmax.system.host import Host
 
 
-class Findings(NamedTuple):
-    host: Host
-    call: Invocation
-    plan: Plan | None  # None: none could be made
-    tools: Mapping[str, Probe] = {}
-    programs: Mapping[str, Probe] = {}  # the agents' own
-
-    def pick(self, *topics: str) -> list[str]:
-        found: list[str] = []
-        for topic in topics:
-            if topic in OF_MACHINE:
-                found += OF_MACHINE[topic](self)
-            elif self.plan:
-                found += OF_PLAN[topic](self, self.plan)
-        return found
-
-
-def _version_warnings(programs: Mapping[str, Probe]) -> list[str]:
-    from packaging.version import InvalidVersion, Version
-
-    warnings = []
-    for name, program in programs.items():
-        tested = recipe(name).tested_version
-        if program.path and program.problem:
-            warnings.append(f"{program.path} {program.problem}.")
-        try:
-            if Version(program.version or "").release[:2] < Version(tested).release[:2]:
-                warnings.append(
-                    f"{recipe(name).title} {program.version} is older than {tested}, with which "
-                    "tokenmax is tested. `tokenmax doctor --live` shows whether it works."
-                )
-        except InvalidVersion:
-            continue
-    return warnings
+def of_change(call: Invocation, plan: Plan, host: Host, tools: Mapping[str, Probe]) -> list[str]:
+    view, found = View(host, plan.scope, plan.planned), project_folder(plan, host)
+    if call.verb == "uninstall":
+        return [*found, *_left_by_uninstall(call, plan, host)]
+    if call.verb == "tune":
+        found += lever_notes.notes(plan, call, host)
+        return [*found, *effect.obstacles(plan, view), *effect.overridden(plan, view)]
+    if plan.sites and not call.force:
+        found += tool_warnings(tools, _pinned_tools(plan))
+    found += _notices(plan)
+    is_active = any(it.active for it in plan.installed.values())
+    if call.verb == "install" and plan.config and plan.sites and not is_active:
+        way = f"{command_line('install', 'all', plan.scope)} adds the guidance and hooks."
+        found.append(Note(f"{plan.config} names levers alone. {way}"))
+    return [*found, *untrimmed(plan), *tracked_personal_files(plan), *effect.hidden(plan, view)]
 
 
-def _leftovers(found: Findings, plan: Plan) -> list[str]:
-    if all(installation.active for installation in plan.before.installations.values()):
-        return []
-    again = reconcile(Draft(found.host), found.call._replace(verb="uninstall"), {})
-    removed = {agent: site for agent, site in again.sites.items() if agent not in plan.sites}
-    return advice.leftovers(again._replace(sites=removed))
-
-
-def _gone_projects(found: Findings, plan: Plan) -> list[str]:
-    from tokenmax.engine.plan.forget import gone_projects
-
-    if not (gone := gone_projects(plan.after)):
-        return []
-    which = f"{gone[0]} is" if len(gone) == 1 else f"{gone[0]} and {len(gone) - 1} more are"
-    return [
-        f"The project {which} no longer there. Unless moved, or on a disk that is not mounted, "
-        "drop the records with `tokenmax forget`."
+def tool_faults(probes: Mapping[str, Probe]) -> list[str]:
+    warnings = [
+        f"{probe.path} {probe.problem}, so {name} counts as missing."
+        for name, probe in probes.items()
+        if probe.problem not in (None, NOT_FOUND)
+    ]
+    return warnings + [
+        f"This {name} does not answer `{name} {' '.join(call)}`, so it gets no hook. Upgrade it."
+        for name, probe in probes.items()
+        if (call := known_tools()[name].hook_probe) and probe.present and not probe.hook_answers
     ]
 
 
-def _afterwards(found: Findings, plan: Plan) -> View:
-    return View(found.host, plan.scope, plan.planned)
+def tool_warnings(probes: Mapping[str, Probe], pinned: Collection[str] | None = None) -> list[str]:
+    """The preflight warnings, which --force silences."""
+    warnings = tool_faults(probes)
+    wanted = (name for name in probes if pinned is None or name in pinned)
+    if missing := [name for name in wanted if probes[name].problem == NOT_FOUND]:
+        names = ", ".join(missing)
+        found = f"No tool found ({names})" if len(missing) == len(probes) else f"Not found: {names}"
+        if pinned is None:
+            how = "`tokenmax doctor` says how to get each; none is required."
+            warnings.append(Background(f"{found}. {how}"))
+        else:
+            how = "`tokenmax doctor` says how to get each."
+            warnings.append(f"{found}. The agents are told to use these tools; {how}")
+    return warnings
 
 
-def _lever_notes(found: Findings, plan: Plan) -> list[str]:
-    from tokenmax.engine.check.lever_notes import notes
-
-    return list(notes(plan, found.call, found.host))
-
-
-def _hidden_now(found: Findings, plan: Plan) -> list[str]:
-    return advice.hidden(plan, View(found.host, plan.scope))
-
-
-def _hidden_then(found: Findings, plan: Plan) -> list[str]:
-    return advice.hidden(plan, _afterwards(found, plan))
-
-
-def _hidden_marked(found: Findings, plan: Plan) -> list[str]:
-    """With the cases marked that only an install would bring."""
-    now = _hidden_now(found, plan)
-    install = advice.command_line("install", found.call.target, plan.scope)
-    return [why if why in now else f"After {install}: {why}" for why in _hidden_then(found, plan)]
+def project_folder(plan: Plan, host: Host) -> list[str]:
+    if plan.scope != "project" or os.path.exists(host.cwd / config.PROJECT_FILE):
+        return []
+    top = git.top(host.cwd)
+    if top in (None, host.cwd, disk.resolve(host.home)):
+        return []
+    return [
+        Note(
+            f"The project is the current folder, {host.cwd}, but the repository's root is {top}. "
+            "For the whole repository, run this there."
+        )
+    ]
 
 
-def _pinned_tools_missing(found: Findings, plan: Plan) -> list[str]:
-    is_silent = found.call.force or not plan.sites
-    return [] if is_silent else advice.tool_warnings(found.tools, advice.pinned_tools(plan))
+def tracked_personal_files(plan: Plan) -> list[str]:
+    """Ignoring a file does nothing once git has it."""
+    slots = (step.slot for step in plan.steps if step.slot.part.ignores and step.content)
+    return [
+        f"{path} is personal, but it is in git. "
+        f"`git rm --cached {slot.part.ignores}` takes it out and keeps the file."
+        for slot in slots
+        if git.is_tracked(path := slot.site.root / slot.part.ignores)
+    ]
 
 
-OF_MACHINE: dict[str, Callable[[Findings], list[str]]] = {
-    "cut-off run": lambda found: runs.cut_off_warning(found.host),
-    "agent versions": lambda found: _version_warnings(found.programs),
-    "broken tools": lambda found: advice.tool_faults(found.tools),
-    "missing tools": lambda found: advice.tool_warnings(found.tools),
-}
-OF_PLAN: dict[str, Callable[[Findings, Plan], list[str]]] = {
-    "kept parts": lambda _, plan: list(plan.warnings),
-    "new parts": lambda _, plan: advice.notices(plan),
-    "levers alone": lambda found, plan: advice.levers_alone(plan, found.call.verb),
-    "harmful parts": lambda _, plan: advice.harms(plan),
-    "untrimmed": lambda _, plan: advice.untrimmed(plan),
-    "departed agents": lambda found, plan: advice.departed_agents(plan, found.host),
-    "other folders": lambda found, plan: advice.other_config_folders(plan, found.call.agents),
-    "projects left": lambda found, plan: advice.projects_left(
-        plan, found.call.agents, found.call.target
-    ),
-    "lever notes": _lever_notes,
-    "lever obstacles": lambda found, plan: advice.obstacles(plan, _afterwards(found, plan)),
-    "overridden": lambda found, plan: advice.overridden(plan, _afterwards(found, plan)),
-    "config left": lambda found, plan: advice.config_left(plan, found.host),
-    "project folder": lambda found, plan: advice.project_folder(plan, found.host),
-    "files in git": lambda _, plan: advice.tracked_personal_files(plan),
-    "pinned tools": _pinned_tools_missing,
-    "leftovers": _leftovers,
-    "gone projects": _gone_projects,
-    "hidden now": _hidden_now,
-    "hidden afterwards": _hidden_then,
-    "hidden now or afterwards": _hidden_marked,
-}
+def untrimmed(plan: Plan) -> Iterator[str]:
+    for agent, found in plan.installed.items():
+        title, parts = recipe(agent).title, recipe(agent).parts(plan.scope).values()
+        of_the_mode = [part for part in parts if list(part.modes) == [found.mode]]
+        if not found.hooks and of_the_mode and all(part.runs for part in of_the_mode):
+            yield (
+                f"{title}'s {found.mode} mode is all hooks, so with --no-hooks nothing is trimmed. "
+                "--hooks adds them."
+            )
+        elif not found.hooks and of_the_mode and CAP in found.records:
+            yield (
+                f"With --no-hooks, nothing points {title} to a failure that its output cap cuts. "
+                "--hooks adds the rescue hook."
+            )
+
+
+def harms(plan: Plan) -> list[str]:
+    """Parts in place that break the agent, and that the plan would remove."""
+    return [
+        f"{step.slot.path}: {step.slot.part.harm}. "
+        f"{command_line('repair', 'all', plan.scope)} replaces it."
+        for step in plan.steps
+        if step.slot.part.harm and step.action is Action.REMOVE
+    ]
+
+
+def elsewhere(plan: Plan, agents: Collection[str]) -> list[Site]:
+    """These agents' other installations, less those whose folder is gone or has moved."""
+    tuned = [site for site, found in plan.after.installations.items() if found.levers]
+    known = dict.fromkeys((*plan.after.active_sites(), *tuned))
+    others = (site for site in known if site not in plan.sites.values())
+    return [site for site in others if site.agent in agents and os.path.isdir(site.root)]
+
+
+def _left_by_uninstall(call: Invocation, plan: Plan, host: Host) -> Iterator[str]:
+    others = elsewhere(plan, call.agents) if plan.scope == "user" else []
+    for agent, _, root in (site for site in others if site.scope == "user"):
+        yield (
+            f"{recipe(agent).title} still has tokenmax in {root}. To uninstall there, run this "
+            f"again with {recipe(agent).root.variable} as it was at that install."
+        )
+    if roots := sorted({site.root for site in others if site.scope == "project"}):
+        more = f" and {len(roots) - 1} more" if len(roots) > 1 else ""
+        way = f"{command_line('uninstall', call.target, 'project')} removes it in each."
+        yield Note(f"Projects keep their own set-up: {roots[0]}{more}. {way}")
+    if os.path.exists(path := config.file_of(plan.scope, host.cwd, host.home)):
+        install = command_line("install", "all", plan.scope)
+        yield Note(f"{path} stays, as it is yours. Delete it, or {install} follows it again.")
+
+
+def _pinned_tools(plan: Plan) -> Collection[str] | None:
+    """The only tools that the user cares for. None: all of them."""
+    pins = [plan.pins[site] for site in plan.sites.values()]
+    hooked = {step.slot.part.needs for step in plan.steps if step.content and step.slot.part.needs}
+    return None if None in pins else hooked.union(*(pin or () for pin in pins))
+
+
+def _notices(plan: Plan) -> list[str]:
+    """What to know about the parts that this plan adds."""
+    added = [step.slot for step in plan.steps if step.action is Action.ADD]
+    notes = [slot.part.notice for slot in added if slot.part.notice]
+    notes += [
+        f"{slot.path} is a link out of the project, to {slot.target}."
+        for slot in added
+        if slot.site.scope == "project" and not slot.target.is_relative_to(slot.site.root)
+        if not slot.part.ignores
+    ]
+    levers = {(slot.site.agent, slot.part.lever) for slot in added if not slot.part.modes}
+    notes += filter(None, (levers_of(agent)[name].warning for agent, name in sorted(levers)))
+    return list(map(Note, notes))

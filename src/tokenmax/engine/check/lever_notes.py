@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from tokenmax.engine.plan.changes import Action, Plan
 from tokenmax.engine.plan.invocation import Invocation
 from tokenmax.engine.plan.levers import is_in_file, standings
-from tokenmax.engine.state.changes import Action, Plan
 from tokenmax.engine.state.manifest import NOTHING, Site
 from tokenmax.recipes.levers import Lever, kept, levers_of
 from tokenmax.recipes.notes import Background, Note

@@ -11,7 +11,7 @@ from contextlib import suppress
 from tokenmax.config import HEAD, INSTALL_KEYS
 from tokenmax.edits import block, json_text, toml_key, toml_text
 from tokenmax.edits.base import Unsafe, decode
-from tokenmax.engine.state.changes import Change, Plan
+from tokenmax.engine.plan.changes import Change, Plan
 from tokenmax.engine.state.manifest import NOTHING
 from tokenmax.engine.state.slots import Slot
 from tokenmax.engine.state.stored import digest

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from tokenmax.engine.check.masks import masked
-from tokenmax.engine.state.changes import Change, Plan
+from tokenmax.engine.plan.changes import Change, Plan
 from tokenmax.system import disk, git
 from tokenmax.system.host import Host
 

@@ -1,29 +1,24 @@
 """What is installed, and whether it has drifted."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
+from tokenmax.engine.check import effect, findings
 from tokenmax.engine.check.drift import Drift, drift
-from tokenmax.engine.check.findings import Findings
 from tokenmax.engine.check.undone import undone
-from tokenmax.engine.plan import advice
+from tokenmax.engine.plan.changes import Plan, State
 from tokenmax.engine.plan.draft import Draft
-from tokenmax.engine.plan.invocation import Invocation
+from tokenmax.engine.plan.invocation import Invocation, command_line
 from tokenmax.engine.plan.reconcile import reconcile
-from tokenmax.engine.state.changes import Plan
+from tokenmax.engine.state import runs
 from tokenmax.engine.state.manifest import NOTHING, Site
 from tokenmax.errors import UserError
 from tokenmax.recipes import SHARED
 from tokenmax.recipes.probes import probe_tools
 from tokenmax.recipes.recipe import recipe
+from tokenmax.recipes.roots import is_present
 from tokenmax.recipes.visibility import View
 from tokenmax.system.host import Host
-
-TOPICS = (
-    *("cut-off run", "harmful parts", "departed agents", "kept parts"),
-    *("project folder", "files in git", "untrimmed", "leftovers", "hidden now", "overridden"),
-)
-SHARED_TOPICS = ("kept parts", "files in git")  # the others are about this machine
 
 
 class Status(NamedTuple):
@@ -44,21 +39,41 @@ def survey(
     plan = reconcile(draft, call, probe_tools(host, draft.before.probes))
     if plan.config and not (plan.problems or _shows_an_install(plan)):
         plan = plan._replace(sites={}, steps=[], warnings=[], after=plan.before)
-    pending = advice.pending(plan, view)
-    found = {agent: _agent(agent, plan, pending.get(agent, {})) for agent in plan.sites}
+    found = {agent: _agent(agent, plan, view) for agent in plan.sites}
     for agent, site in plan.sites.items():
         if levers or plan.after.installations.get(site, NOTHING).levers:
-            found[agent]["levers"] = advice.lever_states(plan, view, agent)
+            found[agent]["levers"] = effect.lever_states(plan, view, agent)
     drifted = drift(plan, committed_only=committed)
     outranked = undone(plan, host)
+    warnings = [*plan.warnings, *findings.tracked_personal_files(plan)]
+    if not committed:
+        warnings += _of_this_machine(call, plan, view)
     return Status(
         plan,
         found,
         drifted + outranked,
-        list(advice.elsewhere(plan, agents)),
-        Findings(host, call, plan).pick(*(SHARED_TOPICS if committed else TOPICS)),
+        list(findings.elsewhere(plan, agents)),
+        warnings,
         _verdict(host, call, plan, drifted=bool(drifted), outranked=bool(outranked)),
     )
+
+
+def _of_this_machine(call: Invocation, plan: Plan, view: View) -> Iterator[str]:
+    yield from (*runs.cut_off_warning(view.host), *findings.harms(plan))
+    for agent in plan.sites if plan.scope == "user" else ():
+        if not is_present(agent, view.host):
+            yield (
+                f"{recipe(agent).title} is no longer on this machine, so repair skips it. "
+                f"`tokenmax uninstall {agent}` forgets it."
+            )
+    yield from (*findings.project_folder(plan, view.host), *findings.untrimmed(plan))
+    if not all(found.active for found in plan.before.installations.values()):
+        again = reconcile(Draft(view.host), call._replace(verb="uninstall"), {})
+        for (site, part, path, _), state, *_ in again.steps:
+            if state is State.EDITED and site.agent in again.sites.keys() - plan.sites.keys():
+                way = command_line("uninstall", f"{site.agent} --force", site.scope)
+                yield f"The {part.id} that you edited is still in {path}. {way} removes it."
+    yield from (*effect.hidden(plan, view), *effect.overridden(plan, view))
 
 
 def _shows_an_install(plan: Plan) -> bool:
@@ -72,7 +87,7 @@ def _verdict(
 ) -> UserError | None:
     target, scope = call.target, call.scope
     if drifted:
-        repair = advice.command_line("repair", target, scope)
+        repair = command_line("repair", target, scope)
         hint = f"{repair} rewrites these, after a backup."
         if plan.problems:
             hints = dict.fromkeys(problem.hint for problem in plan.problems)
@@ -84,15 +99,14 @@ def _verdict(
     if plan.sites:
         return None
     whose = "" if target == "all" else f" for {recipe(target).title}"
-    hint = f"Run {advice.command_line('install', target, scope)}."
-    if any(site.root == host.cwd for site in advice.elsewhere(plan, call.agents)):
-        hint = f"For this project, run {advice.command_line('status', target, 'project')}."
+    hint = f"Run {command_line('install', target, scope)}."
+    if any(site.root == host.cwd for site in findings.elsewhere(plan, call.agents)):
+        hint = f"For this project, run {command_line('status', target, 'project')}."
     return UserError(f"Nothing is installed{whose} at {scope} scope.", hint, code="not_installed")
 
 
-def _agent(agent: str, plan: Plan, pending: Mapping[str, str]) -> dict[str, object]:
-    site = plan.sites[agent]
-    installation = plan.after.installations.get(site, NOTHING)
+def _agent(agent: str, plan: Plan, view: View) -> dict[str, object]:
+    site, installation = plan.sites[agent], plan.installed[agent]
     steps = [step for step in plan.steps if step.slot.site == site and step.is_installed]
     parts = [step.slot for step in steps if step.slot.part.modes or not step.slot.part.lever]
     return {
@@ -100,5 +114,5 @@ def _agent(agent: str, plan: Plan, pending: Mapping[str, str]) -> dict[str, obje
         "mode": installation.mode,
         "root": site.root,
         "parts": [{"part": slot.part.id, "path": slot.path} for slot in parts],
-        "pending": pending,
+        "pending": effect.pending_for(agent, plan, view),
     }

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from tokenmax.config import PROJECT_FILE
 from tokenmax.engine.check.drift import Drift
+from tokenmax.engine.plan.changes import Plan
 from tokenmax.engine.plan.levers import SINGLE_VALUES
-from tokenmax.engine.state.changes import Plan
 from tokenmax.engine.state.manifest import NOTHING
 from tokenmax.recipes.levers import levers_of
 from tokenmax.recipes.recipe import recipe

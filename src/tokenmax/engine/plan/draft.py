@@ -9,14 +9,13 @@ from typing import Any, cast
 
 from tokenmax.edits.base import CREATED_FILE, Facts, Setting, Unsafe
 from tokenmax.edits.whole_file import REPLACED
-from tokenmax.engine.plan import links
+from tokenmax.engine.plan import preflight
+from tokenmax.engine.plan.changes import Action, Change, Plan, Problem, State, Step
 from tokenmax.engine.plan.neighbours import Neighbours
 from tokenmax.engine.state import runs
-from tokenmax.engine.state.changes import Action, Change, Plan, Problem, State, Step
 from tokenmax.engine.state.manifest import NOTHING, Installation, Installations, Record, Site
 from tokenmax.engine.state.slots import Slot, slots, slots_called
 from tokenmax.engine.state.stored import digest, file_digest
-from tokenmax.engine.write import preflight
 from tokenmax.recipes.notes import Note
 from tokenmax.recipes.probes import Probe
 from tokenmax.recipes.visibility import View, side_effects
@@ -246,7 +245,9 @@ class Draft:
         if scope == "project":  # nor may it come to own what is already in place there
             owned = (step.slot for step in self.steps if step.content)
             projects |= {it.path: it.site.root for it in owned if it.site.scope == scope}
-        found = {path: it for path, root in projects.items() if (it := links.escape(path, root))}
+        found = {
+            path: it for path, root in projects.items() if (it := preflight.escape(path, root))
+        }
         self.problems += dict.fromkeys(found.values())
         return [change for change in changes if found.keys().isdisjoint(change.paths)]
 

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from enum import Enum, auto
 from typing import NamedTuple
 
-from tokenmax.engine.state.changes import State
+from tokenmax.engine.plan.changes import State
 from tokenmax.recipes.recipe import SETTINGS
 
 

@@ -4,9 +4,9 @@ import os
 from collections.abc import Collection
 from pathlib import Path
 
+from tokenmax.engine.plan.changes import Plan
 from tokenmax.engine.plan.draft import Draft
 from tokenmax.engine.plan.rollback import drop_unused_shared
-from tokenmax.engine.state.changes import Plan
 from tokenmax.engine.state.manifest import Manifest
 from tokenmax.errors import UserError
 from tokenmax.system import disk

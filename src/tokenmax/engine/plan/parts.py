@@ -3,11 +3,11 @@
 from typing import NamedTuple
 
 from tokenmax.engine.plan import sites
+from tokenmax.engine.plan.changes import Action, State
 from tokenmax.engine.plan.draft import Draft
 from tokenmax.engine.plan.fates import Fate, Stance, Wish, fate_of
 from tokenmax.engine.plan.invocation import command_line
 from tokenmax.engine.plan.wanted import Wanted
-from tokenmax.engine.state.changes import Action, State
 from tokenmax.engine.state.slots import Slot
 from tokenmax.engine.state.stored import digest
 from tokenmax.recipes import SHARED

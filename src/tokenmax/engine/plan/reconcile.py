@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from tokenmax.config.choices import Config
 from tokenmax.edits.base import Unsafe
 from tokenmax.engine.plan import found_values, scopes, sites
+from tokenmax.engine.plan.changes import Plan
 from tokenmax.engine.plan.draft import Draft
 from tokenmax.engine.plan.fates import Stance
 from tokenmax.engine.plan.invocation import Invocation
@@ -12,7 +13,6 @@ from tokenmax.engine.plan.parts import PartPlanner
 from tokenmax.engine.plan.saving import ConfigFile
 from tokenmax.engine.plan.tuning import plan_levers
 from tokenmax.engine.plan.wanted import Wanted, resolve, stance_of
-from tokenmax.engine.state.changes import Plan
 from tokenmax.engine.state.slots import Slot
 from tokenmax.recipes import SHARED
 from tokenmax.recipes.content import Context, render

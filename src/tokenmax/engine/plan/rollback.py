@@ -7,12 +7,12 @@ from tokenmax import config
 from tokenmax.config import reading
 from tokenmax.edits.base import Unsafe
 from tokenmax.engine.plan import scopes
+from tokenmax.engine.plan.changes import Action, Plan, State
 from tokenmax.engine.plan.draft import Draft
 from tokenmax.engine.plan.fates import Stance
 from tokenmax.engine.state import runs
-from tokenmax.engine.state.changes import Action, Plan, State
 from tokenmax.engine.state.manifest import NOTHING, Installation, Installations, Site
-from tokenmax.engine.state.runs import Move, Run, RunFile
+from tokenmax.engine.state.runs import Move, PastRun, RunFile
 from tokenmax.engine.state.slots import Slot
 from tokenmax.engine.state.stored import digest, file_digest
 from tokenmax.errors import UserError
@@ -54,7 +54,7 @@ def plan_rollback(host: Host, run_id: str | None, scope: str | None, *, force: b
     return draft.finish(f"rollback {run.id}", run.scope, agents, {})
 
 
-def _find_run(host: Host, run_id: str | None, scope: str | None) -> Run:
+def _find_run(host: Host, run_id: str | None, scope: str | None) -> PastRun:
     ids = runs.run_ids(host)
     if not ids:
         raise _refusal("There is no run to roll back.", "`tokenmax install all` makes the first.")
@@ -69,13 +69,13 @@ def _find_run(host: Host, run_id: str | None, scope: str | None) -> Run:
     raise _refusal(f"{which} made {place}.", "`tokenmax history` lists the runs.")
 
 
-def _is_in(run: Run, host: Host) -> bool:
+def _is_in(run: PastRun, host: Host) -> bool:
     sites = (*run.before, *run.after)
     roots = {disk.resolve(site.root) for site in sites if site.scope == "project"}
     return host.cwd in roots or any(host.cwd / config.PROJECT_FILE in it.paths for it in run.files)
 
 
-def _sites_to_undo(draft: Draft, run: Run) -> list[Site]:
+def _sites_to_undo(draft: Draft, run: PastRun) -> list[Site]:
     after = run.after
     changed = [site for site in (*run.before, *after) if not _agree(site, run.before, after)]
     sites = list(dict.fromkeys((*(move.site for move in run.moves), *changed)))
@@ -112,11 +112,11 @@ def _agree(site: Site, one: Installations, other: Installations) -> bool:
     return summary(one.get(site, NOTHING)) == summary(other.get(site, NOTHING))
 
 
-def _backup(host: Host, run: Run, file: RunFile) -> Path | None:
+def _backup(host: Host, run: PastRun, file: RunFile) -> Path | None:
     return runs.backup_folder(host, run.id) / file.backup if file.backup else None
 
 
-def _old_bytes(host: Host, run: Run, file: RunFile) -> bytes | None:
+def _old_bytes(host: Host, run: PastRun, file: RunFile) -> bytes | None:
     old = disk.read(backup) if (backup := _backup(host, run, file)) else None
     if run.pruned or file_digest(old) != file.before:
         raise _refusal(
@@ -129,7 +129,7 @@ def _old_bytes(host: Host, run: Run, file: RunFile) -> bytes | None:
 
 def _undo_file(
     draft: Draft,
-    run: Run,
+    run: PastRun,
     file: RunFile,
     moves: Sequence[tuple[Slot, Move]],
     sites: Collection[Site],
@@ -166,7 +166,7 @@ def _undo_file(
         draft.note(slot, State.INTACT, _action(found, wanted), wanted)
 
 
-def _undo_config(draft: Draft, run: Run, file: RunFile, force: bool) -> None:
+def _undo_config(draft: Draft, run: PastRun, file: RunFile, force: bool) -> None:
     now = file_digest(reading.read(path := file.paths[0]))
     if now == file.after or (force and now):
         draft.write_file(path, _old_bytes(draft.host, run, file), run.scope)

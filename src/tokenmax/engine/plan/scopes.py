@@ -7,11 +7,11 @@ from collections.abc import Iterable
 
 from tokenmax.edits.base import Unsafe
 from tokenmax.engine.plan import sites
+from tokenmax.engine.plan.changes import Action
 from tokenmax.engine.plan.draft import Draft
 from tokenmax.engine.plan.fates import Stance
 from tokenmax.engine.plan.parts import PartPlanner
 from tokenmax.engine.plan.wanted import Wanted
-from tokenmax.engine.state.changes import Action
 from tokenmax.engine.state.manifest import Site
 from tokenmax.engine.state.slots import Slot
 from tokenmax.recipes import AGENTS

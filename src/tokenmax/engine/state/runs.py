@@ -34,7 +34,7 @@ class RunFile(NamedTuple):
     backup: str | None
 
 
-class Run(NamedTuple):
+class PastRun(NamedTuple):
     id: str
     command: str
     scope: str
@@ -73,7 +73,7 @@ def backup_folder(host: Host, run_id: str) -> Path:
     return host.state_dir / "backups" / run_id
 
 
-def has_backups(host: Host, run: Run) -> bool:
+def has_backups(host: Host, run: PastRun) -> bool:
     folder = backup_folder(host, run.id)
     copies = (folder / file.backup for file in run.files if file.backup)
     return not run.pruned and all(map(Path.is_file, copies))
@@ -104,11 +104,11 @@ def read_manifest(host: Host, data: bytes | None) -> Manifest:
     return Manifest(installations, {})
 
 
-def read_run(host: Host, run_id: str) -> Run:
-    def build(stored_run: dict[str, Any]) -> Run:
+def read_run(host: Host, run_id: str) -> PastRun:
+    def build(stored_run: dict[str, Any]) -> PastRun:
         document = older_formats.upgraded(stored_run, {}, host.home)
         before, after = _touched(document, host.home)
-        return Run(
+        return PastRun(
             run_id,
             typed(document["command"], str),
             typed(document["scope"], str),
@@ -124,7 +124,7 @@ def read_run(host: Host, run_id: str) -> Run:
     return _load(record_path(host, run_id), build)
 
 
-def dump_run(run: Run, home: Path) -> bytes:
+def dump_run(run: PastRun, home: Path) -> bytes:
     files = [f._asdict() | {"paths": [portable(p, home) for p in f.paths]} for f in run.files]
     before, after = stored.differing(run.before, run.after, {move.site for move in run.moves})
     return stored.dump(
@@ -144,7 +144,7 @@ def dump_run(run: Run, home: Path) -> bytes:
     )
 
 
-def history(host: Host) -> tuple[list[Run], list[str]]:
+def history(host: Host) -> tuple[list[PastRun], list[str]]:
     """The runs, newest first, and a warning for each record that cannot be read."""
     runs, warnings = [], []
     for run_id in reversed(run_ids(host)):

@@ -3,7 +3,7 @@
 from pathlib import PurePath
 
 from tokenmax import registry
-from tokenmax.engine.state.changes import Action, Plan
+from tokenmax.engine.plan.changes import Action, Plan
 from tokenmax.engine.state.manifest import Manifest
 from tokenmax.recipes import AGENTS
 from tokenmax.recipes.roots import config_root

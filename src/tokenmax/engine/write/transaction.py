@@ -21,8 +21,8 @@ from filelock import FileLock, Timeout
 
 from tokenmax.edits import toml_key
 from tokenmax.edits.base import Unsafe, decode
+from tokenmax.engine.plan.changes import Change, Plan
 from tokenmax.engine.state import manifest, runs, stored
-from tokenmax.engine.state.changes import Change, Plan
 from tokenmax.engine.write import journal
 from tokenmax.engine.write.journal import Entry, Journal
 from tokenmax.errors import UserError
@@ -33,7 +33,7 @@ from tokenmax.timestamps import iso_millis
 QUIET_SECONDS, LOCK_SECONDS = 0.5, 30
 
 
-class Outcome(NamedTuple):
+class Execution(NamedTuple):
     plan: Plan
     run_id: str | None = None  # None: nothing was written
     warnings: Sequence[str] = ()
@@ -47,7 +47,7 @@ def execute(
     confirm: Callable[[Plan], bool],
     keep_backups: bool,
     on_wait: Callable[[], None],
-) -> Outcome:
+) -> Execution:
     """Plan without the lock, so that a refusal writes nothing and a prompt holds up nobody."""
     warnings: list[str] = []
     plan = make_plan()
@@ -55,15 +55,15 @@ def execute(
         with locked(host, on_wait) as warnings:
             plan = make_plan()
     if plan.problems or plan.is_empty:
-        return Outcome(plan, warnings=warnings)
+        return Execution(plan, warnings=warnings)
     if not confirm(plan):
-        return Outcome(plan, failure=UserError("Nothing was changed.", code="cancelled"))
+        return Execution(plan, failure=UserError("Nothing was changed.", code="cancelled"))
     with locked(host, on_wait) as recovered:
         warnings += recovered
         if any(disk.read(path) != data for path, data in plan.inputs.items()):
             plan = make_plan()
         if plan.problems or plan.is_empty:
-            return Outcome(plan, warnings=warnings)
+            return Execution(plan, warnings=warnings)
         outcome = _apply(host, plan, keep_backups)
     return outcome._replace(warnings=[*warnings, *outcome.warnings])
 
@@ -107,7 +107,7 @@ def _recover(host: Host) -> list[str]:
     return [f"Run {dead.run_id} was cut off, so its changes were undone.", *undone.warnings]
 
 
-def _apply(host: Host, plan: Plan, keep_backups: bool) -> Outcome:
+def _apply(host: Host, plan: Plan, keep_backups: bool) -> Execution:
     time = _next_time(host)
     run_id = time.replace(":", "-")
     changes = [*plan.changes, *_bookkeeping(host, plan, run_id, time)]
@@ -129,11 +129,11 @@ def _apply(host: Host, plan: Plan, keep_backups: bool) -> Outcome:
         undone = journal.undo(host, record) if runs.journal_path(host).exists() else None
         if undone and undone.failures:
             reason = cause.message if isinstance(cause, UserError) else "The run was interrupted."
-            return Outcome(plan, failure=_unfinished(host, record, reason, undone.failures))
+            return Execution(plan, failure=_unfinished(host, record, reason, undone.failures))
         if not isinstance(cause, UserError):
             raise
         cause.message += " The run was rolled back."
-        return Outcome(plan, warnings=undone.warnings if undone else (), failure=cause)
+        return Execution(plan, warnings=undone.warnings if undone else (), failure=cause)
     with suppress(OSError):  # at worst, a power cut then undoes the run
         disk.sync_folder(host.state_dir)
         # Only the journal needed the old manifest, which grows with every project.
@@ -143,8 +143,8 @@ def _apply(host: Host, plan: Plan, keep_backups: bool) -> Outcome:
         try:
             drop_backups(host, run_id)
         except OSError as error:
-            return Outcome(plan, run_id, [f"{error.filename} was not deleted: {error.strerror}."])
-    return Outcome(plan, run_id)
+            return Execution(plan, run_id, [f"{error.filename} was not deleted: {error.strerror}."])
+    return Execution(plan, run_id)
 
 
 def _next_time(host: Host) -> str:
@@ -159,7 +159,7 @@ def _next_time(host: Host) -> str:
 
 def _bookkeeping(host: Host, plan: Plan, run_id: str, time: str) -> list[Change]:
     files = _run_files(plan.changes)
-    run = runs.Run(
+    run = runs.PastRun(
         run_id,
         plan.command,
         plan.scope,

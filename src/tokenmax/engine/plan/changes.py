@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tokenmax.edits.base import Unsafe
-from tokenmax.engine.state.manifest import Manifest, Site
+from tokenmax.engine.state.manifest import NOTHING, Installation, Manifest, Site
 from tokenmax.engine.state.runs import Move
 from tokenmax.engine.state.slots import Slot
 
@@ -90,9 +90,15 @@ class Plan(NamedTuple):
         return not self.changes and self.before.installations == self.after.installations
 
     @property
+    def installed(self) -> dict[str, Installation]:
+        """What each of its agents has afterwards."""
+        return {
+            agent: self.after.installations.get(it, NOTHING) for agent, it in self.sites.items()
+        }
+
+    @property
     def mode(self) -> str:
-        installed = (self.after.installations.get(site) for site in self.sites.values())
-        aggressive = any(found and found.active and found.mode != "stable" for found in installed)
+        aggressive = any(it.active and it.mode != "stable" for it in self.installed.values())
         return "aggressive" if aggressive else "stable"
 
     @property

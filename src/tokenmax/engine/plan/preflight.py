@@ -3,14 +3,16 @@
 import os
 import stat
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 from tokenmax.edits.base import MAX_BYTES, Unsafe
-from tokenmax.engine.state.changes import Change, Plan, Problem
-from tokenmax.system import disk
+from tokenmax.engine.plan.changes import Change, Plan, Problem
+from tokenmax.system import disk, git
 from tokenmax.system.host import Host
 
 PLATFORMS = ("linux", "darwin", "win32")
+MOST_LINKS = 100  # systems give up sooner
 
 
 def problems(plan: Plan, host: Host) -> list[Problem]:
@@ -60,3 +62,44 @@ def _folder_refusal(target: Path) -> Unsafe | None:
     if not os.access(folder, os.W_OK | os.X_OK):
         return Unsafe(f"the folder {folder} is read-only", "Make it writable, then retry.")
     return None
+
+
+def escape(path: Path, project: Path) -> Problem | None:
+    """A repository is a stranger: no link that it tracks leads a write out of it, or into .git."""
+    if disk.resolve(path) == path:
+        return None
+    # A recorded project may itself have been replaced by a link.
+    above = next(it for it in (project, *project.parents) if disk.resolve(it) == it or not it.name)
+    for top in filter(None, dict.fromkeys((git.top(disk.resolve(project)), git.top(above)))):
+        for link in _links_to(path, set()) if _beyond(top, path) else ():
+            where = not _beyond(top, link.parent) and _beyond(top, link)
+            if where and (tracked := git.is_tracked(link)) is not False:
+                whose = "git tracks it" if tracked else "git cannot say whether you made it"
+                return Problem(
+                    f"{link} is a link {where}, to {disk.resolve(link)}, and {whose}.",
+                    "A repository's own link may not send a write there. Remove the link, or, if "
+                    "you made it, take it out of git with `git rm --cached`."
+                    if tracked
+                    else "Remove the link, or see that `git status` works there, then retry.",
+                    link,
+                )
+    return None
+
+
+def _beyond(top: Path, path: Path) -> str | None:
+    target = disk.resolve(path)
+    if not target.is_relative_to(top):
+        return "out of the repository"
+    # In any letter case, for macOS and Windows; at any depth, for submodules.
+    is_gits = ".git" in map(str.lower, target.relative_to(top).parts)
+    return "into .git" if is_gits or target.is_relative_to(git.common_dir(top) or "") else None
+
+
+def _links_to(path: Path, seen: set[Path]) -> Iterator[Path]:
+    """Every link that the system follows on the way, each by its real folder."""
+    for step in (*reversed(path.parents), path):
+        link = disk.resolve(step.parent) / step.name
+        if link not in seen and len(seen) < MOST_LINKS and os.path.islink(link):
+            seen.add(link)
+            yield link
+            yield from _links_to(link.parent / os.readlink(link), seen)
