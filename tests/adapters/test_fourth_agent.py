@@ -92,10 +92,7 @@ def product(tmp_path_factory):
     (copy / "src/tokenmax/adapters/toy").mkdir()
     (copy / "src/tokenmax/adapters/toy/__init__.py").write_text("")
     (copy / "src/tokenmax/adapters/toy/install.py").write_text(INSTALL)
-    settings = 'settings = { user = "settings.json", project = ".lite/settings.json" }'
-    (copy / "installers/lite.toml").write_text(
-        settings + RECIPE.replace("toy", "lite").replace("Toy", "Lite")
-    )
+    (copy / "installers/lite.toml").write_text(RECIPE.replace("toy", "lite").replace("Toy", "Lite"))
     (copy / "src/tokenmax/adapters/lite").mkdir()
     for name, code in (DATABASE | {"__init__": ""}).items():
         (copy / f"src/tokenmax/adapters/lite/{name}.py").write_text(code)

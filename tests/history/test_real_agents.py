@@ -36,6 +36,7 @@ class Driver:
         assert counted(figures) == summed([line.usage._asdict() for line in self.ledger])
         models = Counter(line.request.model for line in self.ledger)
         assert {row["model"]: row["turns"] for row in figures["breakdown"]} == models
+        assert figures["shortfall_usd"] == 0
         assert (figures["sessions"], found["skipped"]) == (sessions, {"lines": 0, "files": 0})
 
 

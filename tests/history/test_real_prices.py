@@ -6,7 +6,7 @@ import pytest
 from support.agents import run_agent
 
 from tokenmax.headless.apis import anthropic
-from tokenmax.headless.script import Shell, Usage
+from tokenmax.headless.script import Say, Shell, Usage
 
 pytestmark = pytest.mark.real
 
@@ -50,6 +50,21 @@ def test_the_cost_of_claudes_newest_models_is_the_agents_own(
     assert {row["model"]: row["cost_usd"] for row in rows} == pytest.approx(
         {name: usage["costUSD"] for name, usage in reported.items()}
     )
+
+
+def test_a_prompt_hooks_request_is_the_shortfall_against_claudes_own_total(machine):
+    hook = {"type": "prompt", "prompt": "Is the work done?"}
+    machine.write(".claude/settings.json", json.dumps({"hooks": {"Stop": [{"hooks": [hook]}]}}))
+    model, outcome = run_agent(
+        machine, "claude", lambda request: Say('{"ok": true}'), usage=lambda *_: Usage(50_000)
+    )
+
+    counted = machine.json("bench")["agents"]["claude"]
+
+    assert (len(model.ledger), counted["requests"]) == (2, 1)
+    whole = json.loads(outcome.stdout)["total_cost_usd"]
+    assert counted["cost_usd"] < whole
+    assert counted["cost_usd"] + counted["shortfall_usd"] == pytest.approx(whole, abs=1e-5)
 
 
 def test_codex_is_priced_at_the_tier_that_it_asked_for(machine):

@@ -50,7 +50,7 @@ class Setup:
         self.own = {name: it.value for name, it in states.items() if it.state == "user"}
         self.outranked = {name: it.outranked_by for name, it in states.items() if it.outranked_by}
         # The features that the settings show in use, and those that they drop, whoever wrote that.
-        self.configured = configured_features(host, agent)
+        self.configured = configured_features(host, agent) if self.levers else set()
         self.switched_off = installed.switched_off(host, agent)
         self.left_out = left_out(host, agent)  # Parts that this release does not take, with why.
         self._by_folder: dict[tuple[str, str], Settings] = {}

@@ -62,7 +62,7 @@ def examine(
     priced = sum(compress(requests.context, (tariff.ladder for tariff in ledger.tariffs)))
     models, costs = sorted(requests.tally("model")), zip(ledger.costs, requests.cost, strict=True)
     stand_ins = evidence.tariffs.stand_ins
-    return Findings(
+    found = Findings(
         agent=evidence.setup.agent,
         requests=len(requests),
         times=[*requests.time[:1], *requests.time[-1:]],
@@ -86,3 +86,5 @@ def examine(
         together=together,
         in_force=in_force.outcomes(evidence, calibration.assumptions),
     )
+    vars(review).clear()  # Its effects refer back to it, which would keep every replay in memory.
+    return found

@@ -15,7 +15,7 @@ from tokenmax.audit.evidence import Evidence, Setup
 from tokenmax.audit.findings import Findings, examine
 from tokenmax.audit.prefix import in_use
 from tokenmax.audit.tariffs import Tariffs
-from tokenmax.history import bill, cache
+from tokenmax.history import cache
 from tokenmax.history.gather import History
 from tokenmax.history.pricing.prices import PriceList, sources_stamp
 from tokenmax.history.pricing.rates import Schedule
@@ -30,7 +30,7 @@ class Report(NamedTuple):
     history: History
     agents: dict[str, Findings]  # Those that can be audited.
     prices: PriceList
-    input_warnings: list[str]  # On the price file and the settings.
+    settings_warnings: list[str]
 
     @property
     def active(self) -> list[Findings]:
@@ -54,16 +54,8 @@ class Report(NamedTuple):
                 f"{total} is an estimate: {', '.join(pairs)}. "
                 "Give the real rates with --prices FILE."
             )
-        if unpriced := [model for model, other in stand_ins.items() if not other]:
-            warnings.append(
-                f"Unpriced, and so left out of the cost: {', '.join(unpriced)}. "
-                "Add rates with --prices FILE; bench --help shows how."
-            )
-        requests = {
-            agent: each.within(self.window) for agent, each in self.history.requests.items()
-        }
-        warnings += bill.warnings(requests, self.prices)
-        return warnings + self.input_warnings + self.history.warnings
+        unpriced = [model for model, other in stand_ins.items() if not other]
+        return warnings + self.history.warnings(self.window, unpriced) + self.settings_warnings
 
 
 class Remembered(msgspec.Struct):
@@ -113,4 +105,4 @@ def build(
             cache.store(files[agent], Remembered(key(agent), others.schedules, found[agent]))
     unread = sorted({setup(agent).warning for agent in facts} - {""})
     in_order = {agent: found[agent] for agent in facts}
-    return Report(window, history, in_order, prices, prices.file_warnings + unread)
+    return Report(window, history, in_order, prices, unread)

@@ -25,7 +25,6 @@ CSV_FIGURES = (
 
 
 def as_json(report: Report) -> Json:
-    history = report.history
     return {
         "command": "bench",
         "status": "ok",
@@ -38,7 +37,7 @@ def as_json(report: Report) -> Json:
         # Scripts find all three agents here, whichever were asked for.
         "agents": {agent: _agent(report, agent) for agent in AGENTS},
         "prices": {"source": report.prices.source, "unpriced_models": report.unpriced_models},
-        "skipped": {"lines": sum(history.broken_lines.values()), "files": len(history.unreadable)},
+        "skipped": report.history.skipped,
         "warnings": report.warnings,
     }
 

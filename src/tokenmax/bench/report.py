@@ -8,7 +8,6 @@ from typing import NamedTuple
 from tokenmax.bench import install_date
 from tokenmax.bench.analysis import AgentUsage, compare
 from tokenmax.bench.figures import Figures, Naming
-from tokenmax.history import bill
 from tokenmax.history.columns import Columns
 from tokenmax.history.gather import History
 from tokenmax.history.pricing.prices import PriceList, Tokens
@@ -79,16 +78,7 @@ class Report(NamedTuple):
 
     @property
     def data_warnings(self) -> list[str]:
-        warnings = []
-        if unpriced := self.unpriced_models:
-            warnings.append(
-                f"Unpriced, and so left out of the cost: {', '.join(unpriced)}. "
-                "Add rates with --prices FILE; bench --help shows how."
-            )
-        warnings += self.prices.file_warnings
-        requests = {agent: usage.figures.requests for agent, usage in self.agents.items()}
-        warnings += bill.warnings(requests, self.prices)
-        return [*warnings, *self.install.warnings, *self.history.warnings]
+        return self.history.warnings(self.window, self.unpriced_models) + self.install.warnings
 
 
 def build(

@@ -1,27 +1,44 @@
 """Where the cost of some requests is known to be off. Every report of dollars says so."""
 
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 
 from tokenmax.history.columns import Columns
 from tokenmax.history.pricing.prices import PriceList
-from tokenmax.recipes.recipe import recipe
+from tokenmax.history.reading import Reading
 from tokenmax.report.formats import dollars, percent, plural
 
 # Fewer, such as the replies that the user interrupted, do not move the cost.
 NOTABLE_PLACEHOLDERS = 0.05
-NOTABLE_SHORTFALL = 0.01
+NOTABLE_SHORTFALL, ROUNDING_DOLLARS = 0.01, 1e-5
 
 
-def warnings(requests: Mapping[str, Columns], prices: PriceList) -> list[str]:
-    """Takes each agent's requests."""
-    return [
-        f"{recipe(agent).title}: {doubt}"
-        for agent, columns in requests.items()
-        for doubt in _doubts(columns, prices)
-    ]
+def find_shortfall(readings: Iterable[Reading], requests: Columns, prices: PriceList) -> None:
+    """Shares out what the agent's own totals show beyond its requests, in proportion to cost.
+
+    A fork carries on its origin's total, so the largest stands against all of their requests.
+    """
+    dollars: dict[str, float] = defaultdict(float)
+    sessions: dict[str, set[str]] = defaultdict(set)
+    for total in (total for reading in readings for total in reading.totals):
+        dollars[total.origin] = max(dollars[total.origin], total.dollars)
+        sessions[total.origin].update(total.sessions)
+    if not dollars:
+        return
+    # The agent knows nothing of the user's own prices.
+    listed = (requests.priced(prices.listed) if prices.has_own else requests).cost
+    by_session = defaultdict(list)
+    for row, session in enumerate(requests.named("session")):
+        by_session[session].append(row)
+    for origin, whole in dollars.items():
+        rows = [row for session in sessions[origin] for row in by_session[session]]
+        costs = [cost for row in rows if (cost := listed[row])]
+        if costs and len(costs) == len(rows) and whole - (found := sum(costs)) > ROUNDING_DOLLARS:
+            for row, cost in zip(rows, costs, strict=True):
+                requests.shortfall[row] += cost * (whole / found - 1)
 
 
-def _doubts(requests: Columns, prices: PriceList) -> Iterator[str]:
+def doubts(requests: Columns, prices: PriceList) -> Iterator[str]:
     share = requests.placeholder.count(True) / max(len(requests), 1)
     if share >= NOTABLE_PLACEHOLDERS:
         yield (

@@ -24,7 +24,7 @@ LONG_RESULT_CHARACTERS = 1_000
 # Enough to see what a command does, and a bound on the time that a look at it takes.
 COMMAND_CHARACTERS = 400
 _READING = re.compile(
-    r"""(?:^|[;&\n("'`])\s*(?:rtk\ )?
+    r"""[;&\n("'`]\s*(?:rtk\ )?
     (?:(?:cat|head|tail|nl|bat|less|type|Get-Content)\ (?![><])|sed\ -n|git\ (?:diff|show)\b)""",
     re.VERBOSE,
 )
@@ -135,13 +135,13 @@ class Recorder:
 
 
 def characters(content: str | Sequence[Piece] | dict[str, msgspec.Raw] | None) -> int:
-    if isinstance(content, dict):
-        return sum(map(len, content.values()))
     if isinstance(content, str):
         return len(content)
+    if isinstance(content, dict):
+        return sum(map(len, content.values()))
     return sum([IMAGE_CHARACTERS if it.type in IMAGES else len(it.text) for it in content or ()])
 
 
 def shell_entry(command: str) -> Entry:
     """A file printed by the shell is a file read like any other."""
-    return "file_reads" if _READING.search(command, 0, COMMAND_CHARACTERS) else "shell"
+    return "file_reads" if _READING.search(f";{command[:COMMAND_CHARACTERS]}") else "shell"

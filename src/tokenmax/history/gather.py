@@ -12,12 +12,14 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from tokenmax.errors import UserError
-from tokenmax.history import baseline, cache
+from tokenmax.history import baseline, bill, cache
 from tokenmax.history.columns import Columns
 from tokenmax.history.events import Thread
 from tokenmax.history.locate import Search, as_unicode, stamp
 from tokenmax.history.pricing.prices import PriceList
 from tokenmax.history.pricing.rates import Schedule
+from tokenmax.history.window import Window
+from tokenmax.recipes.recipe import recipe
 from tokenmax.report.formats import plural
 from tokenmax.system.host import Host
 
@@ -65,7 +67,7 @@ class History:
         """Each agent and its threads, once its requests are here and while the next is read."""
         if not agents:
             return
-        from tokenmax.history import shortfall, snapshot
+        from tokenmax.history import snapshot
         from tokenmax.history.merge import Digest, each_once
         from tokenmax.history.scan import scan
 
@@ -81,7 +83,7 @@ class History:
             requests = each_once(agent, [*digests, *map(Digest.of, earlier.readings)])
             digests.clear()
             requests = requests.priced(prices.schedule)
-            shortfall.share_out(readings, requests, prices)
+            bill.find_shortfall(readings, requests, prices)
             paths = (as_unicode(source.path) for source in sources[agent])
             by_path = list(zip(paths, readings, strict=True))
             self.merged[agent] = merged = Merged(
@@ -96,31 +98,43 @@ class History:
             if agent in self.missing and not refusal and not merged.unreadable:
                 cache.store(self._cache_file(agent), merged)
             yield agent, [thread for reading in readings for thread in reading.threads]
+            del readings, by_path
 
     @property
     def requests(self) -> dict[str, Columns]:
         return {agent: self.merged[agent].requests for agent in self._searches}
 
     @property
-    def broken_lines(self) -> dict[str, int]:
-        parts = (self.merged[agent].broken_lines for agent in self._searches)
-        return {path: lines for part in parts for path, lines in part.items()}
+    def skipped(self) -> dict[str, int]:
+        whole = self._whole()
+        return {"lines": sum(whole.broken_lines.values()), "files": len(whole.unreadable)}
 
-    @property
-    def unreadable(self) -> dict[str, str]:
-        parts = (it.unreadable | self.merged[key].unreadable for key, it in self._searches.items())
-        return {path: cause for part in parts for path, cause in part.items()}
-
-    @property
-    def warnings(self) -> list[str]:
-        saved = (self.merged[agent].baseline_warnings for agent in self._searches)
-        warnings = list(dict.fromkeys(warning for own in saved for warning in own))
-        if broken := self.broken_lines:
+    def warnings(self, window: Window, unpriced: Sequence[str]) -> list[str]:
+        """Every way in which a report's figures may be off. It leaves out the `unpriced` models."""
+        whole, warnings = self._whole(), self._prices.file_warnings
+        if unpriced:
+            warnings.append(
+                f"Unpriced, and so left out of the cost: {', '.join(unpriced)}. "
+                "Add rates with --prices FILE; bench --help shows how."
+            )
+        for agent, requests in self.requests.items():
+            doubts = bill.doubts(requests.within(window), self._prices)
+            warnings += (f"{recipe(agent).title}: {doubt}" for doubt in doubts)
+        warnings += dict.fromkeys(whole.baseline_warnings)
+        if broken := whole.broken_lines:
             lines = plural(sum(broken.values()), "broken line")
             warnings.append(f"Skipped {lines} in {_some(list(broken))}.")
-        if causes := [f"{path} ({cause})" for path, cause in self.unreadable.items()]:
+        if causes := [f"{path} ({cause})" for path, cause in whole.unreadable.items()]:
             warnings.append(f"Skipped {plural(len(causes), 'unreadable file')}: {_some(causes)}.")
         return warnings
+
+    def _whole(self) -> Merged:
+        whole = Merged()
+        for agent, search in self._searches.items():
+            whole.broken_lines |= self.merged[agent].broken_lines
+            whole.unreadable |= search.unreadable | self.merged[agent].unreadable
+            whole.baseline_warnings += self.merged[agent].baseline_warnings
+        return whole
 
     def _cache_file(self, agent: str) -> Path:
         return self._host.cache_dir / f"usage-{agent}-merged.bin"

@@ -1,6 +1,7 @@
 """Reads many sources: from the cache where they are unchanged, else on several cores."""
 
 import os
+import sys
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import closing
 from functools import partial
@@ -45,7 +46,8 @@ def scan(
     queue = list(chain(*stale.values()))
     done, total = 0, sum(file.size for file in chain(*queue))
     is_long = total >= LONG_SCAN_BYTES
-    workers = _workers() if is_long else 1
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    workers = min(cores, MAX_WORKERS) if is_long else 1
     read = partial(_read_batch, detail)
     with closing(_read_batches(read, queue, workers, meanwhile)) as results:
         for agent, path in paths.items():
@@ -78,11 +80,6 @@ def _batches(files: Sequence[Source]) -> list[Batch]:
         batches[-1].append(file)
         room -= file.size
     return batches
-
-
-def _workers() -> int:
-    allowed = getattr(os, "sched_getaffinity", None)
-    return min(len(allowed(0)) if allowed else os.cpu_count() or 1, MAX_WORKERS)
 
 
 def _read_batches(
@@ -127,5 +124,7 @@ def _start_worker() -> None:
             parent.join()
             os._exit(1)
 
+    if sys.platform != "win32":
+        os.nice(3)  # The parent works on what is read meanwhile, and is the last to finish.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=follow_parent, daemon=True).start()

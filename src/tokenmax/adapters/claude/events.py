@@ -107,14 +107,7 @@ class Arguments(msgspec.Struct, gc=False):
 
 
 def _without_copies(line: bytes) -> bytes:
-    """A tool's result is recorded twice."""
-    head = line[:HEAD_BYTES]
-    if b'"type":"api-request-blob"' in head:
-        return b""
-    if head.startswith(b'"message":{"role":"user"', head.find(b'"message":{')):
-        end = line.find(b',"toolUseResult":')
-        return line[:end] + b"}" if end > 0 else line
-    return line
+    return b"" if b'"type":"api-request-blob"' in line[:HEAD_BYTES] else line
 
 
 FORMAT = Format(decoder(Line), b'"usage"', _without_copies, requests.FORMAT)
@@ -262,7 +255,7 @@ def read(source: Source, deadline: float) -> Reading:
         message = line.message
         if request and message and message.usage:
             current.reply(request, line, message, message.usage)
-        elif line.type in ("user", "") and message and message.content:  # It may have been cut off.
+        elif line.type == "user" and message and message.content:
             current.said(line, message.content)
         elif line.attachment:
             current.attached(line, _attachment(line.attachment))

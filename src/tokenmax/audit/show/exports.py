@@ -31,10 +31,7 @@ def as_json(report: Report, next_command: str | None) -> Json:
         },
         "agents": {agent: _agent(audit) for agent, audit in report.agents.items()},
         "prices": {"source": report.prices.source},
-        "skipped": {
-            "lines": sum(report.history.broken_lines.values()),
-            "files": len(report.history.unreadable),
-        },
+        "skipped": report.history.skipped,
         "next": next_command,
         "warnings": report.warnings,
     }
