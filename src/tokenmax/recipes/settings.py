@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, get_args
 
 from tokenmax import registry
 from tokenmax.edits.base import MAX_BYTES
+from tokenmax.recipes.recipe import recipe
 from tokenmax.recipes.visibility import View
 from tokenmax.system.host import Host
 
@@ -84,6 +85,8 @@ class Settings:
 
     def files(self) -> Iterable[Layer]:
         """The settings files that the agent reads here, the deciding one first."""
+        if not recipe(self.agent).settings:
+            return []
         return [Layer("user", self.view.settings_path(self.agent, "user"))]
 
     def rule_files(self) -> Iterable[Layer]:
