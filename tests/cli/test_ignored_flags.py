@@ -38,6 +38,8 @@ def test_rollback_refuses_a_run_of_another_scope(machine):
         "rollback --mode stable",
         "history --prune 0 --scope project",
         "history --prune 0 --mode aggressive",
+        "tune --set lean --save --mode aggressive",
+        "tune --set lean --save --no-hooks",
         "forget --scope user",
         "forget --mode aggressive",
     ],

@@ -13,6 +13,7 @@ from tokenmax.cli.options import (
     agents_of,
     contract_command,
     hooks_option,
+    refuse_flags,
     save_option,
     target_argument,
     tools_option,
@@ -54,9 +55,11 @@ def tune(
     """
     agents = agents_of(target)
     if listing:
-        if named or unset:
-            raise click.UsageError("--list changes nothing. Leave out --set and --unset.")
+        if named or unset or save:
+            raise click.UsageError("--list changes nothing. Leave out --set, --unset and --save.")
         return _list(host, flags, target)
+    if save:
+        refuse_flags("tune --save records the install as it is", "mode", *of_install)
     if not flags.as_json and (flags.mode or any(it is not None for it in of_install.values())):
         output.warn("tune leaves the mode, tools and hooks as they are. `install` changes those.")
     advice: dict[str, Findings] = {}
