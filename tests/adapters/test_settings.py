@@ -123,3 +123,12 @@ def test_any_json_gets_an_answer(machine, document):
         assert limit.doubt if limit.tokens is None else limit.tokens > 0
         assert found.cache().seconds in (300, 600, 1800, 3600)
         assert all(it is None or it.path for it in map(found.rival, ("compact-at", "effort")))
+
+
+def test_a_gemini_projects_list_of_overrides_replaces_the_users(machine):
+    machine.env["GEMINI_CLI_TRUST_WORKSPACE"] = "true"
+    machine.write(".gemini/settings.json", "{}")
+    own = '{"modelConfigs": {"customOverrides": []}}'
+    machine.write(machine.project / ".gemini/settings.json", own)
+    report = machine.json("tune", "gemini", "--set", "effort=low")
+    assert report["agents"]["gemini"]["levers"]["effort"]["state"] == "overridden"

@@ -17,11 +17,13 @@ UNDOING = [
     ("claude", "cache-ttl=1h", SHARED, {"env": {"FORCE_PROMPT_CACHING_5M": "1"}}),
     ("claude", "effort", SHARED, {"modelSettings": {"opus": {"maxEffortLevel": "high"}}}),
     ("codex", "lean", NESTED, "[features]\nmulti_agent_v2 = true\n"),
+    ("claude", "idle-compact", SHARED, {"idleCompaction": False}),
     ("claude", "lean", LOCAL, {"disableWorkflows": False}),
     ("claude", "side-model", LOCAL, {"env": {"CLAUDE_CODE_SUBAGENT_MODEL": "opus"}}),
     ("codex", "compact-at", NESTED, "model_auto_compact_token_limit = 900000\n"),
     ("codex", "output-cap", NESTED, "tool_output_token_limit = 10000\n"),
-    ("gemini", "effort", ".gemini/settings.json", OVERRIDE),
+    ("gemini", "effort", ".gemini/settings.json", "customOverrides"),
+    ("gemini", "effort", ".gemini/settings.json", "overrides"),
 ]
 
 
@@ -34,11 +36,11 @@ def tuned(machine, agent, lever):
 
 def add(machine, name, content):
     path = machine.project / name
-    if isinstance(content, dict):
+    if path.suffix == ".json":
         found = json.loads(path.read_text()) if path.exists() else {}
-        if content is OVERRIDE:
-            found["modelConfigs"]["customOverrides"].append(content)
-        content = json.dumps(found if content is OVERRIDE else found | content, indent=2)
+        if isinstance(content, str):  # the list that gets a model's override
+            found["modelConfigs"].setdefault(content, []).append(OVERRIDE)
+        content = json.dumps(found if isinstance(content, str) else found | content, indent=2)
     machine.write(path, content)
 
 
