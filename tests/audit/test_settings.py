@@ -313,6 +313,20 @@ def test_the_idle_minimum_is_lowered_with_the_limit_only_where_it_gains(
     least = written.get("env", {}).get("CLAUDE_CODE_IDLE_COMPACT_MIN_TOKENS")
     assert "autoCompactWindow" in written
     assert least == ("100000" if is_lowered else None)
+    done = machine.run("tune", "claude", "--yes", "--unset", "compact-at")
+    assert "env" not in settings(machine, CLAUDE)
+    assert ("idle-compact" in done.stdout + done.stderr) == is_lowered
+
+
+def test_the_users_own_idle_minimum_outlives_the_limit(machine):
+    own = {"env": {"CLAUDE_CODE_IDLE_COMPACT_MIN_TOKENS": "100000"}}
+    configure(machine, **own)
+    machine.run("tune", "claude", "--yes", "--set", "compact-at")
+
+    done = machine.run("tune", "claude", "--yes", "--unset", "compact-at")
+
+    assert settings(machine, CLAUDE) == own
+    assert "idle-compact" not in done.stdout + done.stderr
 
 
 def test_the_idle_minimum_is_not_lowered_without_a_limit(machine):

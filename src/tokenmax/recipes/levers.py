@@ -58,6 +58,7 @@ class Lever(NamedTuple):
     per: int = 1
     written: Literal["", "upper", "text"] = ""  # and gets it in capitals, or as a string
     is_ceiling: bool = False  # the lowest value of any file holds
+    comes_with: str = ""  # `tune` chooses it only beside that lever, and it is unset with that
     saves: bool = True  # False: the audit has nothing to say of it
     warning: str = ""
     shown_by: str = "value"  # how a request shows it: its `size`, a tool's `output`, or a `value`

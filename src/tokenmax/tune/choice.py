@@ -29,6 +29,7 @@ def named(host: Host, agents: Sequence[str], sets: Sequence[str], unsets: Sequen
             if values[agent].setdefault(lever.name, None) is not None:
                 message = f"{lever.name} is named by both --set and --unset."
                 raise UserError(message, "Leave out one of the two.", code="bad_lever")
+            values[agent] = dict.fromkeys(_companions(host, agent, lever)) | values[agent]
     return values
 
 
@@ -61,6 +62,14 @@ def _recommended(draft: Draft, agent: str, scope: str, advice: "Findings") -> di
     # Asked for again, such a lever gives back what the user has since begun to use.
     held = draft.installation(sites.locate(draft, agent, scope)).levers
     return {name: held[name] for name in of_features.intersection(held)} | values
+
+
+def _companions(host: Host, agent: str, lever: Lever) -> list[str]:
+    """Our levers that came with this one."""
+    held = (it for site, it in Draft(host).installations.items() if site.agent == agent)
+    ours = {name for installation in held for name in installation.levers}
+    others = levers_of(agent).values()
+    return [it.name for it in others if it.comes_with == lever.name and it.name in ours]
 
 
 def _check_names(host: Host, agent: str, lever: Lever, names: Sequence[str]) -> None:

@@ -15,8 +15,6 @@ from tokenmax.recipes.settings import Settings
 from tokenmax.report.formats import compact, plural
 
 NAME = "idle-compact"
-# The lever that keeps contexts below the usual minimum, and so switches idle compaction off.
-LIMIT = "compact-at"
 
 
 def today(review: Review) -> Effect:
@@ -35,8 +33,8 @@ def propose(review: Review, lever: Lever, asked: int | None) -> Proposal:
     requests = (request for each in review.main for request in each.requests if request.passes)
     pauses = sum(request.pause > IDLE_SECONDS and request.previous >= value for request in requests)
     finding = f"{plural(pauses, 'long pause')} came at {compact(value)} tokens or more."
-    if LIMIT not in review.chosen and LIMIT not in review.setup.ours:
-        return Proposal(value, effect, f"{finding} `tune` sets it only with {LIMIT}.")
+    if lever.comes_with not in review.chosen | review.setup.ours:
+        return Proposal(value, effect, f"{finding} `tune` sets it only with {lever.comes_with}.")
     return Proposal(value, effect, finding, Policy.IF_IT_GAINS, review.gain({NAME: effect}))
 
 

@@ -25,20 +25,21 @@ def summary(report: Report) -> list[Line]:
     if not (audits := report.active):
         lines = [*wording.absences(report), *wording.in_force_summaries(report)]
         return [(line, None) for line in lines]
-    extent = wording.extent(audits, report.window)
+    closing = _wrapped(wording.INFERRED, "dim") + _wrapped(wording.SUBSCRIPTION, "dim")
+    bottom = [BLANK, *_advice(report), *closing]
     if audits[0].tokens_by_cause:
         how_many = "none has a" if audits[0].is_unpriced else "most have no"
         extent = wording.extent(audits[:1], report.window)
         top = _wrapped(f"{audits[0].title}: {extent}, and {how_many} price. In tokens:", "bold")
         bars = _bars(wording.causes(audits[:1], in_tokens=True), ROWS, compact)
-        return [*top, BLANK, *bars, BLANK, *(_advice(report) if report.cost else [])]
+        return [*top, BLANK, *bars, *(bottom if report.cost else [BLANK])]
+    extent = wording.extent(audits, report.window)
     whose, split = f"{audits[0].title}: ", ""
     if len(audits) > 1:
-        whose, split = "", ", ".join(f"{it.title} {dollars(it.cost)}" for it in audits) + ". "
+        costs = (f"{it.title} {dollars(None if it.is_unpriced else it.cost)}" for it in audits)
+        whose, split = "", ", ".join(costs) + ". "
     top = _wrapped(f"{whose}{dollars(report.cost)} at list prices for {extent}", "bold")
     top += [*_wrapped(split + wording.long_contexts(audits)), BLANK]
-    bottom = [BLANK, *_advice(report)]
-    bottom += _wrapped(wording.INFERRED, "dim") + _wrapped(wording.SUBSCRIPTION, "dim")
     room = max(ROWS - len(top) - len(bottom) - 1, FEWEST_BARS)
     return top + _bars(wording.causes(audits), room, money, SMALLEST_BAR) + bottom
 
@@ -97,9 +98,9 @@ def _advice(report: Report) -> list[Line]:
     troubles = list(wording.troubles(audits))
     first = next((command for _, command in troubles if command), "")  # It ends the report.
     for sentence, command in troubles:
-        lines += _wrapped(sentence, "yellow") + [(f"  {command}", None)] * (
-            command not in ("", first)
-        )
+        lines += _wrapped(sentence, "yellow")
+        if command not in ("", first):
+            lines.append((f"  {command}", None))
     return lines
 
 
