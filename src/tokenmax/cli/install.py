@@ -14,7 +14,7 @@ from tokenmax.cli.options import (
     target_argument,
     tools_option,
 )
-from tokenmax.engine.check import effect, findings
+from tokenmax.engine.check import effect, findings, masks
 from tokenmax.engine.plan.changes import Action, Plan
 from tokenmax.engine.plan.draft import Draft
 from tokenmax.engine.plan.invocation import Invocation
@@ -148,7 +148,7 @@ def _result(
         view = View(host, plan.scope, plan.planned)
         result["pending"] = effect.pending_for(agent, plan, view)
         if call.verb == "tune":
-            result["levers"] = effect.lever_states(plan, view, agent)
+            result["levers"] = masks.masked_levers(effect.lever_states(plan, view, agent))
     return result
 
 

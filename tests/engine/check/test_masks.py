@@ -77,6 +77,17 @@ def test_our_own_values_and_the_names_of_settings_are_shown(machine):
     assert '+side-model = "haiku"' in seen
 
 
+@pytest.mark.parametrize("flags", [[], ["--json"]])
+def test_a_lever_that_is_passed_by_names_the_users_value_only_if_it_is_a_plain_name(machine, flags):
+    furnish(machine, 2)
+    machine.write(".codex/config.toml", 'service_tier = "priority"\n')
+
+    done = machine.run("tune", "--dry-run", *flags)
+
+    assert "standard-tier=priority" in done.stdout + done.stderr
+    assert SECRET not in done.stdout + done.stderr
+
+
 def test_only_a_piped_diff_keeps_its_context_and_only_where_it_applies(machine):
     furnish(machine, 2)
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from tokenmax.engine.check.masks import own_value
 from tokenmax.engine.plan.changes import Action, Plan
 from tokenmax.engine.plan.invocation import Invocation
 from tokenmax.engine.plan.levers import is_in_file, standings
@@ -26,7 +27,7 @@ def notes(plan: Plan, call: Invocation, host: Host) -> Iterator[str]:
             if is_passed_by and not _other_holder(plan, site, name):
                 found = settings_of(agent, view).choice(lever := levers_of(agent)[name])
                 model = f" for {found.model}" if found and found.model else ""
-                yield Note(f"{title} keeps your own {lever.spelled(own)}{model}.")
+                yield Note(f"{title} keeps your own {lever.spelled(own_value(own))}{model}.")
         for name, wish in asked.items():
             lever, value = levers_of(agent)[name], after.levers.get(name)
             if value is None:

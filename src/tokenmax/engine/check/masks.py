@@ -5,7 +5,7 @@ Only what is known to be ours is shown, and the names of settings. Each line kee
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
 from tokenmax.config import HEAD, INSTALL_KEYS
@@ -24,6 +24,8 @@ JSON_TOKEN = re.compile(rf"{json_text.STRING_OR_COMMENT.pattern}|{WORD}", re.DOT
 TOML_TOKEN = re.compile(rf"{toml_text.LONG}|{toml_text.QUOTED}|#[^\r\n]*+|{WORD}", re.DOTALL)
 # In a valid file, a bare word is a name, true or false. A name that is a path or URL is hidden.
 NAME = re.compile(r"""[A-Za-z_]|(["'])[\w$. -]*+\1\s*+[:=]""")
+# Such as a share, a time, a tier or a model. An ARN, a URL or a key is none.
+PLAIN_NAME = re.compile(r"[\d.]{1,9}[%a-z]?|[a-z]{1,12}([-.]([a-z]{1,8}|\d{1,8}))*(\[1m\])?")
 LINE = re.compile(r"[^\s\ufeff][^\r\n]*+")
 
 
@@ -44,6 +46,18 @@ def masked(plan: Plan, change: Change) -> Iterator[str]:
             yield tokens.sub(lambda token: _shown(token, known), text)
         else:
             yield LINE.sub(lambda line: line[0] if line[0].strip() in lines else HIDDEN, text)
+
+
+def masked_levers(states: Mapping[str, dict[str, object]]) -> dict[str, dict[str, object]]:
+    return {
+        name: found if found["state"] == "set" else found | {"value": own_value(found["value"])}
+        for name, found in states.items()
+    }
+
+
+def own_value(value: object) -> object:
+    """The user's own value of a lever, as a plan may name it."""
+    return HIDDEN if isinstance(value, str) and not PLAIN_NAME.fullmatch(value) else value
 
 
 def _our_contents(plan: Plan, slot: Slot, sides: tuple[bytes | None, ...]) -> Iterator[str]:
