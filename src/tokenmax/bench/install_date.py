@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from tokenmax.engine.state.periods import periods
 from tokenmax.errors import UserError
 from tokenmax.history import cache
 from tokenmax.history.locate import stamp, store_of
@@ -103,8 +104,6 @@ def _periods(host: Host) -> Periods:
     path = host.cache_dir / "usage-installs.bin"
     if (known := cache.load(path, tuple[list[str], Periods])) and known[0] == stamps:
         return known[1]
-    from tokenmax.engine.state.periods import periods
-
     found = [(*site[:2], os.fsencode(site.root), start, end) for site, start, end in periods(host)]
     cache.store(path, (stamps, found))
     return found

@@ -1,18 +1,18 @@
 """tokenmax bench"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
+from tokenmax.bench import exports, page, wording
+from tokenmax.bench.report import Report, build
 from tokenmax.cli import output
 from tokenmax.cli.options import Flags, contract_command
 from tokenmax.cli.window import FILE, absolute, check_files, moment, window_options
+from tokenmax.history.pricing.prices import PriceList
+from tokenmax.history.window import Window
+from tokenmax.recipes.recipe import recipe
 from tokenmax.system.host import Host
-
-if TYPE_CHECKING:
-    from tokenmax.bench.report import Report
-    from tokenmax.history.window import Window
 
 DIMENSIONS = ("day", "week", "month", "session", "model", "project")
 
@@ -32,7 +32,7 @@ def bench(
     host: Host,
     flags: Flags,
     agents: list[str],
-    window: "Window",
+    window: Window,
     by: str | None,
     split: str | None,
     html: Path | None,
@@ -56,17 +56,11 @@ def bench(
     check_files(host, html=html, csv=csv, prices=prices)
     split_at = moment("--split", split, window.zone)
 
-    from tokenmax.bench import exports
-    from tokenmax.bench.report import build
-    from tokenmax.history.pricing.prices import PriceList
-
     with output.reading() as update:
         report = build(host, agents, window, PriceList(host, prices), by, split_at, update)
     if csv:
         exports.write_csv(csv, report)
     if html:
-        from tokenmax.bench import page
-
         page.write(html, report)
     if flags.as_json:
         output.print_json(exports.as_json(report))
@@ -76,9 +70,7 @@ def bench(
             output.say(f"Wrote {path}")
 
 
-def show(report: "Report") -> None:
-    from tokenmax.bench import wording
-
+def show(report: Report) -> None:
     if has_total := len(report.total.parts) > 1:
         output.heading(wording.headline(report))
     for line in (scope := wording.scope(report)):
@@ -99,10 +91,7 @@ def show(report: "Report") -> None:
         output.warn(warning)
 
 
-def _show_agent(report: "Report", agent: str) -> None:
-    from tokenmax.bench import wording
-    from tokenmax.recipes.recipe import recipe
-
+def _show_agent(report: Report, agent: str) -> None:
     usage, title = report.agents[agent], recipe(agent).title
     if not usage.figures:
         output.heading(title)

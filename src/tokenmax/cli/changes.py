@@ -17,6 +17,8 @@ from tokenmax.recipes.notes import Note
 from tokenmax.report.formats import plural
 from tokenmax.system.host import Host
 
+DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
+
 
 def wait_notice() -> None:
     click.echo("Waiting for another tokenmax to finish...", err=True)
@@ -59,7 +61,7 @@ def carry_out(
         outputs.sweep(host, plan)
     planned = [] if outcome.failure else [*plan.warnings, *advise(plan)]
     if flags.dry_run and not (flags.as_json or plan.problems):
-        plans.show_diff(plan)
+        show_diff(plan)
         show(plan, host)
     warnings = dict.fromkeys((*planned, *outcome.warnings))
     return outcome._replace(warnings=[text for text in warnings if text not in shown])
@@ -104,6 +106,16 @@ def report(
         _show_summary(flags, outcome)
         plans.show_warnings(outcome.warnings, host)
     return 1 if failure else 0
+
+
+def show_diff(plan: Plan) -> None:
+    for change in plan.changes:
+        lines = list(patches.masked_lines(plan, change))
+        # A carriage return is shown only where it tells lines apart.
+        all_crlf = all(line.endswith("\r\n") for line in lines[2:] if line[0] not in "@\\")
+        for number, line in enumerate(lines):
+            text = line.removesuffix("\n").removesuffix("\r" if all_crlf else "")
+            output.say(text, "bold" if number < 2 else DIFF_STYLES.get(line[0]), to_copy=True)
 
 
 def _show_summary(flags: Flags, outcome: Execution) -> None:

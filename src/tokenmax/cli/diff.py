@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from tokenmax.cli import output, plans
+from tokenmax.cli import changes, output, plans
 from tokenmax.cli.options import (
     Flags,
     contract_command,
@@ -63,7 +63,7 @@ def diff(host: Host, flags: Flags, target: str, **choices: Any) -> int:
         )
     else:
         if sys.stdout.isatty():
-            plans.show_diff(plan)
+            changes.show_diff(plan)
         else:
             click.echo(encode(patches.git_patch(plan, host)), nl=False)
         plans.show_warnings(warnings, host)

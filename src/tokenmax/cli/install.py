@@ -1,7 +1,6 @@
 """install, repair and uninstall: one reconciliation, with three wishes."""
 
 from collections.abc import Callable
-from contextlib import ExitStack
 from typing import Any
 
 from tokenmax.cli import changes, output, plans
@@ -21,6 +20,7 @@ from tokenmax.engine.plan.invocation import Invocation
 from tokenmax.engine.plan.reconcile import reconcile
 from tokenmax.engine.write.transaction import Execution
 from tokenmax.errors import UserError
+from tokenmax.history import baseline
 from tokenmax.recipes.probes import probe_tools
 from tokenmax.recipes.roots import is_present
 from tokenmax.recipes.visibility import View
@@ -185,16 +185,7 @@ def _early_failure(call: Invocation, failure: UserError) -> dict[str, object]:
 
 def _save_baseline(host: Host) -> list[str]:
     """Agents delete old transcripts, and with them the "before" that `bench` needs."""
-    from tokenmax.history import baseline
-
-    with ExitStack() as stack:
-        bars: list[Callable[..., None]] = []
-
-        def on_progress(done: int, total: int) -> None:
-            if not bars:  # only now is it known that there is something to scan
-                bars.append(stack.enter_context(output.progress("Saving a usage baseline")))
-            bars[0](completed=done, total=total)
-
+    with output.reading("Saving a usage baseline") as on_progress:
         try:
             return baseline.save_if_missing(host, on_progress)
         except KeyboardInterrupt:

@@ -7,7 +7,6 @@ from typing import Any
 
 from tokenmax import config
 from tokenmax.cli import output
-from tokenmax.engine.check.patches import masked_lines
 from tokenmax.engine.plan.changes import Action, Plan, Problem
 from tokenmax.errors import UserError
 from tokenmax.recipes import AGENTS, SHARED
@@ -17,7 +16,6 @@ from tokenmax.recipes.recipe import recipe
 from tokenmax.system.host import Host
 
 STYLES = {Action.ADD: "green", Action.UPDATE: "cyan", Action.REMOVE: "red", Action.KEEP: "yellow"}
-DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 LEVER_STATES = {
     "set": ("set", "green"),
     "user": ("yours", ""),
@@ -58,16 +56,6 @@ def show_steps(plan: Plan, host: Host) -> None:
         last_agent = agent
     if rows := [*rows, *config_rows(plan, host)]:
         output.table([""] * 4, rows)
-
-
-def show_diff(plan: Plan) -> None:
-    for change in plan.changes:
-        lines = list(masked_lines(plan, change))
-        # A carriage return is shown only where it tells lines apart.
-        all_crlf = all(line.endswith("\r\n") for line in lines[2:] if line[0] not in "@\\")
-        for number, line in enumerate(lines):
-            text = line.removesuffix("\n").removesuffix("\r" if all_crlf else "")
-            output.say(text, "bold" if number < 2 else DIFF_STYLES.get(line[0]), to_copy=True)
 
 
 def config_rows(plan: Plan, host: Host) -> list[list[output.Cell]]:

@@ -1,5 +1,6 @@
 """Finds the agents' histories. Every install imports this, so it imports nothing slow."""
 
+import hashlib
 import os
 import stat
 from collections.abc import Iterator
@@ -111,6 +112,4 @@ def as_unicode(name: str) -> str:
 
 def hashed(project: str) -> str:
     """The name that older Gemini releases give a project's folder."""
-    import hashlib
-
     return hashlib.sha256(as_unicode(project).encode()).hexdigest()
