@@ -3,7 +3,7 @@
 import click
 
 from tokenmax.cli import output, plans
-from tokenmax.cli.options import Flags, agents_of, contract_command, target_argument
+from tokenmax.cli.options import Flags, contract_command, target_argument
 from tokenmax.engine.check.status import Status, survey
 from tokenmax.engine.state import runs
 from tokenmax.errors import UserError
@@ -34,9 +34,7 @@ def status(host: Host, flags: Flags, target: str, check: bool, committed: bool) 
         "warnings": runs.cut_off_warning(host),
     }
     try:
-        result = survey(
-            host, target, agents_of(target), flags.scope, committed=committed, levers=flags.as_json
-        )
+        result = survey(host, target, flags.scope, committed=committed, levers=flags.as_json)
     except UserError as error:
         if flags.as_json:
             output.print_json(document | output.failure_keys(error))

@@ -29,7 +29,7 @@ class Drift(NamedTuple):
     detail: str
 
 
-def drift(repair: Plan, *, committed_only: bool = False) -> list[Drift]:
+def drift(repair: Plan, *, committed_only: bool) -> list[Drift]:
     def counts(slot: Slot) -> bool:
         """Each person's own files are judged only where that person has installed."""
         is_personal = slot.site.agent == SHARED or (

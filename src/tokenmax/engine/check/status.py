@@ -11,7 +11,7 @@ from tokenmax.engine.plan.draft import Draft
 from tokenmax.engine.plan.invocation import Invocation, command_line
 from tokenmax.engine.plan.reconcile import reconcile
 from tokenmax.engine.state import runs
-from tokenmax.engine.state.manifest import NOTHING, Site
+from tokenmax.engine.state.manifest import Site
 from tokenmax.errors import UserError
 from tokenmax.recipes import SHARED
 from tokenmax.recipes.probes import probe_tools
@@ -30,9 +30,7 @@ class Status(NamedTuple):
     verdict: UserError | None  # why a check fails
 
 
-def survey(
-    host: Host, target: str, agents: tuple[str, ...], scope: str, *, committed: bool, levers: bool
-) -> Status:
+def survey(host: Host, target: str, scope: str, *, committed: bool, levers: bool) -> Status:
     """`committed` judges only what a team shares. `levers` lists them even where none is ours."""
     draft, view = Draft(host), View(host, scope)
     call = Invocation("repair", target, scope, include_missing_agents=True)
@@ -40,8 +38,8 @@ def survey(
     if plan.config and not (plan.problems or _shows_an_install(plan)):
         plan = plan._replace(sites={}, steps=[], warnings=[], after=plan.before)
     found = {agent: _agent(agent, plan, view) for agent in plan.sites}
-    for agent, site in plan.sites.items():
-        if levers or plan.after.installations.get(site, NOTHING).levers:
+    for agent, installation in plan.installed.items():
+        if levers or installation.levers:
             found[agent]["levers"] = effect.lever_states(plan, view, agent)
     drifted = drift(plan, committed_only=committed)
     outranked = undone(plan, host)
@@ -52,7 +50,7 @@ def survey(
         plan,
         found,
         drifted + outranked,
-        list(findings.elsewhere(plan, agents)),
+        findings.elsewhere(plan, call.agents),
         warnings,
         _verdict(host, call, plan, drifted=bool(drifted), outranked=bool(outranked)),
     )

@@ -7,7 +7,6 @@ from tokenmax.config import PROJECT_FILE
 from tokenmax.engine.check.drift import Drift
 from tokenmax.engine.plan.changes import Plan
 from tokenmax.engine.plan.levers import SINGLE_VALUES
-from tokenmax.engine.state.manifest import NOTHING
 from tokenmax.recipes.levers import levers_of
 from tokenmax.recipes.recipe import recipe
 from tokenmax.recipes.settings import IN_REPOSITORY, Layer, Settings, dig, settings_of
@@ -21,9 +20,8 @@ def undone(repair: Plan, host: Host) -> list[Drift]:
     if repair.scope != "project" or not repair.config:
         return []
     view, found = View(host, "project", repair.planned), []
-    for agent, site in repair.sites.items():
-        asked = repair.after.installations.get(site, NOTHING).levers
-        asked = {name: value for name, value in asked.items() if name in levers_of(agent)}
+    for agent, installation in repair.installed.items():
+        asked = {name: it for name, it in installation.levers.items() if name in levers_of(agent)}
         for settings in _committed(agent, view) if asked else ():
             ours = settings.document(Layer("project", view.settings_path(agent, "project")))
             for name, value in asked.items():

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from tokenmax.edits.base import Unsafe
 from tokenmax.engine.plan import sites
 from tokenmax.engine.plan.draft import Draft
-from tokenmax.engine.state.manifest import NOTHING, Installation, Site
+from tokenmax.engine.state.manifest import Installation, Site
 from tokenmax.engine.state.stored import digest
 from tokenmax.recipes.levers import Lever, levers_of
 from tokenmax.recipes.recipe import SETTINGS, Part
@@ -52,13 +52,16 @@ def standings(
 
 def standings_here(draft: Draft, agent: str, scope: str) -> dict[str, LeverState]:
     site = sites.locate(draft, agent, scope)
-    return standings(site, draft.installations.get(site, NOTHING), View(draft.host, scope))
+    return standings(site, draft.installation(site), View(draft.host, scope))
 
 
 def in_force(host: Host, agent: str) -> list[InForce]:
     """The levers that `tune` set and that still hold, for the user and in each project."""
-    found = []
-    for site, installation in _installations(host, agent):
+    draft, found = Draft(host), []
+    here = sites.locate(draft, agent, "user")
+    for site, installation in draft.installations.items():
+        if not installation.levers or (site != here and site[:2] != (agent, "project")):
+            continue
         project = site.root if site.scope == "project" else None
         view = View(host._replace(cwd=project or host.home), site.scope)
         for name, (value, state, _) in standings(site, installation, view).items():
@@ -84,14 +87,6 @@ def is_in_file(lever: Lever, site: Site, view: View) -> bool:
     """Whether the site's file has one of the lever's settings, whoever wrote it."""
     data = view.read(view.settings_path(site.agent, site.scope))
     return any(_contents(it, data) for it in lever.parts() if it.kind in SETTINGS)
-
-
-def _installations(host: Host, agent: str) -> Iterator[tuple[Site, Installation]]:
-    draft = Draft(host)
-    here = sites.locate(draft, agent, "user")
-    for site, installation in draft.installations.items():
-        if installation.levers and (site == here or site[:2] == (agent, "project")):
-            yield site, installation
 
 
 def _standing(

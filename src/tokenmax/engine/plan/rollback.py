@@ -59,14 +59,14 @@ def _find_run(host: Host, run_id: str | None, scope: str | None) -> PastRun:
     if not ids:
         raise _refusal("There is no run to roll back.", "`tokenmax install all` makes the first.")
     if run_id is not None and run_id not in ids:
-        raise _refusal(f"There is no run {run_id}.", "`tokenmax history` lists the runs.")
+        raise _refusal(f"There is no run {run_id}.")
     for candidate in [run_id] if run_id else reversed(ids):
         run = runs.read_run(host, candidate)
         if scope is None or (scope == run.scope and (scope == "user" or _is_in(run, host))):
             return run
     which = f"Run {run_id} was not" if run_id else "No run was"
     place = "at user scope" if scope == "user" else f"for the project {host.cwd}"
-    raise _refusal(f"{which} made {place}.", "`tokenmax history` lists the runs.")
+    raise _refusal(f"{which} made {place}.")
 
 
 def _is_in(run: PastRun, host: Host) -> bool:
@@ -87,9 +87,7 @@ def _sites_to_undo(draft: Draft, run: PastRun) -> list[Site]:
                 sites.remove(site)  # a later run needs it as it is
         elif not unchanged_since:
             if all(_agree(s, draft.installations, run.before) for s in sites if s.agent != SHARED):
-                raise _refusal(
-                    f"Run {run.id} is already undone.", "`tokenmax history` lists the runs."
-                )
+                raise _refusal(f"Run {run.id} is already undone.")
             raise _refusal(
                 f"A later run has changed {site.agent} in {site.root} since run {run.id}.",
                 "Roll back the later runs first; `tokenmax history` lists them.",
@@ -221,5 +219,5 @@ def _action(old: str | None, new: str | None) -> Action:
     return Action.ADD if old is None else Action.REMOVE if new is None else Action.UPDATE
 
 
-def _refusal(message: str, hint: str) -> UserError:
+def _refusal(message: str, hint: str = "`tokenmax history` lists the runs.") -> UserError:
     return UserError(message, hint, code="preflight_failed")

@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from tokenmax import __version__
+from tokenmax.config.choices import MODES
 from tokenmax.edits.base import Facts
 from tokenmax.engine.state.stored import expand, portable, typed
 from tokenmax.recipes import SHARED
 from tokenmax.recipes.content import in_order
 from tokenmax.recipes.probes import Probe
 
-MODES = ("stable", "aggressive")
 SCOPES = ("user", "project")
 
 
