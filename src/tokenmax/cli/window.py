@@ -1,6 +1,7 @@
 """What `bench` and `audit` share: the flags that choose a part of the history, and their files."""
 
 import functools
+import gc
 import os
 import time
 from collections.abc import Callable
@@ -77,6 +78,7 @@ def window_options(default_since: str = "") -> Callable[[Callback], Callback]:
                 raise click.UsageError(f"--cli leaves out {target}. Give only one of the two.")
             limits = (values.pop(name) for name in ("since", "until", "folder", "zone"))
             window = _window(default_since, *limits)
+            gc.disable()  # A report keeps what it allocates, so collecting would be in vain.
             return function(*arguments, agents=agents, window=window, **values)
 
         return stacked(*options)(callback)
