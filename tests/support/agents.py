@@ -11,6 +11,7 @@ from tokenmax.headless.script import Say, play, usage_by_size
 from tokenmax.system.host import Host
 
 AGENTS = ("claude", "codex", "gemini")
+OPENCODES = ("opencode-1", "opencode-2")  # for `run_agent` and `add_real`
 # The newer models, the default among them, reach the shell through JavaScript.
 CODEX_WITH_SHELL_TOOL = "gpt-5.5"
 
@@ -22,6 +23,7 @@ def host_of(machine):
 def run_agent(machine, agent, script=(), *, prompt="Hello.", usage=usage_by_size, **options):
     """Returns (model, outcome). `options` are fields of launch.Job."""
     machine.add_real(agent)
+    agent = agent.partition("-")[0]
     if agent == "codex" and not options.get("model"):
         options["model"] = CODEX_WITH_SHELL_TOOL
     job = launch.Job(agent, prompt, machine.home, **{"cwd": machine.project, **options})

@@ -11,7 +11,7 @@ PAGE = Path(__file__).parents[2] / "docs/levers.md"
 
 
 def lines():
-    for found in map(recipe, AGENTS):
+    for found in map(recipe, filter(levers_of, AGENTS)):
         files = found.settings
         yield f"\n## {found.title}\n"
         yield f"In `~/{found.root.default}/{files['user']}`, or a project's `{files['project']}`.\n"

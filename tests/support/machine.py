@@ -75,9 +75,9 @@ class Machine:
         (self.bin / name).symlink_to(target)
 
     def add_real(self, *programs):
-        """Put real programs on PATH, or skip the test."""
+        """Put real programs on PATH, or skip the test. opencode-1 and -2 become `opencode`."""
         for program in programs:
-            self.link_program(program, find_real(program))
+            self.link_program(re.sub(r"-\d$", "", program), find_real(program))
             if program in ("codex", "gemini"):
                 self._add_node()
 

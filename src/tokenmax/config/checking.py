@@ -12,6 +12,7 @@ from tokenmax.config.user_toml import convert, refusal
 from tokenmax.errors import UserError
 from tokenmax.recipes import AGENTS
 from tokenmax.recipes.levers import Lever, levers_of
+from tokenmax.recipes.recipe import recipe
 from tokenmax.recipes.tools import known_tools
 
 ONLY_IN = {
@@ -81,6 +82,7 @@ def check(path: Path, data: bytes, scope: str) -> Config | None:
     for agent, own in _only(AGENTS, file.overrides, path, "overrides").items():
         agents[agent] = convert(path, _tidied(own), PerAgent, f"overrides.{agent}").over(common)
     tables = _only(AGENTS, file.levers, path, "levers").items()
+    named = file.agents if "agents" in document else file.overrides
     return Config(
         path,
         {agent: choices for agent, choices in agents.items() if agent in file.agents},
@@ -88,6 +90,7 @@ def check(path: Path, data: bytes, scope: str) -> Config | None:
         {agent: found for agent, table in tables if (found := _levers(path, agent, table))},
         file.rename_command,
         common,
+        tuple(it for it in file.agents if recipe(it).optional and it not in named),
     )
 
 

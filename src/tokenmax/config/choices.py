@@ -28,6 +28,7 @@ class Config(NamedTuple):
     levers: Mapping[str, Mapping[str, Any]] = {}  # by agent and name
     rename_command: bool = False
     common: Choices = Choices()  # what an agent gets that is added later
+    optional: tuple[str, ...] = ()  # of `agents`: allowed, but not asked for
 
     def mode_of(self, agent: str) -> str | None:
         return self.agents[agent].mode if agent in self.agents else None

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Protocol
 
+from tokenmax.system.host import Host
+
 DUMMY_KEY = "scripted-model-dummy-key"
 
 
@@ -57,7 +59,9 @@ class Launcher(Protocol):
     SYSTEM_VARIABLES: tuple[str, ...]  # what else it needs of the user's, to start
     TEMP_VARIABLES: tuple[str, ...]  # its own names for the temporary folder
 
-    def command_line(self, job: Job, root: Path, model_url: str | None) -> CommandLine: ...
+    def command_line(
+        self, job: Job, root: Path, model_url: str | None, host: Host
+    ) -> CommandLine: ...
 
     def answer(self, stdout: str, stderr: str) -> Answer: ...
 

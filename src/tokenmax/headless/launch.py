@@ -63,7 +63,7 @@ def run(host: Host, job: Job, *, model_url: str | None) -> JobResult:
         job = job._replace(env={**access, **job.env})
     root = config_root(job.agent, Host(job.home, job.cwd, job.env, host.platform))
     root.mkdir(parents=True, exist_ok=True)
-    start = own.command_line(job, root, model_url)
+    start = own.command_line(job, root, model_url, host)
     started = time.monotonic()
     with ExitStack() as stack:
         for path, content in start.files.items():

@@ -105,6 +105,7 @@ class Recipe(NamedTuple):
     tested_version: str = ""
     get: str = ""
     settings: Mapping[str, Any] = {}  # where levers go: `user`, `project` and `comments` of a Part
+    optional: bool = False  # newer than config files that list no agents, so those don't demand it
 
     def parts(self, scope: str) -> dict[str, Part]:
         """Those that the recipe spells out as parts."""

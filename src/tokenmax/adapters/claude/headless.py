@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 from tokenmax.headless.job import DUMMY_KEY, Answer, CommandLine, Job
+from tokenmax.system.host import Host
 
 DEFAULT_MODEL = "claude-sonnet-4-6"
 SMALL_MODEL = "haiku"
@@ -23,7 +24,7 @@ TOOL_FLAGS = {
 }
 
 
-def command_line(job: Job, root: Path, model_url: str | None) -> CommandLine:
+def command_line(job: Job, root: Path, model_url: str | None, host: Host) -> CommandLine:
     options = {
         "model": job.model or DEFAULT_MODEL,
         "effort": job.effort,

@@ -8,6 +8,7 @@ import tomli
 
 from tokenmax.edits.toml_text import spell
 from tokenmax.headless.job import DUMMY_KEY, Answer, CommandLine, Job, layered
+from tokenmax.system.host import Host
 
 DEFAULT_MODEL = "gpt-6.3-astra"
 SMALL_MODEL = "gpt-6-luna"
@@ -23,7 +24,7 @@ TOOL_SETTINGS: dict[str, dict[str, Any]] = {
 }
 
 
-def command_line(job: Job, root: Path, model_url: str | None) -> CommandLine:
+def command_line(job: Job, root: Path, model_url: str | None, host: Host) -> CommandLine:
     settings = {
         "approval_policy": "never",
         "analytics": {"enabled": False},

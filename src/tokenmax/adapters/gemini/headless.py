@@ -7,6 +7,7 @@ from typing import Any
 from tokenmax.edits import json_text
 from tokenmax.edits.base import BOM, Unsafe, decode
 from tokenmax.headless.job import DUMMY_KEY, Answer, CommandLine, Job, layered
+from tokenmax.system.host import Host
 
 # With no model named, a router makes requests of its own.
 DEFAULT_MODEL = "gemini-3.8-flash"
@@ -24,7 +25,7 @@ SYSTEM_VARIABLES: tuple[str, ...] = ()
 TEMP_VARIABLES: tuple[str, ...] = ()
 
 
-def command_line(job: Job, root: Path, model_url: str | None) -> CommandLine:
+def command_line(job: Job, root: Path, model_url: str | None, host: Host) -> CommandLine:
     env = {"GEMINI_CLI_NO_RELAUNCH": "true", "GEMINI_TELEMETRY_ENABLED": "false"}
     if job.trust_project:
         env["GEMINI_CLI_TRUST_WORKSPACE"] = "true"

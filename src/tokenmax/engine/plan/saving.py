@@ -43,7 +43,7 @@ class ConfigFile(NamedTuple):
         except UserError:
             if call.verb != "uninstall":  # a typo must not hold anybody captive
                 raise
-        return cls(draft, call, probes, path, data, old)
+        return cls(draft, call, probes, path, data, old and _less_unused(draft, call, old))
 
     def with_flags(self) -> Config | None:
         draft, call, old = self.draft, self.call, self.old
@@ -75,7 +75,7 @@ class ConfigFile(NamedTuple):
             if call.scope == "project" and (old and old.mode_of(agent)) != choices.mode:
                 levers = {**_own_caps(draft, site, choices.mode), **config.levers.get(agent, {})}
                 config = config.with_levers(agent, levers)
-        return config._replace(agents={agent: agents[agent] for agent in AGENTS if agent in agents})
+        return config._replace(agents=_in_order(agents))
 
     def write(self, config: Config, planned: Iterable[Wanted]) -> None:
         """With the values that the levers from the command line have got."""
@@ -97,6 +97,9 @@ class ConfigFile(NamedTuple):
             raise UserError(message, "Make it a file of the project.", code="preflight_failed")
         from tokenmax.config.writing import written  # it imports msgspec too
 
+        config = config._replace(
+            agents=_in_order(dict.fromkeys(config.optional, config.common) | {**config.agents})
+        )
         self.draft.write_file(self.path, written(self.data, config, scope), scope)
 
     def _remembered(self) -> Config:
@@ -135,6 +138,23 @@ class ConfigFile(NamedTuple):
         pinned = tools_of(self.draft, config, call.scope) if asked is None else asked
         present = tuple(name for name, probe in self.probes.items() if probe.present)
         return pinned if isinstance(pinned, tuple) else present
+
+
+def _less_unused(draft: Draft, call: Invocation, config: Config) -> Config:
+    """An optional agent counts where it is set up, or is here to be."""
+
+    def is_used(agent: str) -> bool:
+        is_coming = call.verb == "install" and agent in call.agents
+        return (is_coming and is_present(agent, draft.host)) or sites.is_installed(
+            draft, sites.locate(draft, agent, call.scope)
+        )
+
+    unused = [agent for agent in config.optional if not is_used(agent)]
+    return config._replace(agents={n: it for n, it in config.agents.items() if n not in unused})
+
+
+def _in_order(agents: Mapping[str, Choices]) -> dict[str, Choices]:
+    return {agent: agents[agent] for agent in AGENTS if agent in agents}
 
 
 def _held(draft: Draft, site: Site) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Anthropic Messages, spoken by Claude Code."""
+"""Anthropic Messages, spoken by Claude Code and OpenCode."""
 
 import json
 
@@ -22,7 +22,8 @@ def read(path: str, body: Json, size: int) -> RawRequest:
 
 
 def shell_call(request: RawRequest, step: Shell) -> Call:
-    return Call("Bash", {"command": step.command, **step.extra})
+    name = next((name for name in ("bash", "shell") if name in request.tools), "Bash")
+    return Call(name, {"command": step.command, **step.extra})
 
 
 def reply(path: str, request: RawRequest, step: Call | Say, usage: Usage) -> Reply:
