@@ -184,6 +184,7 @@ def test_short_output_is_answered_without_the_slow_imports(machine):
         "hook",
         "registry",
         "errors",
+        "system.daily",
         "system.saved",
     }
     assert not names & {"click", "json", "typing"}

@@ -7,7 +7,7 @@ handler finds out whether it has work before it imports anything.
 import sys
 
 from tokenmax import registry
-from tokenmax.system import saved
+from tokenmax.system import daily, saved
 
 TYPE_CHECKING = False  # `typing` would slow every hook
 if TYPE_CHECKING:
@@ -54,11 +54,17 @@ def _rescue(agent: str) -> str:
     return answer(agent, sys.stdin.buffer.read())
 
 
+def _daily() -> str:
+    """Once a day, keep the usage counters in the background. Every other hook does so too."""
+    return ""
+
+
 # More than the agents' default caps, and less than any of them keeps.
 _PASSES = "seq -f 'ok %g - adds' 1800"
 HOOKS = [
     Hook("guard rtk hook AGENT", _guard, "git status", title="rtk"),
     Hook("rescue AGENT", _rescue, f"{_PASSES}; echo '{SAMPLE_FAILURE}'; {_PASSES}"),
+    Hook("daily", _daily),
 ]
 
 
@@ -73,6 +79,7 @@ def run(words: list[str]) -> int:
     """Answer `tokenmax hook WORDS`. Never exits 2, which an agent takes as "block this call"."""
     try:
         saved.expire(saved.own_folder(), most_folders=10)
+        daily.start_if_due()
         for hook in table(first=words):
             if (arguments := hook.arguments(words)) is not None:
                 sys.stdout.write(hook.handler(*arguments))
