@@ -103,5 +103,5 @@ def test_a_target_word_chooses_one_agent(machine):
 
     report = machine.json("bench", "Codex")
 
-    assert [agent["turns"] for agent in report["agents"].values()] == [0, 18, 0]
+    assert [agent["turns"] for agent in report["agents"].values()] == [0, 18, 0, 0]
     assert (report["command"], report["total"]["turns"]) == ("bench", 18)

@@ -36,7 +36,7 @@ def test_each_agent_is_split_at_its_own_install_and_one_without_is_not(machine):
     report = machine.json("bench")
 
     assert [sides(report, agent) for agent in homes.AGENTS] == [(1, 2, 0), (2, 1, 0), (0, 0, 0)]
-    claude, codex, gemini = (agent["split_date"] for agent in report["agents"].values())
+    claude, codex, gemini, _ = (agent["split_date"] for agent in report["agents"].values())
     assert report["install_date"] == claude < codex
     assert (gemini, report["agents"]["gemini"]["turns"]) == (None, 3)
     assert "It never had tokenmax" in machine.run("bench", "gemini").stdout

@@ -122,7 +122,7 @@ def test_with_no_transcripts_it_says_where_it_looked_and_writes_nothing(machine)
         assert str(machine.home / folder) in shown
     assert (report["install_date"], report["install_source"]) == (None, "none")
     assert report["agents"]["codex"]["searched"][0] == str(machine.home / ".codex/sessions")
-    assert [agent["turns"] for agent in report["agents"].values()] == [0, 0, 0]
+    assert [agent["turns"] for agent in report["agents"].values()] == [0, 0, 0, 0]
     assert machine.snapshot(state=True) == {}
     machine.run("bench", "--html", "a.html", "--csv", "a.csv", "--by", "day")
     assert ".gemini/tmp" in Page(machine.project / "a.html").text
@@ -189,7 +189,7 @@ def test_cwd_takes_subfolders_but_not_neighbours(machine):
 
     for typed in ("shop/", "--cwd=~/link"):
         agents = machine.json("bench", *([typed] if "=" in typed else ["--cwd", typed]))["agents"]
-        assert [agent["turns"] for agent in agents.values()] == [2, 2, 2]
+        assert [agent["turns"] for agent in agents.values()] == [2, 2, 2, 0]
     assert (
         "3 requests recorded, none within --cwd." in machine.run("bench", "--cwd", "other").stdout
     )
@@ -207,7 +207,7 @@ def test_cli_chooses_agents_and_flags_may_come_first(machine):
 
     report = machine.json("--cli", "Codex, gemini", "--by", "day", "--yes", "bench", "--force")
 
-    assert [agent["turns"] for agent in report["agents"].values()] == [0, 18, 12]
+    assert [agent["turns"] for agent in report["agents"].values()] == [0, 18, 12, 0]
 
 
 @pytest.mark.parametrize(

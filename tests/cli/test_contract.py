@@ -45,7 +45,7 @@ def test_install_writes_the_user_files(machine):
     result = machine.json("install", "all")
 
     assert result["changed_files"] == [str(machine.home / name) for name in USER_FILES]
-    assert statuses(result) == dict.fromkeys(AGENTS, "installed")
+    assert statuses(result) == dict.fromkeys(AGENTS, "installed") | {"opencode": "skipped"}
     summary = [result[key] for key in ("command", "status", "mode", "scope")]
     assert summary == ["install all", "ok", "stable", "user"]
     assert hook_commands(machine) == [GUARD]
@@ -64,7 +64,7 @@ def test_install_writes_the_project_files_and_uninstall_takes_them_away(machine)
     expected = [machine.home / ASSET, *(machine.project / name for name in PROJECT_FILES)]
     assert result["changed_files"] == list(map(str, expected))
     removed = machine.json("uninstall", "all", "--scope", "project")
-    assert statuses(removed) == dict.fromkeys(AGENTS, "removed")
+    assert statuses(removed) == dict.fromkeys(AGENTS, "removed") | {"opencode": "skipped"}
     assert removed["changed_files"] == result["changed_files"]
     assert machine.snapshot() == before
 
@@ -147,7 +147,12 @@ def test_a_missing_agent_is_skipped_and_a_config_folder_counts_as_present(machin
 
     result = machine.json("install", "all")
 
-    assert statuses(result) == {"claude": "installed", "codex": "skipped", "gemini": "installed"}
+    assert statuses(result) == {
+        "claude": "installed",
+        "codex": "skipped",
+        "gemini": "installed",
+        "opencode": "skipped",
+    }
     assert result["agents"]["codex"]["reason"] == "agent_missing"
     assert not (machine.home / ".codex").exists()
 

@@ -114,7 +114,7 @@ values = st.recursive(
 def test_any_value_is_taken_or_refused_in_words(key, value):
     with suppress(UserError):
         config = check(PATH, f"{key} = {spell(value)}".encode(), "user")
-        assert config is None or set(config.agents) <= {"claude", "codex", "gemini"}
+        assert config is None or set(config.agents) <= {"claude", "codex", "gemini", "opencode"}
 
 
 def test_the_published_schema_is_that_of_the_code():

@@ -153,7 +153,7 @@ def test_levers_alone_are_saved_and_followed_without_the_guidance(machine):
 
     assert files(new) == files(machine)
     machine.run("status", "--check")
-    assert set(statuses(new.json("install", "all")).values()) == {"installed"}
+    assert list(statuses(new.json("install", "all")).values()) == ["installed"] * 3 + ["skipped"]
 
 
 def test_an_agent_that_this_machine_lacks_is_skipped_and_stays_in_the_file(machine):

@@ -166,7 +166,12 @@ def test_all_means_the_files_agents_and_a_named_one_joins(machine):
     machine.write(machine.project / FILE, 'agents = ["codex"] # ours\n')
 
     result = machine.json("install", "all", *PROJECT)
-    assert statuses(result) == {"claude": "skipped", "codex": "installed", "gemini": "skipped"}
+    assert statuses(result) == {
+        "claude": "skipped",
+        "codex": "installed",
+        "gemini": "skipped",
+        "opencode": "skipped",
+    }
     assert result["agents"]["claude"]["reason"] == "not_in_config"
 
     machine.run("install", "gemini", *PROJECT)

@@ -8,7 +8,12 @@ def test_doctor_reports_agents_tools_and_how_to_get_the_rest(machine):
 
     result = machine.json("doctor")
 
-    assert statuses(result) == {"claude": "present", "codex": "present", "gemini": "missing"}
+    assert statuses(result) == {
+        "claude": "present",
+        "codex": "present",
+        "gemini": "missing",
+        "opencode": "missing",
+    }
     assert result["agents"]["gemini"]["reason"] == "not found"
     assert result["agents"]["codex"]["root"] == str(machine.home / ".codex")
     assert (result["agents"]["codex"]["version"], result["tools"]["rg"]["version"]) == (

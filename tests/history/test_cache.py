@@ -89,7 +89,7 @@ def test_a_long_scan_on_several_cores_agrees_with_its_repeat(machine):
 
     report = machine.json("bench")
 
-    assert [agent["totals"]["input"] for agent in report["agents"].values()] == [640] * 3
+    assert [agent["totals"]["input"] for agent in report["agents"].values()] == [640] * 3 + [0]
     assert machine.json("bench") == report
 
 

@@ -65,7 +65,7 @@ def test_what_follows_two_dashes_is_no_flag(machine):
         ("optimise", "Did you mean 'tune'?"),
         ("tune lean", "'lean' is not an agent. If it is a lever, write --set lean."),
         ("audit compact-at=200k", "write --set compact-at=200k."),
-        ("install cursor", "'[all|claude|codex|gemini]': 'cursor' is not an agent.\n"),
+        ("install cursor", "'[all|claude|codex|gemini|opencode]': 'cursor' is not an agent.\n"),
     ],
 )
 def test_a_newcomers_guess_gets_the_right_call(machine, call, way_out):

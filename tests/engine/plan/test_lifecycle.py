@@ -35,7 +35,9 @@ def test_a_second_install_changes_nothing(machine):
     again = machine.json("install", "all")
 
     assert (again["changed_files"], again["runId"]) == ([], None)
-    assert statuses(machine.json("repair", "all")) == dict.fromkeys(AGENTS, "current")
+    assert statuses(machine.json("repair", "all")) == dict.fromkeys(AGENTS, "current") | {
+        "opencode": "skipped"
+    }
     assert machine.snapshot(state=True) == once
 
 
@@ -94,7 +96,12 @@ def test_status_names_each_drift_and_repair_rewrites_only_that(machine):
     assert machine.json("repair", "all", "--dry-run")["changed_files"] == paths
     result = machine.json("repair", "all")
     assert result["changed_files"] == paths
-    assert statuses(result) == {"claude": "repaired", "codex": "repaired", "gemini": "current"}
+    assert statuses(result) == {
+        "claude": "repaired",
+        "codex": "repaired",
+        "gemini": "current",
+        "opencode": "skipped",
+    }
     files = {file["path"]: file["repairStatus"] for file in result["agents"]["claude"]["files"]}
     assert [files[str(machine.home / name)] for name in (CLAUDE, COMMAND)] == [
         "current",
@@ -123,7 +130,9 @@ def test_nothing_installed_is_no_error_unless_checked(machine):
     assert machine.json("status")["agents"] == {}
     assert machine.json("status", "--check", code=1)["errorCode"] == "not_installed"
     for verb in ("repair", "uninstall"):
-        assert statuses(machine.json(verb, "all")) == dict.fromkeys(AGENTS, "skipped")
+        assert statuses(machine.json(verb, "all")) == dict.fromkeys(AGENTS, "skipped") | {
+            "opencode": "skipped"
+        }
     assert machine.snapshot(state=True) == {}
 
 

@@ -38,7 +38,7 @@ def refused(machine, name, line=None):
     before = machine.snapshot(state=True)
     result = machine.json("install", "all", "--force", code=1)
     assert (result["status"], result["errorCode"]) == ("failed", "preflight_failed")
-    assert set(statuses(result).values()) == {"failed"}
+    assert set(statuses(result).values()) - {"skipped"} == {"failed"}
     assert result["agents"]["claude"]["recoveryHint"]
     assert result["error"].startswith(f"{machine.home / name}:{line or ''}")
     assert machine.snapshot(state=True) == before

@@ -148,7 +148,7 @@ def test_each_failure_has_its_code_even_with_force_and_no_backup(machine, rule, 
 
     result = json.loads(done.stdout)
     assert (done.returncode, result["status"], result["changed_files"]) == (1, status, [])
-    assert {agent["errorCode"] for agent in result["agents"].values()} == {code}
+    assert [agent.get("errorCode") for agent in result["agents"].values()] == [code] * 3 + [None]
     if status == "partial":
         machine.run(*ONLY_RECOVERS)
     assert machine.snapshot() == before
