@@ -48,21 +48,21 @@ class JsonValue(NamedTuple):
     comments: bool = False
 
     def read(self, data: bytes | None) -> list[str]:
-        value = _get(_open(data, self.comments), self.key)
+        value = get_at(open_document(data, self.comments), self.key)
         return [] if value is ABSENT else [canonical(value)]
 
     def put(
         self, data: bytes | None, content: str, facts: Facts, old: str | None = None
     ) -> tuple[bytes, Facts]:
-        document, value = _open(data, self.comments), json.loads(content)
-        if _get(document, self.key) is ABSENT:
+        document, value = open_document(data, self.comments), json.loads(content)
+        if get_at(document, self.key) is ABSENT:
             return _add(data, document, self.key[:-1], self.key[-1], value, facts)
         if old is None:
             facts = with_replaced(facts, self.key, document.source(self.key))
         return encode(document.replace(self.key, value)), facts
 
     def remove(self, data: bytes, content: str, facts: Facts) -> tuple[bytes | None, Facts]:
-        document, theirs = _open(data, self.comments), replaced(facts, self.key)
+        document, theirs = open_document(data, self.comments), replaced(facts, self.key)
         return _take_out(document, self.comments, self.key, theirs, self.forget(facts))
 
     def forget(self, facts: Facts) -> Facts:
@@ -84,13 +84,13 @@ class JsonItem(NamedTuple):
     identity: tuple[str, ...] = ()
 
     def read(self, data: bytes | None) -> list[str]:
-        items = self._items(_open(data, self.comments))
+        items = self._items(open_document(data, self.comments))
         return [canonical(items[index]) for index in self._matches(items)]
 
     def put(
         self, data: bytes | None, content: str, facts: Facts, old: str | None = None
     ) -> tuple[bytes, Facts]:
-        document, value = _open(data, self.comments), json.loads(content)
+        document, value = open_document(data, self.comments), json.loads(content)
         items = self._items(document)
         if old is not None:
             pointer: Pointer = (*self.key, self._locate(items, old, facts))
@@ -108,7 +108,7 @@ class JsonItem(NamedTuple):
         return encode(document.replace(pointer, value)), facts
 
     def remove(self, data: bytes, content: str, facts: Facts) -> tuple[bytes | None, Facts]:
-        document, theirs = _open(data, self.comments), replaced(facts, self._place)
+        document, theirs = open_document(data, self.comments), replaced(facts, self._place)
         pointer: Pointer = (*self.key, self._locate(self._items(document), content, facts))
         return _take_out(document, self.comments, pointer, theirs, self.forget(facts))
 
@@ -136,7 +136,7 @@ class JsonItem(NamedTuple):
         return canonical(self._essence(item))
 
     def _items(self, document: Document) -> list[Any]:
-        items = _get(document, self.key, list)
+        items = get_at(document, self.key, list)
         return [] if items is ABSENT else items
 
     def _matches(self, items: list[Any]) -> list[int]:
@@ -160,28 +160,28 @@ class JsonHook(NamedTuple):
     comments: bool = False
 
     def read(self, data: bytes | None) -> list[str]:
-        return list(self._handlers(_open(data, self.comments)).values())
+        return list(self._handlers(open_document(data, self.comments)).values())
 
     def put(
         self, data: bytes | None, content: str, facts: Facts, old: str | None = None
     ) -> tuple[bytes, Facts]:
-        document, group = _open(data, self.comments), json.loads(content)
+        document, group = open_document(data, self.comments), json.loads(content)
         if old is not None:
             pointer = self._locate(document, old, facts)
             # In place where possible: Codex ties its trust in a hook to the hook's position.
             if json.loads(old) | {"hooks": group["hooks"]} == group:
                 return encode(document.replace(pointer, group["hooks"][0])), facts
-            if len(_get(document, pointer[:-1])) == 1:
+            if len(get_at(document, pointer[:-1])) == 1:
                 return encode(document.replace(pointer[:-2], group)), facts
             document = parse(document.delete(pointer), self.comments)
-        groups = _get(document, self.key, list)
+        groups = get_at(document, self.key, list)
         data, facts = _add(data, document, self.key, None, group, facts)
         return data, {**facts, self._position: 0 if groups is ABSENT else len(groups)}
 
     def remove(self, data: bytes, content: str, facts: Facts) -> tuple[bytes | None, Facts]:
-        document = _open(data, self.comments)
+        document = open_document(data, self.comments)
         pointer = self._locate(document, content, facts)
-        alone = len(_get(document, pointer[:-1])) == 1
+        alone = len(get_at(document, pointer[:-1])) == 1
         text = document.delete(pointer[:-2] if alone else pointer)
         return _prune(text, self.comments, self.key, without(facts, self._position))
 
@@ -194,12 +194,12 @@ class JsonHook(NamedTuple):
         return fact("position", self.key)
 
     def _handlers(self, document: Document) -> dict[Pointer, str]:
-        groups, found = _get(document, self.key, list), {}
+        groups, found = get_at(document, self.key, list), {}
         for g, group in enumerate([] if groups is ABSENT else groups):
-            handlers = _get(document, (*self.key, g, "hooks"), list)
+            handlers = get_at(document, (*self.key, g, "hooks"), list)
             for h, handler in enumerate([] if handlers is ABSENT else handlers):
                 pointer: Pointer = (*self.key, g, "hooks", h)
-                command = _get(document, (*pointer, "command"), str)
+                command = get_at(document, (*pointer, "command"), str)
                 if command is not ABSENT and re.search(self.pattern, command):
                     found[pointer] = canonical(group | {"hooks": [handler]})
         return found
@@ -213,12 +213,12 @@ def _is_blank(text: str) -> bool:
     return not text.removeprefix(BOM).strip(SPACE)
 
 
-def _open(data: bytes | None, comments: bool) -> Document:
+def open_document(data: bytes | None, comments: bool) -> Document:
     text = decode(data)
     return parse(text + "{}" + newline_of(text) if _is_blank(text) else text, comments)
 
 
-def _get(document: Document, pointer: Pointer, kind: type = object) -> Any:
+def get_at(document: Document, pointer: Pointer, kind: type = object) -> Any:
     """The value, or ABSENT. Refuses a wrong type on the way to it."""
     value = document.value
     kinds: list[Any] = [dict if isinstance(key, str) else list for key in pointer] + [kind]
@@ -260,7 +260,7 @@ def _add(
     facts = starting_facts(data, facts)
     if data is not None and _is_blank(decode(data)):
         facts = {WAS_BLANK: True}
-    while (members := _get(document, container, list if key is None else dict)) is ABSENT:
+    while (members := get_at(document, container, list if key is None else dict)) is ABSENT:
         facts = {**facts, fact("created", container): True}
         if key is not None:
             facts = with_added(facts, container, key)

@@ -52,6 +52,8 @@ def is_our_text(part: Part, content: str, context: Context) -> bool:
 
     A cap or rtk's own hook is never known by its text: the user may have typed the same.
     """
+    if part.kind == "command":
+        return "command" in json.loads(content)
     if part.runs and (line := line_in(content)):
         plain = json.loads(content.replace(canonical(line), canonical(plain_form(line))))
         return plain in (part.value, part.formerly and {**part.value, **part.formerly})

@@ -9,12 +9,14 @@ import tomli
 
 from tokenmax.edits.base import Edit
 from tokenmax.edits.block import Block
+from tokenmax.edits.json_command import JsonCommand
 from tokenmax.edits.json_entry import JsonHook, JsonItem, JsonValue, canonical
 from tokenmax.edits.line import Line
 from tokenmax.edits.toml_hook import TomlHook
 from tokenmax.edits.toml_key import TomlKey
 from tokenmax.edits.whole_file import WholeFile
 from tokenmax.recipes import recipe_text
+from tokenmax.recipes.hook_lines import parse_line
 
 GUIDANCE = "guidance"  # the id of the part that every request carries
 CAP = "output cap"
@@ -32,7 +34,7 @@ class Part(NamedTuple):
     """One thing that we own. Manifests refer to it by `id`, so an id or path never changes."""
 
     id: str
-    kind: str  # its format: block, file, line, hook (an entry in a list of hooks), or of SETTINGS
+    kind: str  # its format: block, file, line, hook (in a list of hooks), command, or of SETTINGS
     user: str = ""  # its path below the agent's root; empty if it has none at that scope
     project: str = ""  # its path below the project
     modes: Sequence[str] = ("stable", "aggressive")  # none: a lever's; or retired, only removed
@@ -75,6 +77,8 @@ class Part(NamedTuple):
                 return TomlHook(tuple(self.key), self.pattern)
             case "hook":
                 return JsonHook(tuple(self.key), self.pattern, self.comments)
+            case "command":
+                return JsonCommand(tuple(self.key), self.pattern, parse_line)
             case "json_value":
                 return JsonValue(tuple(self.key), self.comments)
             case "json_item":

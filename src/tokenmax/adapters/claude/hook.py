@@ -41,7 +41,17 @@ def _failed(folder: str, shell_line: str) -> str:
     return ""
 
 
+def _status_line() -> str:
+    """Print Claude Code's status line."""
+    from tokenmax.adapters.claude.line.show import answer
+
+    # Always UTF-8, which Python on Windows would not choose.
+    sys.stdout.buffer.write(answer(sys.stdin.buffer.read()).encode())
+    return ""
+
+
 HOOKS = [
+    Hook("statusline", _status_line),
     Hook("trim", _trim, "seq -f 'ok %g' 3000"),
     Hook("session", _session, "seq -f 'ok %g' 3000; exit 1", title="trim_failures"),
     Hook("failed FOLDER LINE", _failed),

@@ -4,6 +4,7 @@ import re
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from tokenmax.adapters.claude.line import place
 from tokenmax.adapters.claude.settings import NO_INSTRUCTIONS_OR_HOOKS, Settings
 from tokenmax.edits.base import Unsafe
 from tokenmax.edits.block import Block
@@ -27,6 +28,10 @@ def hidden_reasons(view: View) -> list[str]:
     if view.json(view.part_path("claude", view.scope, RTK_HOOK), "hooks"):
         reasons += map(_no_hooks, Settings("claude", view).hooks_off())
     return reasons
+
+
+def objection(part_id: str, view: View) -> str | None:
+    return place.obstacle(view) if part_id == place.PART else None
 
 
 def has_guidance_elsewhere(view: View) -> bool:

@@ -2,11 +2,14 @@
 
 import time
 
+from tokenmax.adapters.claude.line import place
 from tokenmax.adapters.claude.settings import own_state
 from tokenmax.history import openings
 from tokenmax.recipes.levers import PLAIN_NAME
 from tokenmax.recipes.settings import settings_of
 from tokenmax.recipes.visibility import View
+
+status_line = place.content
 
 
 def unused_skills(view: View) -> list[str]:

@@ -81,6 +81,18 @@ class Settings(settings.Settings):
         model = own if not model or _plain(model) == _plain(own) else self.resolved(model)
         return self._limit(model)._replace(larger=self._limit(f"{model}[1m]").tokens)
 
+    def running_compaction(self, model: str, size: int | None) -> float | None:
+        """For a conversation whose model is known to hold `size`. None if never, or in doubt."""
+        limit = self.compaction(model)
+        tokens = limit.larger if size and size > SHORT_WINDOW else limit.tokens
+        if not tokens or tokens == math.inf or (limit.doubt and not (limit.chosen and size)):
+            return None
+        return (
+            min(tokens, size - ROOM_FOR_REPLY - ROOM_FOR_SUMMARY)
+            if size and tokens > size
+            else tokens
+        )
+
     def cache(self, model: str = "") -> Cache:
         model = self.resolved(model or self.model())
         offered, doubt = list(LIFETIMES), ""
@@ -113,6 +125,8 @@ class Settings(settings.Settings):
                 return self._compaction_rival()
             case "cache-ttl":
                 return self._lifetime(self.model())
+            case "status-line":
+                return self._status_line_rival()
             case "effort":
                 return self.value(EFFORT) or self.variable("CLAUDE_CODE_EFFORT_LEVEL")
         return None
@@ -210,6 +224,15 @@ class Settings(settings.Settings):
         if found and found.value != "auto":
             return found._replace(value=found.value - ROOM_FOR_REPLY - ROOM_FOR_SUMMARY)
         return found or percent
+
+    def _status_line_rival(self) -> Found | None:
+        """What keeps the agent from running a line of ours that one of its files has."""
+        lines = self.values("statusLine", "command")
+        is_ours = [" hook statusline" in str(it.value) for it in lines]
+        if not any(is_ours):
+            return None
+        found = next(iter(self.hooks_off()), None) if is_ours[0] else lines[0]
+        return found and found._replace(value="off")
 
     def _lifetime(self, model: str) -> Found | None:
         families = (name for name in ALIASES if _plain(self.resolved(name)) == _plain(model))

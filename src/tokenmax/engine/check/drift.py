@@ -15,6 +15,7 @@ CHANGED = {
     "block": "managed_block_changed",
     "file": "content_changed",
     "hook": "json_fragment_changed",
+    "command": "json_fragment_changed",
     "json_value": "json_fragment_changed",
     "json_item": "json_fragment_changed",
     "toml_key": "content_changed",

@@ -13,7 +13,7 @@ from tokenmax.recipes.levers import Lever, kept, levers_of
 from tokenmax.recipes.notes import Background, Note
 from tokenmax.recipes.recipe import recipe
 from tokenmax.recipes.settings import Settings, settings_of
-from tokenmax.recipes.visibility import View
+from tokenmax.recipes.visibility import View, objection
 from tokenmax.system import disk
 from tokenmax.system.host import Host
 
@@ -71,7 +71,8 @@ def _why_not_ours(plan: Plan, site: Site, lever: Lever, wish: Any, view: View) -
         return Note(f"{title} has no unused skill of yours at {site.scope} scope.")
     if wish is not None:
         is_told = is_planned or any(lever.name in warning for warning in plan.warnings)
-        return None if is_told else Note(f"{whose} has nothing to change here.")
+        reasons = filter(None, (objection(site.agent, part.id, view) for part in lever.sets))
+        return None if is_told else next(reasons, Note(f"{whose} has nothing to change here."))
     if lever.main and lever.main.id in after.records:
         return Note(f"{whose} stays at what aggressive mode sets.")
     if other := _other_holder(plan, site, lever.name):

@@ -74,6 +74,8 @@ class PartPlanner(NamedTuple):
     def _rules_out(self, slot: Slot) -> bool:
         """Whether this part goes, recorded or not."""
         wanted, part, is_hook = self.wanted, slot.part, bool(slot.part.runs)
+        if part.kind == "command":
+            return wanted.active is False or wanted.levers.get(part.lever, True) is None
         return bool(part.modes) and (
             wanted.active is False
             or sites.is_unused_name(slot, wanted.renamed)

@@ -39,8 +39,10 @@ def reconcile(draft: Draft, call: Invocation, probes: Mapping[str, Probe]) -> Pl
     if config:
         file.write(config, planned)
     chosen = {wanted.site.agent: wanted.site for wanted in planned if wanted.is_reported}
-    if call.verb != "tune":
+    is_personal = call.scope == "project" and any(it.slot.part.personal for it in draft.steps)
+    if call.verb != "tune" or is_personal:
         scopes.plan_remedies(draft, call.scope, stance_of(call))
+    if call.verb != "tune":
         shared = Wanted(sites.locate(draft, SHARED, "user"), stance_of(call), not is_leaving)
         if call.scope == "user":
             pins = call.tools if not config else "auto" if config.tools is None else config.tools

@@ -45,6 +45,12 @@ def is_installed(draft: Draft, site: Site) -> bool:
     return any(_shows_our_work(draft, slot) for slot in unrecorded)
 
 
+def shares_a_command(draft: Draft, site: Site) -> bool:
+    """Whether ours stands around one of the user's, as in settings from another machine."""
+    slots = draft.slots(site).values()
+    return any(_readable(draft, slot) for slot in slots if slot.part.kind == "command")
+
+
 def remembered(draft: Draft, site: Site) -> Installation:
     """The choices in force. With no install on record, the files show the mode."""
     if (found := draft.installation(site)).active:

@@ -50,7 +50,8 @@ def resolve(draft: Draft, call: Invocation, config: Config | None, site: Site) -
     wanted = Wanted(site, stance_of(call), from_file=bool(config), leaving=call.agents)
     if call.verb == "uninstall":
         wanted = wanted._replace(active=False, levers=dict.fromkeys(recorded))
-        return wanted if is_installed or site in draft.installations else None
+        is_known = is_installed or site in draft.installations
+        return wanted if is_known or sites.shares_a_command(draft, site) else None
     asked, is_here = call.levers.get(site.agent, {}), is_present(site.agent, draft.host)
     wanted = wanted._replace(levers=asked, asked=asked.keys(), insists=call.insists)
     is_named = bool(config and (site.agent in config.agents or site.agent in config.levers))

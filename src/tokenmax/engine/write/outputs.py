@@ -15,7 +15,8 @@ def sweep(host: Host, plan: Plan) -> None:
     """After a run: the old ones, and all those of an agent whose hooks it took away."""
     verb, _, target = plan.command.partition(" ")
     removed = (step.slot for step in plan.steps if step.action is Action.REMOVE)
-    gone = {slot.site.agent for slot in removed if slot.part.runs and not slot.part.needs}
+    hooks = (slot for slot in removed if slot.part.runs and slot.part.modes)
+    gone = {slot.site.agent for slot in hooks if not slot.part.needs}
     if verb == "uninstall":
         gone.update(AGENTS if target == "all" else [target])
     elif verb == "rollback":

@@ -1,0 +1,1 @@
+"""Our status line for Claude Code."""
