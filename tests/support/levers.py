@@ -9,6 +9,7 @@ EVERY_LEVER = [
     for text in (
         *("lean", "compact-at=180k", "cache-ttl=1h", "quiet-skills=deploy,notes", "side-model"),
         "idle-compact",
+        "status-line",
         *("effort=low", "standard-tier", "short-prompt", "output-cap=6000"),
     )
 ]

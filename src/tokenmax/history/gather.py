@@ -11,10 +11,12 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
+from tokenmax import registry
 from tokenmax.errors import UserError
 from tokenmax.history import baseline, bill, cache
 from tokenmax.history.columns import Columns
 from tokenmax.history.events import Thread
+from tokenmax.history.limits import Sighting, rises
 from tokenmax.history.locate import Search, as_unicode, stamp
 from tokenmax.history.pricing.prices import PriceList
 from tokenmax.history.pricing.rates import Schedule
@@ -38,6 +40,7 @@ class Merged(msgspec.Struct):
     broken_lines: dict[str, int] = {}  # By file.
     unreadable: dict[str, str] = {}  # The cause, by file.
     baseline_warnings: list[str] = []
+    limits: list[Sighting] = []
 
 
 class History:
@@ -93,6 +96,7 @@ class History:
                 {path: each.broken_lines for path, each in by_path if each.broken_lines},
                 {path: each.failure for path, each in by_path if each.failure},
                 refusal or earlier.gaps(agent),
+                rises(it for reading in readings for it in reading.limits),
             )
             # What could not be read may be readable next time, with no change to its stamp.
             if agent in self.missing and not refusal and not merged.unreadable:
@@ -103,6 +107,11 @@ class History:
     @property
     def requests(self) -> dict[str, Columns]:
         return {agent: self.merged[agent].requests for agent in self._searches}
+
+    def limits(self, agent: str) -> list[Sighting]:
+        """What its transcripts and its status line recorded. Raises UserError or OSError."""
+        line = registry.find(agent, "limits")
+        return rises([*self.merged[agent].limits, *(line.seen(self._host) if line else ())])
 
     @property
     def skipped(self) -> dict[str, int]:

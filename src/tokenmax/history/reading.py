@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import msgspec
 
 from tokenmax.history.events import Thread
+from tokenmax.history.limits import Sighting
 from tokenmax.history.records import Request
 
 
@@ -38,6 +39,7 @@ class Reading(msgspec.Struct, omit_defaults=True):
     lineage: Lineage | None = msgspec.field(default=None, name="thread")
     threads: list[Thread] = []  # Only from an adapter's `events`.
     totals: list[Total] = []
+    limits: list[Sighting] = []
     broken_lines: int = 0
     failure: str = ""  # Why the source, or the rest of it, could not be read.
 

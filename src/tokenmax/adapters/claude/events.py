@@ -61,7 +61,7 @@ class Block(Piece, gc=False):
 
 
 class Message(requests.Message, gc=False):
-    content: str | list[Block] | None = None
+    content: str | list[Block] | None = None  # type: ignore[assignment]
 
 
 class Attachment(msgspec.Struct, gc=False, rename="camel"):

@@ -1,5 +1,6 @@
 """Reads a Claude Code transcript, where each content block repeats its request's usage."""
 
+import re
 from datetime import datetime
 from typing import Annotated, Any
 
@@ -7,15 +8,23 @@ import msgspec
 from msgspec import field
 
 from tokenmax.history.events import Purpose
+from tokenmax.history.limits import FIVE_HOURS, Sighting
 from tokenmax.history.lines import HEAD_BYTES, Format, Lines, decoder, lenient
 from tokenmax.history.locate import Source
 from tokenmax.history.pricing.rates import REGIONS, Tokens
 from tokenmax.history.reading import Reading, Total
-from tokenmax.history.records import UNKNOWN, Count, Request, key_again, unix_time
+from tokenmax.history.records import UNKNOWN, Count, Request, Time, key_again, unix_time
+from tokenmax.history.times import WEEK
 
 API_ERROR_MODEL = "<synthetic>"
 # A reply opens with a token output count. Early releases never recorded the one that closes it.
 LARGEST_PLACEHOLDER = 30
+# Before `quotaLimits`, only the words told a lock-out from other errors. The earliest had its end.
+LOCK_OUT = re.compile(
+    rb"(?i)(?:(?:usage|5-hour|session|weekly) limit reached|hit your (?:[\w-]+ )?limit)"
+    rb"(?:\|(\d{10})\b|(?=.{0,12}resets))"
+)
+DAYS_AWAY = re.compile(rb"(?i)weekly|resets [a-z]{3}")
 
 
 class CacheWrites(msgspec.Struct, gc=False):
@@ -68,6 +77,13 @@ class Message(msgspec.Struct, gc=False):
     model: str | None = None
     usage: Usage | None = None
     stop_reason: str | None = ""  # None: the line was written while the reply still streamed.
+    content: msgspec.Raw = msgspec.Raw()
+
+
+class Quota(msgspec.Struct, gc=False, rename="camel"):
+    status: str | None = None
+    rate_limit_type: str | None = None
+    resets_at: Time | None = None
 
 
 class Answer(msgspec.Struct, gc=False, rename="camel"):
@@ -93,6 +109,7 @@ class Line(msgspec.Struct, gc=False, rename="camel"):
     cwd: str | None = None
     message: Message | None = None
     attachment: msgspec.Raw = msgspec.Raw()
+    quota_limits: msgspec.Raw = msgspec.Raw()
     data: "Progress | None" = None
     # Of a `cost-state`. A resumed or forked conversation carries both on.
     start_time: int | None = None
@@ -113,7 +130,7 @@ def _without_tool_output(line: bytes) -> bytes:
 
 
 FORMAT = Format(decoder(Line), b'"usage"', _without_tool_output)
-_side_call = lenient(SideCall)
+_side_call, _quota = lenient(SideCall), lenient(Quota)
 Said = tuple[str | None, str | None, Usage]  # A line's `requestId`, stop reason and usage.
 
 
@@ -150,7 +167,10 @@ class Transcript(Lines):
             self.asides[request.key] = "compaction" if is_compaction else "subagents"
 
     def _count(self, line: Line, message: Message) -> Request | None:
-        if (usage := message.usage) is None or message.model == API_ERROR_MODEL:
+        if message.model == API_ERROR_MODEL:
+            self.reading.limits += filter(None, [_lock_out(line, message)])
+            return None
+        if (usage := message.usage) is None:
             return None
         name = message.id or line.request_id or line.uuid or f"{self.session} {line.timestamp}"
         said = line.request_id, message.stop_reason, usage
@@ -203,6 +223,20 @@ class Transcript(Lines):
         sessions = sorted({self.session, *(request.session for request in self.reading.requests)})
         self.reading.totals = [Total(*total, sessions) for total in self.totals.items()]
         return self.reading
+
+
+def _lock_out(line: Line, error: Message) -> Sighting | None:
+    if (time := unix_time(line.timestamp)) is None:
+        return None
+    if (quota := _quota(line.quota_limits)).status:
+        length = {"five_hour": FIVE_HOURS, "seven_day": WEEK}.get(quota.rate_limit_type or "")
+        is_out = quota.status == "rejected"
+        return Sighting(time, length, quota.resets_at, 100) if length and is_out else None
+    if not (found := LOCK_OUT.search(text := msgspec.json.encode(error.content)[:1000])):
+        return None
+    reset = int(found[1]) if found[1] and 0 <= int(found[1]) - time <= WEEK else None
+    is_weekly = reset - time > FIVE_HOURS if reset else DAYS_AWAY.search(text)
+    return Sighting(time, WEEK if is_weekly else FIVE_HOURS, reset, 100)
 
 
 def _has_other_input(known: Request, tokens: Tokens, is_opening: bool) -> bool:

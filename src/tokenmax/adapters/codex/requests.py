@@ -1,14 +1,16 @@
 """Reads a Codex rollout: its usage records or, from older releases, its running token counts."""
 
 from datetime import datetime
+from typing import Annotated
 
 import msgspec
 from msgspec.structs import astuple
 
-from tokenmax.history.lines import HEAD_BYTES, Format, Lines, decoder
+from tokenmax.history.limits import Sighting, rises
+from tokenmax.history.lines import HEAD_BYTES, Format, Lines, decoder, lenient
 from tokenmax.history.locate import Source
 from tokenmax.history.reading import Lineage, Reading
-from tokenmax.history.records import UNKNOWN, Count, Request, unix_time
+from tokenmax.history.records import UNKNOWN, Count, Request, Time, unix_time
 
 # These releases record the service tier only from the second turn on.
 LATE_TIER = ("0.144.", "0.145.")
@@ -45,6 +47,19 @@ class Settings(msgspec.Struct, gc=False):
         return "" if name in ("default", "auto", "standard") else name
 
 
+class Limit(msgspec.Struct, gc=False):
+    used_percent: Annotated[float, msgspec.Meta(ge=0, le=1e4)]
+    window_minutes: Annotated[int, msgspec.Meta(gt=0, le=10**6)]
+    resets_at: Time | None = None
+    resets_in_seconds: Annotated[int, msgspec.Meta(ge=0, le=10**8)] | None = None  # Early releases.
+
+
+class Limits(msgspec.Struct, gc=False):
+    limit_id: str | None = None  # Any other than `codex` is one model's own.
+    primary: Limit | None = None
+    secondary: Limit | None = None
+
+
 class Payload(msgspec.Struct, gc=False):
     type: str | None = None
     id: str | None = None
@@ -58,6 +73,7 @@ class Payload(msgspec.Struct, gc=False):
     compaction_response_id: str | None = None
     usage: Usage | None = None
     info: Info | None = None
+    rate_limits: msgspec.Raw = msgspec.Raw()
     thread_settings: Settings | None = None
 
 
@@ -73,6 +89,7 @@ def _without_tool_output(line: bytes) -> bytes:
 
 
 FORMAT = Format(decoder(Line), b'_tokens"', _without_tool_output)
+_limits = lenient(Limits)
 
 
 class Rollout(Lines):
@@ -87,6 +104,8 @@ class Rollout(Lines):
 
     def add(self, line: Line, payload: Payload) -> Request | None:
         """Gives the request that the line is the first to count, if any."""
+        if payload.rate_limits:
+            self._add_limits(line, _limits(payload.rate_limits))
         if line.type == "token_usage_record" and payload.usage:
             key = payload.response_id or f"{self.session} {line.timestamp}"
             request = self._request(key, line, payload.usage, payload.model)
@@ -117,6 +136,16 @@ class Rollout(Lines):
             else:
                 self.thread.opening_compactions.append(compaction)
         return None
+
+    def _add_limits(self, line: Line, limits: Limits) -> None:
+        if limits.limit_id not in (None, "codex") or not (time := unix_time(line.timestamp)):
+            return
+        for it in filter(None, (limits.primary, limits.secondary)):
+            reset = it.resets_at or (it.resets_in_seconds and time + it.resets_in_seconds)
+            # Some releases say 299 minutes for five hours.
+            length = round(it.window_minutes / 5) * 300 or 60
+            if reset and reset > time:  # A fork repeats old ones under a new date.
+                self.reading.limits.append(Sighting(time, length, reset, it.used_percent))
 
     def _set_tier(self, tier: str) -> None:
         if self.is_tier_late and self.turns <= 2:
@@ -158,7 +187,7 @@ class Rollout(Lines):
                 thread.counted.pop()
         unsettled = {request.key for request in thread.opening_compactions}
         self.reading.requests = [request for request in recorded if request.key not in unsettled]
-        self.reading.lineage = thread
+        self.reading.lineage, self.reading.limits = thread, rises(self.reading.limits)
         return self.reading
 
 
