@@ -2,7 +2,7 @@
 #
 #   $env:TOKENMAX_SOURCE                a folder, wheel or git URL (default: this checkout)
 #   $env:TOKENMAX_VERSION               the git tag, branch or commit to install
-#   $env:TOKENMAX_AUTO_INSTALL_ALL = 1  then run `tokenmax install all --yes`
+#   $env:TOKENMAX_AUTO_INSTALL_ALL = 1  then run `tokenmax install all --tune --yes`
 #
 # One script block: a download that was cut off is a syntax error and not half an install,
 # and `irm | iex` leaves no names behind in the session.
@@ -206,10 +206,10 @@
         "Installed tokenmax $(& $command --version) as $command"
 
         $configured = $true
-        $next = 'tokenmax install all, then tokenmax audit'
+        $next = 'tokenmax install all --tune, then tokenmax audit'
         if ($env:TOKENMAX_AUTO_INSTALL_ALL -eq '1') {
             ''
-            & $command install all --yes
+            & $command install all --tune --yes
             $configured = $LASTEXITCODE -eq 0
             $next = 'tokenmax audit'
         }
@@ -219,7 +219,7 @@
         if ($advice -or $next -ne 'tokenmax audit') { "Next: $next, to see where your money goes." }
         if (-not $configured) {
             Stop-Install 'tokenmax is installed, but the agents are not configured.' `
-                'Fix the cause shown above, then run: tokenmax install all'
+                'Fix the cause shown above, then run: tokenmax install all --tune'
         }
     }
 

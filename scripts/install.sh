@@ -14,7 +14,7 @@ Usage: sh scripts/install.sh
 
   TOKENMAX_SOURCE              a folder, wheel or git URL (default: this checkout)
   TOKENMAX_VERSION             the git tag, branch or commit to install
-  TOKENMAX_AUTO_INSTALL_ALL=1  then run `tokenmax install all --yes`
+  TOKENMAX_AUTO_INSTALL_ALL=1  then run `tokenmax install all --tune --yes`
 END
 }
 
@@ -221,12 +221,12 @@ main() {
     code=0
     if [ "${TOKENMAX_AUTO_INSTALL_ALL:-}" = 1 ]; then
         say ""
-        "$bin/tokenmax" install all --yes || code=$?
+        "$bin/tokenmax" install all --tune --yes || code=$?
         # `install` has just named the next step.
         [ -n "$(explain_path)" ] || return "$code"
         next="tokenmax audit"
     else
-        next="tokenmax install all, then tokenmax audit"
+        next="tokenmax install all --tune, then tokenmax audit"
     fi
     explain_path
     say "Next: $next, to see where your money goes."

@@ -67,7 +67,7 @@ def test_installs_upgrades_and_survives_a_failed_upgrade(bootstrap, installer, p
     said = bootstrap.run(TOKENMAX_AUTO_INSTALL_ALL=1)
 
     assert f", {installer})" in said
-    assert "called with install all --yes" in said
+    assert "called with install all --tune --yes" in said
     assert "PATH" not in said
     assert bootstrap.installed_edition() == "second"
 
@@ -168,7 +168,7 @@ def test_a_failed_configuration_fails_the_script(bootstrap):
 
     said = bootstrap.run(TOKENMAX_AUTO_INSTALL_ALL=1, STAND_IN_EXIT_CODE=1, code=1)
 
-    assert "called with install all --yes" in said
+    assert "called with install all --tune --yes" in said
     assert "is not on your PATH" in said
 
 
@@ -186,7 +186,7 @@ def test_it_says_when_another_tokenmax_hides_ours(bootstrap):
     said = bootstrap.run(TOKENMAX_AUTO_INSTALL_ALL=1)
 
     assert f"comes first on your PATH: {bootstrap.machine.bin / 'tokenmax'}" in said
-    assert "called with install all --yes" in said
+    assert "called with install all --tune --yes" in said
 
 
 def test_a_venv_whose_python_is_gone_is_made_again_with_one_that_is_new_enough(

@@ -13,6 +13,7 @@ import msgspec
 from tokenmax import registry
 from tokenmax.audit.evidence import Evidence, Setup
 from tokenmax.audit.findings import Findings, examine
+from tokenmax.audit.offers import Offer, Verdict
 from tokenmax.audit.prefix import in_use
 from tokenmax.audit.tariffs import Tariffs
 from tokenmax.history import cache
@@ -105,4 +106,19 @@ def build(
             cache.store(files[agent], Remembered(key(agent), others.schedules, found[agent]))
     unread = sorted({setup(agent).warning for agent in facts} - {""})
     in_order = {agent: found[agent] for agent in facts}
+    if any(history.requests.values()):
+        for agent, read in history.merged.items():
+            if not (read.requests or read.broken_lines or read.unreadable):
+                in_order[agent] = _never_run(found[agent])
     return Report(window, history, in_order, prices, unread)
+
+
+def _never_run(audit: Findings) -> Findings:
+    """An agent that is merely there, beside one in use, keeps its settings."""
+    why = f"You have no history with {audit.title}, so only `tune {audit.agent}` or --set sets it."
+    levers = {
+        name: offer._replace(verdict=Verdict.OFFERED, reason=why) if offer.recommended else offer
+        for name, offer in audit.levers.items()
+    }
+    together = Offer([], Verdict.NOT_WORTH_IT, "")
+    return msgspec.structs.replace(audit, levers=levers, together=together)

@@ -24,29 +24,35 @@ def wait_notice() -> None:
     click.echo("Waiting for another tokenmax to finish...", err=True)
 
 
+def asks(flags: Flags) -> bool:
+    return not (flags.yes or flags.as_json or flags.dry_run) and sys.stdin.isatty()
+
+
 def carry_out(
     host: Host,
     flags: Flags,
     make_plan: Callable[[], Plan],
     advise: Callable[[Plan], list[str]],
     show: Callable[[Plan, Host], None] = plans.show_steps,
+    *,
+    fills_screen: bool = False,
 ) -> Execution:
     """Run the plan, or with --dry-run only make it. A person sees it before anything is written.
 
     The outcome's warnings hold the plan's and `advise`'s too, less any that were printed here.
-    `report` prints the rest, last.
+    `report` prints the rest, last: all of them, if `show` `fills_screen`.
     """
     shown: list[str] = []
 
     def confirm(plan: Plan) -> bool:
         if flags.as_json:
             return True
-        asks = not flags.yes and sys.stdin.isatty()
         show(plan, host)
-        shown.extend(text for text in (*plan.warnings, *advise(plan)) if isinstance(text, Note))
-        shown.extend(plan.warnings if asks else ())
-        plans.show_warnings(shown, host)
-        return not asks or click.confirm("Go ahead?", True, err=True)
+        if not fills_screen:
+            shown.extend(text for text in (*plan.warnings, *advise(plan)) if isinstance(text, Note))
+            shown.extend(plan.warnings if asks(flags) else ())
+            plans.show_warnings(shown, host)
+        return not asks(flags) or click.confirm("Go ahead?", True, err=True)
 
     if flags.dry_run:
         outcome = Execution(make_plan(), warnings=cut_off_warning(host))

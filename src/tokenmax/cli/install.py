@@ -1,8 +1,13 @@
 """install, repair and uninstall: one reconciliation, with three wishes."""
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
+import click
+
+from tokenmax import config
 from tokenmax.cli import changes, output, plans
 from tokenmax.cli.options import (
     Flags,
@@ -47,13 +52,58 @@ SKIPPED = {
 @tools_option
 @hooks_option
 @save_option
-def install(host: Host, flags: Flags, target: str, **choices: Any) -> int:
-    """Add the guidance, command and hooks to the agents.
+@click.option(
+    "--tune/--no-tune",
+    default=None,
+    help="Also set the levers that `audit` recommends. Default: ask on a terminal, else no.",
+)
+@click.option("--since", metavar="WHEN", help="--tune goes by the history from then. Default: 30d.")
+def install(
+    host: Host, flags: Flags, target: str, tune: bool | None, since: str | None, **choices: Any
+) -> int:
+    """Add the guidance, command and hooks to the agents; with --tune, the levers too.
 
     Shows its plan first, and asks on a terminal. Parts that you have edited are kept. Where there
     is a config file, it follows that, and a flag that changes a choice updates it.
     """
-    return run_call(host, flags, Invocation("install", target, flags.scope, **choices))
+    if since is not None and not tune:
+        raise click.UsageError("--since chooses the history that --tune goes by. Add --tune.")
+    call = Invocation("install", target, flags.scope, **choices)
+    # A project's file is the team's choice, which one person's history is not asked about.
+    is_teams = flags.scope == "project" and os.path.exists(host.cwd / config.PROJECT_FILE)
+    is_offered = tune is None and not is_teams and changes.asks(flags) and output.on_terminal()
+    if tune or is_offered:
+        return _install_tuned(host, flags, call, since, is_offered=is_offered)
+    return run_call(host, flags, call)
+
+
+def _install_tuned(
+    host: Host, flags: Flags, call: Invocation, since: str | None, *, is_offered: bool
+) -> int:
+    from tokenmax.cli.advice import advise  # the audit is slow to import
+
+    try:
+        advice = advise(host, flags, call.agents, since)
+    except click.UsageError:
+        raise
+    except Exception as error:  # whatever a history holds, the install goes ahead
+        cause = error.message if isinstance(error, UserError) else f"Reading it gave {error!r}."
+        failed = f"No lever was chosen from your history. {cause} `tokenmax tune` tries again."
+        return run_call(host, flags, call, notes=() if is_offered else [failed])
+    tuned, plan = call._replace(levers=advice.values), None
+    with suppress(UserError):  # the run reports it
+        plan = reconcile(Draft(host), _with_flags(tuned, flags), probe_tools(host))
+    if not plan or plan.problems or not advice.is_in(plan):
+        if is_offered:
+            return run_call(host, flags, call)
+        return run_call(host, flags, tuned, notes=advice.notes(flags.scope))
+    show = advice.show
+    if is_offered:
+        show(plan, host)
+        if not click.confirm("Set these levers too? (n asks about the rest alone)", True, err=True):
+            return run_call(host, flags, call)
+        flags, show = flags._replace(yes=True), lambda plan, host: None
+    return run_call(host, flags, tuned, show, advice.notes(flags.scope), fills_screen=True)
 
 
 @contract_command(
@@ -85,17 +135,21 @@ def run_call(
     flags: Flags,
     call: Invocation,
     show: Callable[[Plan, Host], None] = plans.show_steps,
+    notes: Sequence[str] = (),
+    *,
+    fills_screen: bool = False,
 ) -> int:
-    call = call._replace(force=flags.force, mode=flags.mode, target_given=is_target_given())
+    call = _with_flags(call, flags)
     probes = probe_tools(host) if call.verb in ("install", "repair") or call.save else {}
 
     def advise(plan: Plan) -> list[str]:
-        return findings.of_change(call, plan, host, probes)
+        return [*findings.of_change(call, plan, host, probes), *notes]
+
+    def make_plan() -> Plan:
+        return reconcile(Draft(host), call, probes)
 
     try:
-        outcome = changes.carry_out(
-            host, flags, lambda: reconcile(Draft(host), call, probes), advise, show
-        )
+        outcome = changes.carry_out(host, flags, make_plan, advise, show, fills_screen=fills_screen)
     except UserError as failure:
         if not flags.as_json:
             raise
@@ -121,8 +175,12 @@ def run_call(
         is_done = bool(outcome.run_id) and any(s.action is Action.ADD for s in outcome.plan.steps)
     if call.verb in NEXT and is_done and not (code or flags.as_json):
         # No audit can price some of the levers that only --set gives.
-        output.say(STARTS if call.insists else NEXT[call.verb])
+        output.say(STARTS if call.insists else NEXT["tune" if fills_screen else call.verb])
     return code
+
+
+def _with_flags(call: Invocation, flags: Flags) -> Invocation:
+    return call._replace(force=flags.force, mode=flags.mode, target_given=is_target_given())
 
 
 def _result(
@@ -147,7 +205,7 @@ def _result(
     if call.verb != "uninstall" and not failure:
         view = View(host, plan.scope, plan.planned)
         result["pending"] = effect.pending_for(agent, plan, view)
-        if call.verb == "tune":
+        if call.verb == "tune" or call.levers:
             result["levers"] = masks.masked_levers(effect.lever_states(plan, view, agent))
     return result
 

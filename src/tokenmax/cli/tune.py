@@ -1,12 +1,11 @@
 """tune: set the levers that save, and take them back."""
 
 from collections.abc import Sequence
-from datetime import UTC
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from tokenmax.cli import output, plans
+from tokenmax.cli import changes, output, plans
 from tokenmax.cli.install import WRITING, run_call
 from tokenmax.cli.options import (
     Flags,
@@ -62,47 +61,34 @@ def tune(
         refuse_flags("tune --save records the install as it is", "mode", *of_install)
     if not flags.as_json and (flags.mode or any(it is not None for it in of_install.values())):
         output.warn("tune leaves the mode, tools and hooks as they are. `install` changes those.")
-    advice: dict[str, Findings] = {}
+    flags, call = flags._replace(mode=None), Invocation("tune", target, flags.scope, save=save)
+    findings: dict[str, Findings] = {}
     if named or unset:
         values = choice.named(host, agents, named, unset)
     else:
-        advice, values = _advised(host, flags, agents, since)
+        from tokenmax.cli.advice import advise  # the audit is slow to import
+
+        findings, values = advice = advise(host, flags, agents, since)
+        if changes.asks(flags) and any(it.together.recommended for it in findings.values()):
+            call, notes = call._replace(levers=values), advice.notes(flags.scope)
+            return run_call(host, flags, call, advice.show, notes, fills_screen=True)
+        for line in () if flags.as_json else report.basis(findings, values, flags.scope):
+            output.note(line)
 
     def show(plan: Plan, host: Host) -> None:
-        for heading, rows in report.changes(plan, values, advice):
+        for heading, rows in report.changes(plan, values, findings):
             output.heading(plans.short(heading, host))
             output.table(["", ""], rows)
         if rows := plans.config_rows(plan, host):
             output.table([""] * 4, rows)
 
-    call = Invocation(
-        "tune", target, flags.scope, levers=values, insists=bool(named or unset), save=save
-    )
-    return run_call(host, flags._replace(mode=None), call, show)
+    return run_call(host, flags, call._replace(levers=values, insists=bool(named or unset)), show)
 
 
 # Accepted, so that a script can pass tune the flags of install; but they do nothing here.
 for _option in tune.params:
     if isinstance(_option, click.Option) and _option.name in ("tools", "hooks", "rtk_hook"):
         _option.hidden = True
-
-
-def _advised(
-    host: Host, flags: Flags, agents: Sequence[str], since: str | None
-) -> "tuple[dict[str, Findings], choice.Values]":
-    from tokenmax.cli.window import moment
-
-    start = moment("--since", since or "30d", UTC)
-    with output.reading() as on_progress:
-        advice, values = choice.advised(host, agents, flags.scope, start, on_progress)
-    if advice and not flags.as_json:
-        for line in report.basis(advice, values, flags.scope):
-            output.note(line)
-        if not any(found.together.recommended for found in advice.values()):
-            output.say(
-                "The audit recommends no change. `tokenmax tune --list` has the other levers."
-            )
-    return advice, values
 
 
 def _list(host: Host, flags: Flags, target: str) -> int:

@@ -25,6 +25,11 @@ def basis(advice: "Mapping[str, Findings]", values: Values, scope: str) -> Itera
             "Savings are inferred: your recent work replayed at list prices, beyond what the agent "
             "does now. Quality is not measured."
         )
+    yield from left_out(advice, values, scope)
+
+
+def left_out(advice: "Mapping[str, Findings]", values: Values, scope: str) -> Iterator[str]:
+    """Why a lever that one might expect is not in the plan."""
     for name in dict.fromkeys(
         name
         for agent, found in advice.items()
@@ -36,6 +41,8 @@ def basis(advice: "Mapping[str, Findings]", values: Values, scope: str) -> Itera
         for name, offer in found.levers.items():
             if offer.doubt:
                 yield f"{name} on {recipe(agent).title} is {offer.verdict}. {offer.doubt}"
+    if advice and not any(found.together.recommended for found in advice.values()):
+        yield "The audit recommends no change. `tokenmax tune --list` has the other levers."
 
 
 def changes(

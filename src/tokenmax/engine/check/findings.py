@@ -28,6 +28,8 @@ def of_change(call: Invocation, plan: Plan, host: Host, tools: Mapping[str, Prob
     if plan.sites and not call.force:
         found += tool_warnings(tools, _pinned_tools(plan))
     found += _notices(plan)
+    if call.levers:
+        found += [*lever_notes.notes(plan, call, host), *effect.overridden(plan, view)]
     is_active = any(it.active for it in plan.installed.values())
     if call.verb == "install" and plan.config and plan.sites and not is_active:
         way = f"{command_line('install', 'all', plan.scope)} adds the guidance and hooks."

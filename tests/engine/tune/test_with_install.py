@@ -1,0 +1,82 @@
+"""`install --tune`: one plan, one run, and the levers of a plain `tune`."""
+
+import pytest
+from support.conversations import Move, record
+from support.levers import levers
+
+AGENTS = ("claude", "codex", "gemini")
+
+
+@pytest.fixture
+def machine(machine):
+    moves = [Move(1100)] * 300
+    record(machine.home, "claude", moves, model="claude-opus-5-6", cwd=str(machine.project))
+    return machine
+
+
+def files(machine):
+    return {name: it for name, it in machine.snapshot().items() if "/.cache" not in name}
+
+
+@pytest.mark.parametrize("flags", ["", "--save", "--scope project --save", "--mode aggressive"])
+def test_it_writes_what_install_and_tune_write_and_one_rollback_undoes_it(machine, flags):
+    before, scope = files(machine), ["--scope", "project"] * ("project" in flags)
+    machine.run("install", *flags.split())
+    machine.run("tune", *scope)
+    apart = files(machine)
+    machine.run("rollback")
+    machine.run("rollback")
+
+    result = machine.json("install", "--tune", *flags.split())
+
+    assert result["agents"]["claude"]["levers"]["compact-at"]["state"] == "set"
+    assert files(machine) == apart
+    machine.run("status", "--check", *scope)
+    assert machine.json("install", "--tune", *flags.split())["runId"] is None
+    machine.run("rollback")
+    assert files(machine) == before
+
+
+def test_a_dry_run_shows_the_levers_and_writes_nothing(machine):
+    before = files(machine)
+
+    shown = machine.run("install", "--tune", "--dry-run").stdout
+
+    assert "autoCompactWindow" in shown and "compact-at=" in shown and "CLAUDE.md" in shown
+    assert files(machine) == before
+
+
+def test_in_a_script_a_plain_install_sets_no_lever(machine):
+    assert "levers" not in machine.json("install")["agents"]["claude"]
+    assert levers(machine, "claude") == {}
+
+
+@pytest.mark.parametrize("command", ["install --tune", "tune"])
+def test_an_agent_that_was_never_run_gets_no_lever_unless_named(machine, command):
+    assert machine.json("audit")["agents"]["codex"]["recommended"]["levers"] == []
+
+    machine.run(*command.split())
+
+    assert "lean" in levers(machine, "claude")
+    assert not {"home/.codex/config.toml", "home/.gemini/settings.json"} & files(machine).keys()
+    assert (machine.home / ".codex/AGENTS.md").exists() == (command != "tune")
+    machine.run("tune", "codex")
+    assert "lean" in levers(machine, "codex")
+
+
+def test_since_chooses_the_history_and_needs_tune(machine):
+    assert "--tune" in machine.run("install", "--since", "30d", code=2).stderr
+    assert "soon" in machine.run("install", "--tune", "--since", "soon", code=2).stderr
+    assert not (machine.home / ".claude/CLAUDE.md").exists()
+
+    assert "$" not in machine.run("install", "claude", "--tune", "--since", "1d").stdout
+
+
+def test_a_broken_history_does_not_fail_the_install(machine):
+    machine.write(".codex/sessions/2026/01/01/rollout-a.jsonl", b'\xff{"_tokens"\0\n' * 9)
+    machine.write(".cache", "no folder")
+
+    result = machine.json("install", "--tune")
+
+    assert {result["agents"][agent]["status"] for agent in AGENTS} == {"installed"}
+    assert result["agents"]["claude"]["levers"]["compact-at"]["state"] == "set"
