@@ -47,11 +47,12 @@ def compare(figures: Figures, spans: Sequence[InstalledSpan]) -> AgentUsage:
     if not spans or not figures:
         return AgentUsage(figures, spans=spans)
     split, (before, after) = spans[0].start, figures.sides(spans)
+    before_turns, after_turns = (Figures(side.turns, side.naming) for side in (before, after))
     return AgentUsage(
         figures,
         Period(_days(split - before.requests.time[0]), before) if before else None,
         Period(_days(after.requests.time[-1] - split), after) if after else None,
-        _step_change(before, after, split) if before and after else None,
+        _step_change(before_turns, after_turns, split) if before_turns and after_turns else None,
         spans,
     )
 

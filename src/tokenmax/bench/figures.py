@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, date, datetime, timedelta
 from functools import cached_property
+from operator import not_
 from typing import NamedTuple
 
 from tokenmax.bench import step
@@ -51,20 +52,30 @@ class Figures:
         return len(set(self.requests.session))
 
     @cached_property
+    def pings(self) -> "Figures":
+        return Figures(self.requests.where(self.requests.is_ping), self.naming)
+
+    @cached_property
+    def turns(self) -> Columns:
+        """Without pings, which count as money and tokens but say nothing of the work."""
+        is_ping = self.requests.is_ping
+        return self.requests.where(list(map(not_, is_ping))) if any(is_ping) else self.requests
+
+    @cached_property
     def sample(self) -> step.Sample:
-        return step.Sample.of(self.requests.session, self.requests.context)
+        return step.Sample.of(self.turns.session, self.turns.context)
 
     @property
     def median_input(self) -> int | None:
-        return _median(self.sample.ordered) if self else None
+        return _median(self.sample.ordered) if self.turns else None
 
     @cached_property
     def median_output(self) -> int | None:
-        return _median(sorted(self.requests.output)) if self else None
+        return _median(sorted(self.turns.output)) if self.turns else None
 
     @property
     def cache_read_ratio(self) -> float:
-        return self.tokens.cache_read / max(self.tokens.context, 1)
+        return sum(self.turns.cache_read) / max(sum(self.turns.context), 1)
 
     @cached_property
     def unpriced(self) -> int:
@@ -129,15 +140,15 @@ class Figures:
 
     def rolling_medians(self) -> dict[int, int]:
         """For each day of use, counted from 1970: the median input of its last seven days."""
-        medians = {}
-        for day, rows in self._days():
+        medians, turns = {}, self.turns
+        for day, rows in self._days(turns.time):
             since = midnight(day - timedelta(ROLLING_DAYS - 1), self.naming.zone)
-            inputs = self.requests.context[bisect_left(self.requests.time, since) : rows.stop]
+            inputs = turns.context[bisect_left(turns.time, since) : rows.stop]
             medians[(day - EPOCH).days] = _median(sorted(inputs))
         return medians
 
-    def _days(self) -> Iterator[tuple[date, range]]:
-        times, zone, start = self.requests.time, self.naming.zone, 0
+    def _days(self, times: Sequence[float]) -> Iterator[tuple[date, range]]:
+        zone, start = self.naming.zone, 0
         while start < len(times):
             day = datetime.fromtimestamp(times[start], zone).date()
             end = bisect_left(times, midnight(day + timedelta(1), zone), start + 1)
@@ -147,7 +158,7 @@ class Figures:
     def _names(self, dimension: str) -> Iterable[str]:
         if dimension in CALENDAR:
             periods: list[str] = []
-            for day, rows in self._days():
+            for day, rows in self._days(self.requests.time):
                 periods += [CALENDAR[dimension](day)] * len(rows)
             return periods
         column = getattr(self.requests, dimension)

@@ -45,6 +45,7 @@ class Columns(msgspec.Struct):
     placeholder: list[bool] = []
     region: list[str] = []
     searches: list[int] = []
+    is_ping: list[bool] = []
     context: list[int] = []
     # These are empty until the requests are `priced`.
     rate: list[int] = []  # Positions in `rates`.

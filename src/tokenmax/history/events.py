@@ -30,11 +30,22 @@ _READING = re.compile(
 )
 
 
+class Pinging(NamedTuple):
+    """How `keep-warm` rereads an agent's cache."""
+
+    every: Callable[[int], float]  # Seconds, for a cache of that lifetime.
+    takes: Callable[[str], bool] = lambda model: True
+    least_context: int = 0
+    while_running: int = 0  # Pings at most, as long as a command or a subagent runs.
+    longest_command: float = 0  # Seconds. A longer wait for one was a wait for a permission.
+
+
 class Facts(NamedTuple):
     """What a replay must know of an agent, as its current release behaves by default."""
 
     bytes_per_token: float  # Of its system prompt and tools.
     long_prompt_bytes: Callable[[str], int] = lambda model: 0  # What `short-prompt` takes off.
+    pinging: Pinging | None = None
 
 
 class Piece(msgspec.Struct, gc=False):
@@ -48,6 +59,16 @@ class Compaction(IntEnum):
     NONE = 0
     AUTOMATIC = 1
     MANUAL = 2
+
+
+class Wait(IntEnum):
+    """What the agent waited for between two requests."""
+
+    PROMPT = 0
+    ANSWER = 1  # Within a turn: to a question, or for a permission.
+    COMMAND = 2
+    SUBAGENT = 3
+    RESTART = 4
 
 
 class RecordedRequest(msgspec.Struct, array_like=True, gc=False):
@@ -67,6 +88,11 @@ class RecordedRequest(msgspec.Struct, array_like=True, gc=False):
     entries: int = 0
     long_results: tuple[int, ...] = ()  # Of those that the agent's output cap would cut.
     compaction: int = 0  # The `Compaction` that came before it.
+    wait: int = 0  # The `Wait` before it.
+    results: int = 0  # The entries that answer a call.
+    bulk: int = 0  # Characters that a prune would take off those,
+    bulk_written: int = 0  # and off the calls in its output.
+    is_pruned: bool = False  # A prune came before it.
 
     @property
     def characters(self) -> int:
@@ -85,6 +111,7 @@ class Thread(msgspec.Struct, array_like=True):
     delegations: int = 0  # Subagents started, whose own transcripts may be gone.
     release: str = ""  # The last of the agent's that wrote to it.
     is_headless: bool = False  # A script started it, so no person attended.
+    is_embedded: bool = False  # It ran in an editor, an app or the background, not in a terminal.
 
 
 class Recorder:

@@ -35,6 +35,7 @@ class Request(msgspec.Struct, array_like=True, gc=False):
     placeholder: bool = False  # `output` was recorded before the reply was written.
     region: str = ""  # Where the user had it served, such as us.
     searches: Count = 0  # That the provider ran for it.
+    is_ping: bool = False  # It only kept the cache warm, and is no turn of the conversation.
 
     @property
     def tokens(self) -> Tokens:

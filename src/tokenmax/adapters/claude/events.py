@@ -7,15 +7,17 @@ from typing import Any
 import msgspec
 from msgspec import Raw
 
-from tokenmax.adapters.claude import requests
+from tokenmax.adapters.claude import pauses, requests
 from tokenmax.adapters.claude.settings import generation
 from tokenmax.history.events import (
+    IMAGES,
     Entry,
     Facts,
     Piece,
     RecordedRequest,
     Recorder,
     Thread,
+    Wait,
     characters,
     shell_entry,
 )
@@ -33,6 +35,10 @@ ENTRIES: dict[str, Entry] = {
     "Skill": "user",
 }
 DELEGATING = ("Agent", "Task", "Workflow")
+# What a pause within a turn was, by the tool that ended it. Any other tool waits for the user.
+WAITS = dict.fromkeys(SHELLS, Wait.COMMAND) | dict.fromkeys(
+    (*DELEGATING, "TaskOutput"), Wait.SUBAGENT
+)
 # Releases that do not record what they made of an attachment sent none of these.
 UNSENT = ("hook_", "command_permissions", "prompt_snapshot", "session_context", "goal_status")
 CHARACTERS_PER_TOKEN = 3.2
@@ -49,6 +55,7 @@ def _long_prompt_bytes(model: str) -> int:
 FACTS = Facts(
     bytes_per_token=3.1,
     long_prompt_bytes=_long_prompt_bytes,
+    pinging=pauses.PINGING,
 )
 
 
@@ -69,6 +76,7 @@ class Attachment(msgspec.Struct, gc=False, rename="camel"):
 
     type: str = ""
     came: Raw = Raw()
+    hook_event: Any = None
     content: Any = None
     files: Any = None
     names: Any = None
@@ -87,12 +95,19 @@ class CompactMetadata(msgspec.Struct, gc=False):
     trigger: str | None = None
 
 
+class Progress(requests.Progress, gc=False, rename="camel"):
+    hook_event: Any = None
+
+
 class Line(requests.Line, gc=False, rename="camel"):
     subtype: str | None = None
     version: str | None = None
     entrypoint: str | None = None
+    session_kind: Any = None
+    data: Progress | None = None
     is_sidechain: bool | None = None
     agent_id: str | None = None
+    is_meta: bool | None = None
     is_compact_summary: bool | None = None
     message: Message | None = None
     rendered: Raw = Raw()
@@ -104,6 +119,7 @@ class Arguments(msgspec.Struct, gc=False):
     name: str = ""
     command: str = ""
     skill: str = ""
+    file_path: str = ""
 
 
 def _without_copies(line: bytes) -> bytes:
@@ -123,7 +139,8 @@ class Conversation(Recorder):
     def __init__(self, *, is_subagent: bool) -> None:
         super().__init__(is_subagent=is_subagent)
         self.replies: dict[str, RecordedRequest] = {}
-        self.calls: dict[str, Entry] = {}
+        # By id: what its result is, the tool, and whether a prune may take it.
+        self.calls: dict[str, tuple[Entry, str, bool]] = {}
         self.thought: list[RecordedRequest] = []
         self.server_bytes: dict[str, dict[str, int]] = {}
 
@@ -131,7 +148,11 @@ class Conversation(Recorder):
         if (recorded := self.replies.get(request.key)) is None:
             recorded = self.replies[request.key] = self.begin_reply()
             self.answered(recorded, request)
+            if self.thread.release not in ("", line.version):
+                recorded.wait = Wait.RESTART
             self.thread.release = line.version or ""
+            is_in_terminal = line.entrypoint in (None, "cli") and line.session_kind != "bg"
+            self.thread.is_embedded = not is_in_terminal
             self.thread.is_headless = (line.entrypoint or "").startswith("sdk")
         if usage.output_tokens_details:
             recorded.thinking = usage.output_tokens_details.thinking_tokens or recorded.thinking
@@ -142,19 +163,21 @@ class Conversation(Recorder):
             for block in message.content:
                 recorded.written += len(block.text) + len(block.input)
                 if block.type == "tool_use":
-                    self._call(block)
+                    self._call(block, recorded)
                 elif block.type.endswith("thinking"):
                     self.thought.append(recorded)
 
-    def _call(self, block: Block) -> None:
-        name = block.name
+    def _call(self, block: Block, recorded: RecordedRequest) -> None:
+        name, arguments = block.name, _arguments(block.input)
         self.use("tools", name)
-        if name in SHELLS:
-            self.calls[block.id] = shell_entry(_arguments(block.input).command)
-            return
-        self.calls[block.id] = ENTRIES.get(name, "other_tools")
+        is_shell = name in SHELLS
+        entry = shell_entry(arguments.command) if is_shell else ENTRIES.get(name, "other_tools")
+        may_go = not (pauses.is_kept(name) or pauses.is_kept_file(arguments.file_path))
+        self.calls[block.id] = entry, name, may_go
+        if may_go:
+            recorded.bulk_written += pauses.bulk(name, len(block.input))
         if name == "Skill":
-            self.use("skills", _arguments(block.input).skill.lstrip("/"))
+            self.use("skills", arguments.skill.lstrip("/"))
         elif name in DELEGATING:
             self.thread.delegations += 1
         elif server := _server(name):
@@ -163,18 +186,42 @@ class Conversation(Recorder):
     def said(self, line: Line, content: str | list[Block]) -> None:
         for block in [Block("text", content)] if isinstance(content, str) else content:
             if block.type == "tool_result":
-                entry = self.calls.pop(block.tool_use_id, "other_tools")
-                self.enter(entry, characters(block.content))
+                self._result(block)
                 continue
+            if pauses.PRUNE_NOTICE in block.text[:HEAD_BYTES]:
+                self._pruned()
+            if self.next.wait != Wait.RESTART and not line.is_meta:
+                self.next.wait = Wait.PROMPT
             self.enter("summary" if line.is_compact_summary else "user", characters([block]))
             if command := re.search(r"<command-name>/?([\w:.-]{1,100})<", block.text[:HEAD_BYTES]):
                 self.use("skills", command[1])
+
+    def _result(self, block: Block) -> None:
+        entry, tool, may_go = self.calls.pop(block.tool_use_id, ("other_tools", "", False))
+        recorded, content = self.next, block.content
+        self.enter(entry, size := characters(content))
+        recorded.results += 1
+        recorded.wait = max(recorded.wait, WAITS.get(tool, Wait.ANSWER))
+        if may_go and not (isinstance(content, list) and any(it.type in IMAGES for it in content)):
+            recorded.bulk += pauses.bulk(tool, size)
+
+    def _pruned(self) -> None:
+        """A prune is recorded as a compaction with no summary, and a copy of all that stays."""
+        if (self.next.compaction or self.next.is_pruned) and not self.next.summary:
+            self.next = RecordedRequest(is_pruned=True)
+
+    def restarted(self) -> None:
+        """A compaction runs the hooks of a start too."""
+        if not (self.next.compaction or self.next.is_pruned):
+            self.next.wait = Wait.RESTART
 
     def attached(self, line: Line, attachment: Attachment) -> None:
         kind = attachment.type
         if attachment.came:
             return
         self._offered(attachment)
+        if attachment.hook_event == "SessionStart":
+            self.restarted()
         size = len(line.rendered)
         if not size and (kind == "hook_additional_context" or not kind.startswith(UNSENT)):
             size = len(line.attachment)
@@ -264,6 +311,8 @@ def read(source: Source, deadline: float) -> Reading:
         elif line.subtype == "compact_boundary":
             how = line.compact_metadata or CompactMetadata()
             current.compacted(by_hand=how.trigger == "manual")
+        elif line.type == "cost-state" or (line.data and line.data.hook_event == "SessionStart"):
+            current.restarted()  # The first is written at an exit.
     if current:
         current.thread.asides = transcript.asides
     transcript.reading.threads = [thread.finish() for thread in threads.values()]

@@ -91,11 +91,17 @@ class Answer(msgspec.Struct, gc=False, rename="camel"):
     usage: Usage | None = None
 
 
+class Sent(msgspec.Struct, gc=False):
+    model: str | None = None
+    continues: Any = field(default=None, name="from")  # The conversation that a mod's call repeats.
+
+
 class SideCall(msgspec.Struct, gc=False):
     """An attachment for a call beside the conversation: one line `sent`, a later one `came`."""
 
     source: Any = None
-    sent: Message | None = None
+    plugin: Any = None
+    sent: Sent | None = None
     came: Answer | None = None
 
 
@@ -141,7 +147,7 @@ class Transcript(Lines):
         self.latest: dict[str, tuple[Request, Said]] = {}  # By id.
         self.asides: dict[str, Purpose] = {}
         self.totals: dict[str, float] = {}
-        self.side_model: str | None = None
+        self.sent = Sent()
 
     def add(self, line: Line) -> Request | None:
         """Gives the request of which the line is the reply, if any."""
@@ -150,10 +156,15 @@ class Transcript(Lines):
             return self._count(line, line.message)
         if line.attachment:
             call = _side_call(line.attachment)
-            self.side_model = call.sent.model if call.sent else self.side_model
+            self.sent = call.sent or self.sent
             if answer := call.came:
-                message = Message(answer.request_id, self.side_model, answer.usage)
-                self._aside(self._count(line, message), call.source == "compact")
+                side = self._count(line, Message(answer.request_id, self.sent.model, answer.usage))
+                # Our mod makes no other call. Another's ping is one token of the conversation.
+                is_short = side and self.sent.continues is not None and side.output <= 1
+                if side and (call.plugin == "tokenmax" or is_short):
+                    side.is_ping = True
+                else:
+                    self._aside(side, call.source == "compact")
         elif line.data and isinstance(inner := line.data.message, Line):
             inner.session_id = line.request_session_id or line.session_id
             inner.timestamp = inner.timestamp or line.timestamp
@@ -170,7 +181,7 @@ class Transcript(Lines):
         if message.model == API_ERROR_MODEL:
             self.reading.limits += filter(None, [_lock_out(line, message)])
             return None
-        if (usage := message.usage) is None:
+        if (usage := message.usage) is None or _is_blanked(usage):
             return None
         name = message.id or line.request_id or line.uuid or f"{self.session} {line.timestamp}"
         said = line.request_id, message.stop_reason, usage
@@ -237,6 +248,13 @@ def _lock_out(line: Line, error: Message) -> Sighting | None:
     reset = int(found[1]) if found[1] and 0 <= int(found[1]) - time <= WEEK else None
     is_weekly = reset - time > FIVE_HOURS if reset else DAYS_AWAY.search(text)
     return Sighting(time, WEEK if is_weekly else FIVE_HOURS, reset, 100)
+
+
+def _is_blanked(usage: Usage) -> bool:
+    """A prune copies the replies that it keeps, and zeroes all counts but the writes' split."""
+    return usage.output_tokens == usage.cache_creation_input_tokens == 0 and not (
+        usage.input_tokens or usage.cache_read_input_tokens
+    )
 
 
 def _has_other_input(known: Request, tokens: Tokens, is_opening: bool) -> bool:
