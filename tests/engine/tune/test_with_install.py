@@ -21,11 +21,10 @@ def files(machine):
 @pytest.mark.parametrize("flags", ["", "--save", "--scope project --save", "--mode aggressive"])
 def test_it_writes_what_install_and_tune_write_and_one_rollback_undoes_it(machine, flags):
     before, scope = files(machine), ["--scope", "project"] * ("project" in flags)
-    machine.run("install", *flags.split())
-    machine.run("tune", *scope)
+    runs = [machine.json("install", *flags.split()), machine.json("tune", *scope)]
     apart = files(machine)
-    machine.run("rollback")
-    machine.run("rollback")
+    for run in reversed(runs):
+        machine.run("rollback", run["runId"])
 
     result = machine.json("install", "--tune", *flags.split())
 
