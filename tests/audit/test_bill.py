@@ -137,7 +137,7 @@ def test_an_advisor_is_a_side_request_and_does_not_swell_the_context(machine):
     assert audited["prefix"]["median_tokens"] == 150_000
 
 
-def test_requests_that_only_the_baseline_remembers_are_unexplained(machine, audit):
+def test_requests_that_only_an_install_has_counted_are_unexplained(machine, audit):
     path = record(machine.home, "claude", [Move()] * 5)
     machine.run("install", "claude", "--yes")
     path.unlink()

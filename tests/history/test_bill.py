@@ -2,10 +2,7 @@
 
 import pytest
 from support import transcripts as make
-from support.agents import host_of
 from support.transcripts import INSTALLED, Turn
-
-from tokenmax.history import baseline
 
 ADVICE = {"type": "advisor_message", "model": "claude-opus-4-6", "input_tokens": 80_000}
 
@@ -66,7 +63,7 @@ def test_each_advice_counts_once_at_its_own_price_also_when_only_the_last_line_h
 )
 def test_a_tier_holds_until_the_next_and_outlives_its_transcript(machine, tiers, factor):
     path = rollout(machine, *tiers)
-    baseline.save_if_missing(host_of(machine), lambda done, total: None)
+    machine.run("install", "codex", "--yes")
 
     for _with_and_without in range(2):
         report = machine.json("bench")

@@ -91,7 +91,7 @@ def build(
     on_progress: Callable[[int, int], None],
 ) -> Report:
     install = install_date.find(host)
-    history = History(host, agents, prices)
+    history = History(host, agents, prices, keeps=True)
     list(history.read(history.missing, "requests", on_progress))
 
     @cache

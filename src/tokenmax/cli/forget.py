@@ -1,5 +1,6 @@
-"""forget: drop the records of projects whose folders are gone."""
+"""forget: drop the records of projects whose folders are gone, or the usage store."""
 
+import sys
 from pathlib import Path
 
 import click
@@ -8,17 +9,24 @@ from tokenmax.cli import changes, output, plans
 from tokenmax.cli.options import Flags, contract_command, refuse_flags
 from tokenmax.engine.plan.changes import Plan
 from tokenmax.engine.plan.forget import plan_forget, projects
+from tokenmax.history.store import keeping, place
 from tokenmax.report.formats import plural
 from tokenmax.system.host import Host
 
 
 @contract_command("yes", "dry_run")
 @click.argument("folders", metavar="[FOLDER]...", nargs=-1, type=click.Path(path_type=Path))
-def forget(host: Host, flags: Flags, folders: tuple[Path, ...]) -> int:
+@click.option("--usage", is_flag=True, help="Delete the usage store instead, for good.")
+def forget(host: Host, flags: Flags, folders: tuple[Path, ...], usage: bool) -> int:
     """Forget the projects that are gone, or those that you name.
 
     A project that has only moved needs nothing: it is followed when you run tokenmax there.
     """
+    if usage:
+        if folders:
+            raise click.UsageError("--usage deletes the counts of all folders, so it takes none.")
+        refuse_flags("--usage deletes the counts of all projects", "mode", "scope")
+        return _forget_usage(host, flags)
     narrowing = ["mode"] if flags.scope == "project" else ["mode", "scope"]
     refuse_flags("forget drops all the records of a project", *narrowing)
     listed: list[Path] = []
@@ -42,6 +50,32 @@ def forget(host: Host, flags: Flags, folders: tuple[Path, ...]) -> int:
         output.heading(f"Dry run: {count} would be forgotten. Nothing was written.")
     else:
         output.heading(f"Forgot {count}. `tokenmax rollback` undoes this.")
+    return 0
+
+
+def _forget_usage(host: Host, flags: Flags) -> int:
+    files = place.all_files(host)
+    question = "The counts of deleted transcripts cannot be read again. Delete them?"
+    asks = files and sys.stdin.isatty() and not (flags.yes or flags.as_json or flags.dry_run)
+    if asks and not click.confirm(question, False, err=True):
+        output.say("Nothing was changed.")
+        return 1
+    if not flags.dry_run:
+        place.delete(files)
+    if flags.as_json:
+        changed = {
+            "changed_files": [],
+            "planned_files" if flags.dry_run else "changed_files": files,
+        }
+        output.print_json({"command": "forget", "status": "ok", **changed, "warnings": []})
+    elif not any(path.parent == host.state_dir for path in files):
+        output.heading("There is no usage store.")
+    elif flags.dry_run:
+        output.heading("Dry run: the usage store would be deleted. Nothing was written.")
+    else:
+        output.heading("Deleted the usage store.")
+        if keeping.is_wanted(host):
+            output.say("While tokenmax is installed, it begins again from your transcripts.")
     return 0
 
 

@@ -32,11 +32,11 @@ def store(path: Path, content: object) -> None:
 
 def _seal(body: bytes | memoryview) -> bytes:
     """Differs for damaged bytes, and for other readers, which may count otherwise."""
-    return zlib.crc32(body, _code_checksum()).to_bytes(4)
+    return zlib.crc32(body, code_checksum()).to_bytes(4)
 
 
 @cache
-def _code_checksum() -> int:
+def code_checksum() -> int:
     package = Path(__file__).parents[1]
     files = sorted(path for pattern in SOURCES for path in package.glob(pattern))
     return zlib.crc32(b"".join([msgspec.__version__.encode(), *map(Path.read_bytes, files)]))

@@ -1,25 +1,27 @@
-"""Gathers each agent's priced requests from its sources and the baseline.
+"""Gathers each agent's priced requests from its sources and the usage store, which it feeds.
 
 There are two caches. This module's holds the result for an agent none of whose sources changed;
 the one in `scan` spares the unchanged sources of the others.
 """
 
+import math
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import msgspec
 
 from tokenmax import registry
-from tokenmax.errors import UserError
-from tokenmax.history import baseline, bill, cache
+from tokenmax.history import bill, cache
 from tokenmax.history.columns import Columns
 from tokenmax.history.events import Thread
 from tokenmax.history.limits import Sighting, rises
-from tokenmax.history.locate import Search, as_unicode, stamp
+from tokenmax.history.locate import Search, as_unicode
 from tokenmax.history.pricing.prices import PriceList
 from tokenmax.history.pricing.rates import Schedule
+from tokenmax.history.store import gaps, keeping, revision
+from tokenmax.history.store.database import Database
+from tokenmax.history.times import DAY, WEEK
 from tokenmax.history.window import Window
 from tokenmax.recipes.recipe import recipe
 from tokenmax.report.formats import plural
@@ -39,67 +41,105 @@ class Merged(msgspec.Struct):
     requests: Columns = msgspec.field(default_factory=Columns)
     broken_lines: dict[str, int] = {}  # By file.
     unreadable: dict[str, str] = {}  # The cause, by file.
-    baseline_warnings: list[str] = []
+    gaps: list[tuple[float, float]] = []  # The times for which the store has no counts.
+    never_read: int = 0  # The transcripts that a baseline went without.
+    since: float = 0  # `requests` leaves out those before it.
+    recorded: int | None = 0  # With those; None if some were not loaded.
+    is_kept: bool = True  # False: the store is owed these requests.
     limits: list[Sighting] = []
 
 
 class History:
     """At first it holds what the cache has. `read` supplies the agents that are `missing`."""
 
-    def __init__(self, host: Host, agents: Sequence[str], prices: PriceList) -> None:
-        self._host, self._prices = host, prices
+    def __init__(
+        self,
+        host: Host,
+        agents: Sequence[str],
+        prices: PriceList,
+        *,
+        keeps: bool = False,
+        since: float | None = None,
+    ) -> None:
+        """It `keeps` what it reads, if anything is installed. All before `since` may be absent."""
+        self._host, self._prices, self._keeps = host, prices, keeps
+        # In whole days, so that a repeat finds the cache; and from a week earlier, for a
+        # five-hour window begins where the one before it ended.
+        self._since = max((since or 0) // DAY * DAY - WEEK, 0)
+        self._database = Database(host)
         self._searches = {agent: Search(agent, host) for agent in agents}
         self.searched = {agent: search.folders for agent, search in self._searches.items()}
-        saved = []
-        with suppress(OSError):
-            saved.append(stamp(str(baseline.path(host)), baseline.path(host).stat()))
-        self.stamps = {
-            agent: saved + [source.stamp for source in search.sources]
-            for agent, search in self._searches.items()
-        }
+        # What is wrong with the store is for `read` to say, and to mend.
+        probe = Database(host)
+        self.stamps = {agent: self._stamps(probe, agent) for agent in agents}
         self.merged: dict[str, Merged] = {}
         for agent, stamps in self.stamps.items():
             known = cache.load(self._cache_file(agent), Merged) if stamps else Merged()
-            if known and known.stamps == stamps and prices.still_holds(known.rates):
+            if not known or known.stamps != stamps or known.is_kept < keeps:
+                continue
+            if known.since in (0, self._since) and prices.still_holds(known.rates):
                 self.merged[agent] = known
         self.missing = [agent for agent in agents if agent not in self.merged]
 
     def read(
-        self, agents: Sequence[str], detail: "Detail", on_progress: Callable[[int, int], None]
+        self,
+        agents: Sequence[str],
+        detail: "Detail",
+        on_progress: Callable[[int, int], None],
+        threads_since: Callable[[str], float] = lambda agent: math.inf,
     ) -> Iterator[tuple[str, list[Thread]]]:
-        """Each agent and its threads, once its requests are here and while the next is read."""
+        """Each agent and its threads, once its requests are here and while the next is read.
+
+        Of transcripts that are gone, the threads go back to the time that `threads_since` gives.
+        """
         if not agents:
             return
-        from tokenmax.history import snapshot
-        from tokenmax.history.merge import Digest, each_once
+        from tokenmax.history.merge import each_once
         from tokenmax.history.scan import scan
+        from tokenmax.history.store.shelf import Shelf, migrate
 
-        host, prices = self._host, self._prices
-        try:
-            saved, refusal = snapshot.load(baseline.path(host)).agents, []
-        except UserError as error:
-            saved, refusal = {}, [f"{error.message} This report goes without it. {error.hint}"]
+        host, prices, database = self._host, self._prices, self._database
+        is_wanted = keeping.is_wanted(host)
+        may_write = self._keeps and is_wanted
+        saved = migrate(database, may_write=may_write)
+        cached_stamps = {agent: known.stamps for agent, known in self.merged.items()}
         sources = {agent: self._searches[agent].sources for agent in agents}
         for agent, digests in scan(sources, detail, host.cache_dir, on_progress, prices.warm_up):
-            earlier = saved.pop(agent, snapshot.Part())
+            shelf = Shelf(database, self._searches[agent], may_write=may_write)
+            shelf.keep(
+                (*it, detail == "events") for it in zip(sources[agent], digests, strict=True)
+            )
+            shelf.note_look()
+            self.stamps[agent] = self._stamps(Database(host, database.patience), agent)
+            beyond = shelf.beyond(
+                digests, saved.pop(agent, None), self._since, threads_since(agent)
+            )
+            digests += beyond.digests
+            is_all, coverage = beyond.is_all, beyond.coverage
             readings = [digest.rest for digest in digests]
-            requests = each_once(agent, [*digests, *map(Digest.of, earlier.readings)])
+            requests = each_once(agent, digests)
+            del beyond
             digests.clear()
             requests = requests.priced(prices.schedule)
             bill.find_shortfall(readings, requests, prices)
             paths = (as_unicode(source.path) for source in sources[agent])
-            by_path = list(zip(paths, readings, strict=True))
+            by_path = list(zip(paths, readings, strict=False))
             self.merged[agent] = merged = Merged(
                 self.stamps[agent],
                 {service: prices.schedule(*service) for service in requests.services()},
-                requests,
+                requests.between(self._since, math.inf),
                 {path: each.broken_lines for path, each in by_path if each.broken_lines},
                 {path: each.failure for path, each in by_path if each.failure},
-                refusal or earlier.gaps(agent),
+                coverage.gaps,
+                coverage.unreadable_files,
+                self._since,
+                len(requests) if is_all else None,
+                may_write or not is_wanted,
                 rises(it for reading in readings for it in reading.limits),
             )
             # What could not be read may be readable next time, with no change to its stamp.
-            if agent in self.missing and not refusal and not merged.unreadable:
+            is_whole = not (merged.unreadable or database.failures or database.refused_baseline)
+            if is_whole and self.stamps[agent] != cached_stamps.get(agent):
                 cache.store(self._cache_file(agent), merged)
             yield agent, [thread for reading in readings for thread in reading.threads]
             del readings, by_path
@@ -118,6 +158,9 @@ class History:
         whole = self._whole()
         return {"lines": sum(whole.broken_lines.values()), "files": len(whole.unreadable)}
 
+    def missing_days(self, agent: str, window: Window) -> list[dict[str, str | None]]:
+        return gaps.missing_days(self.merged.get(agent, Merged()).gaps, window)
+
     def warnings(self, window: Window, unpriced: Sequence[str]) -> list[str]:
         """Every way in which a report's figures may be off. It leaves out the `unpriced` models."""
         whole, warnings = self._whole(), self._prices.file_warnings
@@ -129,7 +172,12 @@ class History:
         for agent, requests in self.requests.items():
             doubts = bill.doubts(requests.within(window), self._prices)
             warnings += (f"{recipe(agent).title}: {doubt}" for doubt in doubts)
-        warnings += dict.fromkeys(whole.baseline_warnings)
+            title, merged = recipe(agent).title, self.merged[agent]
+            warnings += gaps.warning(title, merged.gaps, window)
+            if merged.never_read:
+                files = plural(merged.never_read, "transcript")
+                warnings.append(f"{title}: the first install could not read {files}.")
+        warnings += self._database.warnings
         if broken := whole.broken_lines:
             lines = plural(sum(broken.values()), "broken line")
             warnings.append(f"Skipped {lines} in {_some(list(broken))}.")
@@ -142,11 +190,14 @@ class History:
         for agent, search in self._searches.items():
             whole.broken_lines |= self.merged[agent].broken_lines
             whole.unreadable |= search.unreadable | self.merged[agent].unreadable
-            whole.baseline_warnings += self.merged[agent].baseline_warnings
         return whole
 
+    def _stamps(self, database: Database, agent: str) -> list[str]:
+        search = self._searches[agent]
+        return revision.stamps(database, search) + [source.stamp for source in search.sources]
+
     def _cache_file(self, agent: str) -> Path:
-        return self._host.cache_dir / f"usage-{agent}-merged.bin"
+        return self._host.cache_dir / f"usage-{agent}-{'recent' if self._since else 'merged'}.bin"
 
 
 def _some(names: list[str]) -> str:

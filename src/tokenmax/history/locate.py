@@ -14,7 +14,11 @@ from tokenmax.system.host import Host
 
 
 class Store(Protocol):
-    """An adapter's transcripts.py."""
+    """An adapter's transcripts.py.
+
+    It may add `kept_days(host)`, where a setting says when it deletes, and `RESUME`, the words
+    before a conversation's id in the command that resumes it.
+    """
 
     KEEPS_ALL: bool  # It never deletes an old conversation.
 

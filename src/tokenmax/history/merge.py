@@ -1,13 +1,14 @@
 """Joins the sources of one agent, so that each request counts once."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import msgspec
+from msgspec.structs import replace
 
 from tokenmax import registry
 from tokenmax.history.columns import Columns
 from tokenmax.history.pricing.rates import Tokens
-from tokenmax.history.reading import Reading
+from tokenmax.history.reading import Lineage, Reading
 from tokenmax.history.records import AGAIN, key_again
 
 # What the fullest copy of a request knows best.
@@ -22,7 +23,25 @@ class Digest(msgspec.Struct):
 
     @classmethod
     def of(cls, reading: Reading) -> "Digest":
-        return cls(Columns.of(reading.requests), msgspec.structs.replace(reading, requests=[]))
+        return cls(Columns.of(reading.requests), replace(reading, requests=[]))
+
+    def requested(self) -> dict[str, float]:
+        """The time of each request by its key, with those that its lineage has yet to settle."""
+        lineage = self.rest.lineage or Lineage()
+        unsettled = {it.key: it.time for it in (*lineage.counted, *lineage.opening_compactions)}
+        return dict(zip(self.requests.key, self.requests.time, strict=True)) | unsettled
+
+    def without(self, is_dropped: Callable[[str, float], bool]) -> "Digest":
+        """That takes a request's key and time."""
+        stays = [not it for it in map(is_dropped, self.requests.key, self.requests.time)]
+        if lineage := self.rest.lineage:
+            counted, compactions = (
+                [it for it in requests if not is_dropped(it.key, it.time)]
+                for requests in (lineage.counted, lineage.opening_compactions)
+            )
+            lineage = replace(lineage, counted=counted, opening_compactions=compactions)
+        requests = self.requests if all(stays) else self.requests.where(stays)
+        return Digest(requests, replace(self.rest, lineage=lineage))
 
 
 def each_once(agent: str, digests: Sequence[Digest]) -> Columns:

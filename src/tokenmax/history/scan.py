@@ -37,8 +37,8 @@ def scan(
     when this process would only wait.
     """
     decode = msgspec.msgpack.Decoder(Digest).decode
-    paths = {agent: cache_dir / f"usage-{agent}-{detail}.bin" for agent in files}
-    known = {agent: cache.load(path, Packed) or {} for agent, path in paths.items()}
+    paths = {agent: _cache_file(cache_dir, agent, detail) for agent in files}
+    known = {agent: cached(cache_dir, agent, detail) for agent in files}
     stale = {
         agent: _batches([file for file in files[agent] if file.stamp not in known[agent]])
         for agent in files
@@ -67,6 +67,14 @@ def scan(
                 cache.store(path, {stamp: packed[stamp] for stamp in whole})
             del packed
             yield agent, digests
+
+
+def cached(cache_dir: Path, agent: str, detail: Detail) -> Packed:
+    return cache.load(_cache_file(cache_dir, agent, detail), Packed) or {}
+
+
+def _cache_file(cache_dir: Path, agent: str, detail: Detail) -> Path:
+    return cache_dir / f"usage-{agent}-{detail}.bin"
 
 
 def _batches(files: Sequence[Source]) -> list[Batch]:

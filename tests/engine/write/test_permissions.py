@@ -89,7 +89,7 @@ def test_under_sudo_everything_stays_the_users(machine):
     machine.run("install", "all")
     machine.run("bench")
 
-    assert (machine.home / ".tokenmax/baseline.json").exists()
+    assert (machine.home / ".tokenmax/usage.sqlite").exists()
     assert {(p.stat().st_uid, p.stat().st_gid) for p in machine.home.rglob("*")} == {
         (NOBODY, NOBODY)
     }

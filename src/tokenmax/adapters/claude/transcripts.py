@@ -8,14 +8,21 @@ from pathlib import Path
 from tokenmax.edits.base import MAX_BYTES
 from tokenmax.history.locate import Search
 from tokenmax.recipes.roots import config_root
+from tokenmax.recipes.settings import settings_of
 from tokenmax.system.host import Host
 
 KEEPS_ALL = False
+RESUME = ("claude", "--resume")
 RTK = r"(^|[\s/\\\"'])rtk(\.exe|-rewrite\.sh)?([\s\"']|$)"
 
 
 def folders(host: Host) -> list[Path]:
     return [config_root("claude", host) / "projects"]
+
+
+def kept_days(host: Host) -> float | None:
+    days = settings_of("claude", host._replace(cwd=host.home)).get("cleanupPeriodDays")
+    return min(days, 36_500) if type(days) is int and days > 0 else None
 
 
 def find(search: Search, folder: str) -> None:

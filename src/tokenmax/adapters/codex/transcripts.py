@@ -8,6 +8,7 @@ from tokenmax.recipes.roots import config_root
 from tokenmax.system.host import Host
 
 KEEPS_ALL = True
+RESUME = ("codex", "resume")
 
 
 def folders(host: Host) -> list[Path]:

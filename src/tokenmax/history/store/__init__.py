@@ -1,0 +1,1 @@
+"""The usage store: each request's counters, which outlast the transcripts that agents delete."""

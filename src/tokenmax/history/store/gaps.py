@@ -1,0 +1,31 @@
+"""The missing days, as the reports name them."""
+
+import math
+from collections.abc import Sequence
+
+from tokenmax.history.window import Window
+
+Gap = tuple[float, float]  # A start of 0: all that came before its end.
+
+
+def missing_days(gaps: Sequence[Gap], window: Window) -> list[dict[str, str | None]]:
+    """The first and the last day of each gap within the window."""
+    until = math.inf if window.until is None else window.until - 1
+    inside = ((max(start, window.since or 0), min(end, until)) for start, end in gaps)
+    return [
+        {"from": window.day(start) if start else None, "until": window.day(end)}
+        for start, end in inside
+        if start <= end
+    ]
+
+
+def warning(title: str, gaps: Sequence[Gap], window: Window) -> list[str]:
+    spans = [
+        " to ".join(dict.fromkeys([first, last])) if first else f"the days up to {last}"
+        for first, last in ((it["from"], str(it["until"])) for it in missing_days(gaps, window))
+    ]
+    text = (
+        f"{title}: counts are missing for {' and '.join(spans)}. Any transcripts of those days "
+        "were deleted before tokenmax had read them."
+    )
+    return [text] if spans else []
