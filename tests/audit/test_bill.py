@@ -15,6 +15,7 @@ from support.conversations import MODELS, Move, cost, record
 from support.transcripts import DAY, Turn, claude_reply, copy_recorded, iso, write
 
 from tokenmax.audit import report
+from tokenmax.audit.allowance import Limits
 from tokenmax.audit.show import exports
 from tokenmax.audit.tariffs import newest_relative
 from tokenmax.history.pricing.prices import PriceList
@@ -73,7 +74,7 @@ def test_with_no_lever_a_replay_equals_the_bill(priced, conversations, lifetime,
         built = report.build(host, [agent], window, PriceList(host), {}, lambda *_: None)
 
         listed = built.history.requests[agent].within(window).cost
-        audited = exports.as_json(built, None)["agents"][agent]
+        audited = exports.as_json(built, None, Limits({}, None, []))["agents"][agent]
 
     assert_adds_up(audited, sum(listed))
     for lever in audited["levers"].values():

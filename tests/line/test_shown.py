@@ -47,6 +47,13 @@ def test_a_cold_cache_says_what_the_next_prompt_costs(machine, fields, said):
     assert f"{said}\x1b[0m" in line(machine, expires_in=-5, **fields)
 
 
+def test_our_own_pings_keep_the_cache_warm(machine):
+    ping = f"{(time.time() - 630) * 1000:.0f}"
+    machine.env["TOKENMAX_LAST_PING"] = f"{event(machine)['session_id']} {ping}"
+    assert " cache 50m " in line(machine, expires_in=-300)
+    assert "cache cold" in line(machine, expires_in=-300, session_id="after /clear")
+
+
 def test_a_pace_that_reaches_a_limit_before_its_reset_names_the_time(machine):
     machine.env["NO_COLOR"], start = "1", time.time()
     shown = line(machine, five_hour=(50, 4 * HOUR), seven_day=(100, 2 * DAY))

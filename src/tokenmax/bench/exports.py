@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from tokenmax.bench import windows
 from tokenmax.bench.analysis import AgentUsage, Period, StepChange
 from tokenmax.bench.figures import Figures, whole
 from tokenmax.bench.install_date import InstalledSpan
@@ -47,10 +48,16 @@ def write_csv(path: Path, report: Report) -> None:
     dimensions = [report.by] if report.by else list(DIMENSIONS)
     rows = []
     for agent, usage in report.agents.items():
-        for key, figures in usage.figures.grouped(*dimensions):
+        for key, figures in _keyed(report, agent, dimensions):
             named = _group(figures, usage.spans) | _totals(figures)
             rows.append([agent, *key, *(named[name] for name in CSV_FIGURES)])
     formats.write_csv(path, ["agent", *dimensions, *CSV_FIGURES], rows)
+
+
+def _keyed(report: Report, agent: str, by: list[str]) -> Sequence[tuple[Sequence[str], Figures]]:
+    if by != ["window"]:
+        return report.agents[agent].figures.grouped(*by)
+    return [([windows.name(report, it)], figures) for it, figures in windows.groups(report, agent)]
 
 
 def _agent(report: Report, agent: str) -> Json:
@@ -68,7 +75,12 @@ def _agent(report: Report, agent: str) -> Json:
         "step_change": _step_change(usage.step_change),
         "searched": report.history.searched.get(agent, []),
     }
-    if by := report.by:
+    if report.by == "window":
+        document["breakdown"] = [
+            windows.heading(report, window, group) | _group(group, usage.spans)
+            for window, group in windows.groups(report, agent)
+        ]
+    elif by := report.by:
         document["breakdown"] = [
             _heading(by, name, group) | _group(group, usage.spans)
             for (name,), group in figures.grouped(by)
@@ -80,6 +92,13 @@ def _total(report: Report) -> Json:
     total, by = report.total, report.by
     if not by:
         return _sums(total)
+    if by == "window":  # each agent has limits of its own
+        found = [(agent, *it) for agent in report.agents for it in windows.groups(report, agent)]
+        rows = [
+            {"agent": agent} | windows.heading(report, window, group) | _sums(group)
+            for agent, window, group in sorted(found, key=lambda it: it[1].start)
+        ]
+        return _sums(total) | {"breakdown": rows}
     rows = [
         _heading(by, name, group) | _sums(group) for (name,), group in total.joined().grouped(by)
     ]

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Callable, Sequence
 
+from tokenmax.bench import windows
 from tokenmax.bench.analysis import AgentUsage, StepChange
 from tokenmax.bench.drift import MIN_WEEKS
 from tokenmax.bench.figures import CALENDAR, Figures
@@ -153,6 +154,8 @@ def _shortage(step: StepChange, split: str) -> str:
 
 
 def breakdown(report: Report, usage: AgentUsage, dimension: str) -> Table:
+    if dimension == "window":
+        return windows.table(report, next(n for n, it in report.agents.items() if it is usage))
     groups = [(name, figures) for (name,), figures in usage.figures.grouped(dimension)]
     if dimension == "session":
         return _conversations(report, groups)

@@ -1,16 +1,19 @@
 """tokenmax audit"""
 
+import time
 from pathlib import Path
 
 import click
 
 from tokenmax import registry
+from tokenmax.audit import allowance
 from tokenmax.audit.report import build
-from tokenmax.audit.show import exports, page, screen, wording
+from tokenmax.audit.show import exports, limits, page, screen, wording
 from tokenmax.cli import output
 from tokenmax.cli.options import Flags, contract_command
 from tokenmax.cli.window import check_files, window_options
 from tokenmax.history.pricing.prices import PriceList
+from tokenmax.history.times import parse_since
 from tokenmax.history.window import Window
 from tokenmax.recipes.levers import parse_choices
 from tokenmax.report.tables import Table
@@ -26,6 +29,12 @@ from tokenmax.system.host import Host
     multiple=True,
     help="Price a lever at this value, such as compact-at=250000. Changes nothing.",
 )
+@click.option(
+    "--window",
+    "which",
+    metavar="WHICH",
+    help="Only one window of a limit: locked (the last lock-out), current, last, or a time in it.",
+)
 @click.option("--details", is_flag=True, help="Add every lever, conversation and project table.")
 def audit(
     host: Host,
@@ -35,6 +44,7 @@ def audit(
     prices: Path | None,
     html: Path | None,
     settings: tuple[str, ...],
+    which: str | None,
     details: bool,
 ) -> None:
     """Show where the money went, and what each lever would save.
@@ -47,19 +57,28 @@ def audit(
     if len(agents) == 1:
         registry.need(agents[0], "events", "The audit")
     chosen = parse_choices(settings, agents)
+    since, price_list = click.get_current_context().params["since"], PriceList(host, prices)
+    if which and (since or window.until):
+        raise click.UsageError("--window sets the time itself. Drop --since and --until.")
+    span = None
     with output.reading() as update:
-        report = build(host, agents, window, PriceList(host, prices), chosen, update)
-    since = click.get_current_context().params["since"]
+        if which:
+            span = allowance.find(host, agents, price_list, _name(which, window), update)
+            agents = [span.agent]
+            window = window._replace(since=span.window.since, until=span.window.until)
+        report = build(host, agents, window, price_list, chosen, update)
+    known = allowance.known(report.history, window, span)
     command = wording.next_command(report, since, has_own_prices=bool(prices))
+    command = f"tokenmax audit {span.agent}" if span else command
     if html:
-        page.write(html, report, command)
+        page.write(html, report, command, limits.lead(known, window))
     if flags.as_json:
-        output.print_json(exports.as_json(report, command))
+        output.print_json(exports.as_json(report, command, known))
         return
-    for warning in (*report.warnings, *wording.unanswered(report, chosen)):
+    for warning in (*report.warnings, *known.warnings, *wording.unanswered(report, chosen)):
         output.warn(warning)
     more = [it for each in report.active if details for it in screen.details(each, window)]
-    for item in (*more, *screen.summary(report)):
+    for item in (*more, *screen.summary(report, known)):
         if isinstance(item, Table):
             output.show(item)
         else:
@@ -68,3 +87,14 @@ def audit(
         output.say(f"Wrote {html}", to_copy=True)
     if command:
         output.say(f"Next: {command}", "bold", to_copy=True)
+
+
+def _name(which: str, window: Window) -> str | float:
+    word = which.strip().lower()
+    try:
+        return word if word in allowance.WORDS else parse_since(word, time.time(), window.zone)
+    except ValueError:
+        raise click.BadParameter(
+            f"{which!r} is not {', '.join(allowance.WORDS)} or a time such as 2026-02-01T14:00.",
+            param_hint="'--window'",
+        ) from None

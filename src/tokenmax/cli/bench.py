@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from tokenmax.bench import exports, page, wording
+from tokenmax.bench import exports, page, windows, wording
 from tokenmax.bench.report import Report, build
 from tokenmax.cli import output
 from tokenmax.cli.options import Flags, contract_command
@@ -14,7 +14,7 @@ from tokenmax.history.window import Window
 from tokenmax.recipes.recipe import recipe
 from tokenmax.system.host import Host
 
-DIMENSIONS = ("day", "week", "month", "session", "model", "project")
+DIMENSIONS = ("window", "day", "week", "month", "session", "model", "project")
 
 
 @contract_command()
@@ -23,7 +23,8 @@ DIMENSIONS = ("day", "week", "month", "session", "model", "project")
 @click.option(
     "--by",
     type=click.Choice(DIMENSIONS, case_sensitive=False),
-    help="Add a breakdown. A session is one conversation; a project, one repository.",
+    help="Add a breakdown. A window is a limit's five hours; a session, one conversation; a "
+    "project, one repository.",
 )
 @click.option(
     "--split", metavar="WHEN", help="Compare before and after this time, in place of the install."
@@ -110,3 +111,5 @@ def _show_agent(report: Report, agent: str) -> None:
     if report.by:
         output.say()
         output.show(wording.breakdown(report, usage, report.by))
+    for line in windows.current(report, agent) if report.by == "window" else ():
+        output.say(line)

@@ -4,11 +4,13 @@ from typing import Any
 
 import msgspec
 
+from tokenmax.audit.allowance import Limits
 from tokenmax.audit.findings import Findings
 from tokenmax.audit.in_force import Outcome
 from tokenmax.audit.offers import Offer
 from tokenmax.audit.replay import Saving
 from tokenmax.audit.report import Report
+from tokenmax.audit.show import limits
 from tokenmax.audit.spending import LONG_CONTEXT
 from tokenmax.history.times import iso
 from tokenmax.report.stats import Label
@@ -16,7 +18,7 @@ from tokenmax.report.stats import Label
 Json = dict[str, Any]
 
 
-def as_json(report: Report, next_command: str | None) -> Json:
+def as_json(report: Report, next_command: str | None, known: Limits) -> Json:
     window = report.window
     document = {
         "command": "audit",
@@ -29,11 +31,15 @@ def as_json(report: Report, next_command: str | None) -> Json:
             "cost_usd": report.cost,
             "shortfall_usd": sum(each.shortfall for each in report.active),
         },
-        "agents": {agent: _agent(audit) for agent, audit in report.agents.items()},
+        "agents": {
+            agent: _agent(audit) | {"allowance": limits.as_json(known.allowances.get(agent))}
+            for agent, audit in report.agents.items()
+        },
+        "limit_window": known.span and limits.span_as_json(known.span),
         "prices": {"source": report.prices.source},
         "skipped": report.history.skipped,
         "next": next_command,
-        "warnings": report.warnings,
+        "warnings": report.warnings + known.warnings,
     }
     return {key: _rounded(value) for key, value in document.items()}
 

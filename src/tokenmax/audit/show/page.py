@@ -1,7 +1,7 @@
 """The audit as one page. Positions in its charts are percentages, from the top left."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -40,7 +40,7 @@ class Trace(NamedTuple):
     misses: list[tuple[float, float]]
 
 
-def write(path: Path, report: Report, next_command: str | None) -> None:
+def write(path: Path, report: Report, next_command: str | None, lead: Iterable[str]) -> None:
     sections = [
         {
             "audit": audit,
@@ -53,6 +53,7 @@ def write(path: Path, report: Report, next_command: str | None) -> None:
     ]
     context = {
         "report": report,
+        "lead": [text.replace("`", "") for text in lead],
         "absences": [] if report.active else wording.absences(report),
         "sections": sections,
         "next_command": next_command,

@@ -4,11 +4,12 @@ import sys
 import textwrap
 from collections.abc import Callable, Iterator
 
+from tokenmax.audit.allowance import Limits
 from tokenmax.audit.findings import Findings
 from tokenmax.audit.levers import replay_of
 from tokenmax.audit.offers import Verdict
 from tokenmax.audit.report import Report
-from tokenmax.audit.show import wording
+from tokenmax.audit.show import limits, wording
 from tokenmax.audit.show.wording import Choice, money
 from tokenmax.history.window import Window
 from tokenmax.report.formats import compact, dollars, percent, plural
@@ -21,18 +22,24 @@ Line = tuple[str, str | None]  # Text and style.
 BLANK: Line = ("", None)
 
 
-def summary(report: Report) -> list[Line]:
+def summary(report: Report, known: Limits) -> list[Line | Table]:
+    """Of one window it names the conversations, and gives no advice: five hours say too little."""
+    lead = [line for text in limits.lead(known, report.window) for line in _wrapped(text, "bold")]
+    lead += [BLANK] * bool(lead)
     if not (audits := report.active):
         lines = [*wording.absences(report), *wording.in_force_summaries(report)]
-        return [(line, None) for line in lines]
+        return [*lead, *((line, None) for line in lines)]
     closing = _wrapped(wording.INFERRED, "dim") + _wrapped(wording.SUBSCRIPTION, "dim")
-    bottom = [BLANK, *_advice(report), *closing]
+    bottom: list[Line | Table] = [BLANK, *_advice(report), *closing]
+    if known.span:
+        conversations = wording.tables(audits[0], report.window)["conversations"]
+        bottom = [BLANK, conversations, *_wrapped(wording.SUBSCRIPTION, "dim")]
     if audits[0].tokens_by_cause:
         how_many = "none has a" if audits[0].is_unpriced else "most have no"
         extent = wording.extent(audits[:1], report.window)
         top = _wrapped(f"{audits[0].title}: {extent}, and {how_many} price. In tokens:", "bold")
         bars = _bars(wording.causes(audits[:1], in_tokens=True), ROWS, compact)
-        return [*top, BLANK, *bars, *(bottom if report.cost else [BLANK])]
+        return [*lead, *top, BLANK, *bars, *(bottom if report.cost else [BLANK])]
     extent = wording.extent(audits, report.window)
     whose, split = f"{audits[0].title}: ", ""
     if len(audits) > 1:
@@ -40,8 +47,8 @@ def summary(report: Report) -> list[Line]:
         whose, split = "", ", ".join(costs) + ". "
     top = _wrapped(f"{whose}{dollars(report.cost)} at list prices for {extent}", "bold")
     top += [*_wrapped(split + wording.long_contexts(audits)), BLANK]
-    room = max(ROWS - len(top) - len(bottom) - 1, FEWEST_BARS)
-    return top + _bars(wording.causes(audits), room, money, SMALLEST_BAR) + bottom
+    room = max(ROWS - len(lead) - len(top) - len(bottom) - 1, FEWEST_BARS)
+    return [*lead, *top, *_bars(wording.causes(audits), room, money, SMALLEST_BAR), *bottom]
 
 
 def details(audit: Findings, window: Window) -> Iterator[Line | Table]:

@@ -53,7 +53,7 @@ PART_TITLES = {
     "not_recorded": "Not in the transcripts",
 }
 INFERRED = "Savings are inferred: the same work at another price, with quality unmeasured."
-SUBSCRIPTION = "On a subscription, read dollars as a measure of the allowance used."
+SUBSCRIPTION = "A subscription's limits may weigh tokens otherwise than list prices do."
 CENT = 0.005
 NAMED = 8
 

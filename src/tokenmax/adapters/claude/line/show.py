@@ -63,7 +63,7 @@ def _cache(event: object, now: float) -> Item | None:
     lifetime = LIFETIMES.get(str(memo.dig(cache, "ttl")), 300)
     tokens = _number(cache, "recache_tokens_if_cold") or 0
     colour = YELLOW if tokens >= WORTH_KEEPING else ""
-    left = (expiry or 0) - now if is_warm is not False else 0
+    left = max(expiry if expiry and is_warm is not False else 0, _last_ping(event) + lifetime) - now
     if left > 0:
         is_late = left <= min(lifetime / 5, 300)
         return Item(3, f"cache {-int(-left // 60)}m", colour=colour if is_late else "")
@@ -73,6 +73,13 @@ def _cache(event: object, now: float) -> Item | None:
     cost = _tokens(tokens) if dollars is None else f"${dollars:,.2f}"
     verb = "rewrites " if dollars is None else ""
     return Item(3, f"cache cold, next prompt {verb}{cost}", f"cold {cost}", colour)
+
+
+def _last_ping(event: object) -> float:
+    """The agent's own expiry does not count the pings of keep-warm, so the mod tells of them."""
+    session, _, millis = os.environ.get("TOKENMAX_LAST_PING", "").partition(" ")
+    is_ours = session == memo.dig(event, "session_id") and millis.isdecimal()
+    return int(millis) / 1000 if is_ours else 0
 
 
 def _cost(event: object) -> Item | None:
