@@ -31,6 +31,7 @@ CAUSE_TITLES = {
     "compaction": "Compactions",
     "subagents": "Subagents and side requests",
     "unexplained": "Unexplained",
+    "pings": "Pings that kept the cache warm",
 }
 KIND_TITLES = {
     "input": "Fresh input",
