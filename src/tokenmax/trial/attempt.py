@@ -78,7 +78,10 @@ class Attempt:
             return Reply()
         prices = PriceList(self._host, Path(order.price_file) if order.price_file else None)
         counted = counters.read(
-            order.trial.agent, session.stdout, self._scratch.agent_host(), prices
+            order.trial.agent,
+            session.stdout,
+            self._scratch.agent_host(),
+            prices.of(order.trial.agent),
         )
         calls = wrappers.read_log(self._scratch.tool_log)
         passed = None if session.stop == "interrupted" else self._verify()

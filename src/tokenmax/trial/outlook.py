@@ -132,7 +132,7 @@ def _shape(plan: Plan, remaining: int) -> str:
 
 
 def _price_warnings(host: Host, plan: Plan, models: list[str]) -> list[str]:
-    prices = PriceList(host, plan.choices.price_file)
+    prices = PriceList(host, plan.choices.price_file).of(plan.trial.agent)
     unpriced = [name for name in models if not prices.schedule(name)]
     if quirks(plan.trial.agent).prices_itself:
         # Only a run that was cut off is priced here, so a file serves only an unknown model.

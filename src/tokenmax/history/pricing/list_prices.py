@@ -16,9 +16,9 @@ SOURCE = f"genai-prices {genai_prices.__version__}"
 TIER_FIELDS = ("service_tier", "speed")
 
 
-def look_up(model: str, more_tiers: Mapping[str, dict[str, Factors]]) -> Price:
+def look_up(model: str, provider: str, more_tiers: Mapping[str, dict[str, Factors]]) -> Price:
     """`more_tiers` has those that the library lacks, by its own name for a model."""
-    if not (found := _find(model)):
+    if not (found := _find(model, provider)):
         return Price(SOURCE, ())
     return Price(SOURCE, _schedule(found), more_tiers.get(found.id, {}) | _factors(found))
 
@@ -27,9 +27,10 @@ def model_names() -> set[str]:
     return {model.id for provider in get_snapshot().providers for model in provider.models}
 
 
-def _find(model: str) -> ModelInfo | None:
+def _find(model: str, served_by: str) -> ModelInfo | None:
     # Gateways put a provider before the name; Bedrock has names and prices of its own.
-    for name, provider in ((model, None), (model.rpartition("/")[2], None), (model, "aws")):
+    guesses = (model, None), (model.rpartition("/")[2], None), (model, "aws")
+    for name, provider in [(model, served_by)] if served_by else guesses:
         with suppress(LookupError):
             return get_snapshot().find_provider_model(name, None, provider, None)[1]
     return None

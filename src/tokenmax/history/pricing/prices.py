@@ -11,6 +11,7 @@ from pathlib import Path
 
 import msgspec
 
+from tokenmax import registry
 from tokenmax.config import user_file
 from tokenmax.history import cache
 from tokenmax.history.pricing.rates import (
@@ -27,6 +28,7 @@ from tokenmax.system.host import Host
 __all__ = ["PriceList", "Tokens"]
 
 SUPPLEMENT = Path(__file__).with_name("supplement.toml")
+SUPPLEMENTED_PROVIDER = "anthropic"
 # claude-sonnet-4-5-20250929, gpt-5-2025-08-07
 _RELEASE_DATE = r"[-@]20\d\d-?\d\d-?\d\d$"
 # A gateway's free variant of a paid model, and Ollama's tag on one that runs on the user's machine.
@@ -52,11 +54,21 @@ class PriceList:
             from tokenmax.history.pricing.price_file import read_config
 
             self._standing = read_config(config)
-        self._used: dict[str, Price] = {}
+        self._providers: Mapping[str, str | None] = {}
+        self._used: dict[tuple[str, bool], Price] = {}  # By model, and whether by provider.
         self.schedules: dict[tuple[str, str], Schedule] = {}  # Asked for, by model and tier.
         self._cache_file, stamp = host.cache_dir / "prices.bin", sources_stamp()
         saved = cache.load(self._cache_file, _Cache)
         self._cache = saved if saved and saved.stamp == stamp else _Cache(stamp)
+
+    def of(self, agent: str) -> "PriceList":
+        """For that agent's models. Where it has `PROVIDERS`, each is PROVIDER/MODEL, and gets
+        that provider's price or none: a local model may share a hosted one's name."""
+        if not (providers := getattr(registry.find(agent, "transcripts"), "PROVIDERS", None)):
+            return self
+        other = copy.copy(self)
+        other._providers, other.schedules = providers, {}
+        return other
 
     def cost(
         self,
@@ -108,7 +120,9 @@ class PriceList:
         return self._price(model).tiers.get(tier) or self._listed(model).tiers.get(tier)
 
     def models(self) -> list[str]:
-        """Every one that has a list price."""
+        """Every one whose list price may stand in for a relative's."""
+        if self._providers:
+            return []
         if not self._cache.names:
             self._cache.names = model_names()
             cache.store(self._cache_file, self._cache)
@@ -122,14 +136,14 @@ class PriceList:
     @property
     def unpriced(self) -> list[str]:
         """The models asked for so far that have no price."""
-        return sorted(model for model, price in self._used.items() if not price.schedule)
+        return sorted({model for (model, _), price in self._used.items() if not price.schedule})
 
     @property
     def table(self) -> dict[str, list[dict[str, float]]]:
         """The standard rates of the models asked for so far."""
         return {
             model: [msgspec.structs.asdict(rates) for rates in price.schedule]
-            for model, price in sorted(self._used.items())
+            for (model, _), price in sorted(self._used.items())
             if price.schedule
         }
 
@@ -143,29 +157,42 @@ class PriceList:
     @property
     def source(self) -> str:
         """Where the rates asked for so far came from."""
-        return " and ".join(sorted({price.source for price in self._used.values()})) or "none"
+        return " and ".join(sorted({it.source for it in self._used.values()} - {""})) or "none"
 
     @property
     def file_warnings(self) -> list[str]:
         """A misspelt name would leave the list price in force unnoticed."""
-        if not self._own or not self._used or any(_named(self._own, name) for name in self._used):
+        is_used = any(price in self._used.values() for price in self._own.values())
+        if not self._own or not self._used or is_used:
             return []
         return [
             f"The price file changed nothing: it names {', '.join(self._own)}, and the models "
-            f"in use are {', '.join(sorted(self._used))}."
+            f"in use are {', '.join(sorted({model for model, _ in self._used}))}."
         ]
 
     def _price(self, model: str) -> Price:
-        if model not in self._used:
-            own = _named(self._own, model) or _named(self._standing, model)
-            self._used[model] = own or self._listed(model)
-        return self._used[model]
+        if (key := (model, bool(self._providers))) not in self._used:
+            provider, name = self._served(model)
+            names = [model] if provider is None else [model, name]
+            own = (_named(it, name) for it in (self._own, self._standing) for name in names)
+            self._used[key] = next(filter(None, own), None) or self._listed(model)
+        return self._used[key]
+
+    def _served(self, model: str) -> tuple[str | None, str]:
+        """Its provider, which is None for the user's machine and empty if unknown, and its name."""
+        if not self._providers:
+            return "", model
+        provider, _, name = model.partition("/")
+        return self._providers.get(provider.lower(), ""), name
 
     def _listed(self, model: str) -> Price:
-        if model not in self._cache.models:
-            self._cache.models[model] = _look_up(model)
+        provider, name = self._served(model)
+        if self._providers and not provider:
+            return Price("", ())
+        if (key := f"{provider} {name}") not in self._cache.models:
+            self._cache.models[key] = _look_up(name, provider or "")
             cache.store(self._cache_file, self._cache)
-        return self._cache.models[model]
+        return self._cache.models[key]
 
 
 def model_names() -> list[str]:
@@ -175,7 +202,7 @@ def model_names() -> list[str]:
     return sorted({*list_prices.model_names(), *price_file.read_supplement(SUPPLEMENT)[0]})
 
 
-def _look_up(model: str) -> Price:
+def _look_up(model: str, provider: str) -> Price:
     from tokenmax.history.pricing import list_prices, price_file
 
     name = model.rpartition("/")[2].lower()
@@ -184,8 +211,9 @@ def _look_up(model: str) -> Price:
     if re.search(_LOCAL, name):
         return Price(list_prices.SOURCE, ())
     models, tiers = price_file.read_supplement(SUPPLEMENT)
-    listed = list_prices.look_up(model, tiers)
-    return listed if listed.schedule else _named(models, name) or listed
+    listed = list_prices.look_up(model, provider, tiers)
+    is_final = listed.schedule or provider not in ("", SUPPLEMENTED_PROVIDER)
+    return listed if is_final else _named(models, name) or listed
 
 
 def _named(prices: Mapping[str, Price], model: str) -> Price | None:

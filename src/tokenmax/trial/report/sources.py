@@ -9,6 +9,7 @@ import msgspec
 
 from tokenmax.errors import UserError
 from tokenmax.history.pricing.prices import PriceList, Tokens
+from tokenmax.recipes import AGENTS
 from tokenmax.report.formats import plural
 from tokenmax.report.stats import Label
 from tokenmax.trial import store
@@ -80,7 +81,8 @@ def priced(trial: MergedRuns, prices: PriceList) -> MergedRuns:
         if run.cost_usd is not None or not (counts := run.tokens):
             return run
         tokens = Tokens(cache_write_5m=counts.pop("cache_write"), **counts)
-        return run._replace(cost_usd=prices.cost(run.model, tokens, requests=run.turns or 1))
+        own = prices.of(run.agent) if run.agent in AGENTS else prices
+        return run._replace(cost_usd=own.cost(run.model, tokens, requests=run.turns or 1))
 
     runs = [with_cost(run) for run in trial.runs]
     unused = ["--prices changed nothing: it prices only runs that have tokens and no cost."]
