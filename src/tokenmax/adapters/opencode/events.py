@@ -1,5 +1,6 @@
 """What entered each request in OpenCode's database, for the audit."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -142,6 +143,9 @@ def _call(chat: Recorder, tool: str, call: Call) -> int:
         entry = shell_entry(str(arguments.get("command")))
     elif tool == "skill":
         chat.use("skills", str(arguments.get("id") or arguments.get("name")))
+    elif tool == "execute":  # Release 2 reaches some tools only through code.
+        for group, name in re.findall(r"\btools\.(\w+)\.(\w+)", str(arguments.get("code"))):
+            chat.use("tools", f"{group}_{name}")
     elif tool in DELEGATES:
         chat.thread.delegations += 1
     chat.enter(entry, call.characters(), is_capped=True)
