@@ -77,7 +77,7 @@ class History:
             known = cache.load(self._cache_file(agent), Merged) if stamps else Merged()
             if not known or known.stamps != stamps or known.is_kept < keeps:
                 continue
-            if known.since in (0, self._since) and prices.still_holds(known.rates):
+            if known.since in (0, self._since) and prices.of(agent).still_holds(known.rates):
                 self.merged[agent] = known
         self.missing = [agent for agent in agents if agent not in self.merged]
 
@@ -98,13 +98,14 @@ class History:
         from tokenmax.history.scan import scan
         from tokenmax.history.store.shelf import Shelf, migrate
 
-        host, prices, database = self._host, self._prices, self._database
+        host, database, warm_up = self._host, self._database, self._prices.warm_up
         is_wanted = keeping.is_wanted(host)
         may_write = self._keeps and is_wanted
         saved = migrate(database, may_write=may_write)
         cached_stamps = {agent: known.stamps for agent, known in self.merged.items()}
         sources = {agent: self._searches[agent].sources for agent in agents}
-        for agent, digests in scan(sources, detail, host.cache_dir, on_progress, prices.warm_up):
+        for agent, digests in scan(sources, detail, host.cache_dir, on_progress, warm_up):
+            prices = self._prices.of(agent)
             shelf = Shelf(database, self._searches[agent], may_write=may_write)
             shelf.keep(
                 (*it, detail == "events") for it in zip(sources[agent], digests, strict=True)
@@ -170,7 +171,7 @@ class History:
                 "Add rates with --prices FILE; bench --help shows how."
             )
         for agent, requests in self.requests.items():
-            doubts = bill.doubts(requests.within(window), self._prices)
+            doubts = bill.doubts(requests.within(window), self._prices.of(agent))
             warnings += (f"{recipe(agent).title}: {doubt}" for doubt in doubts)
             title, merged = recipe(agent).title, self.merged[agent]
             warnings += gaps.warning(title, merged.gaps, window)

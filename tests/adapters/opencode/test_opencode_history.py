@@ -108,7 +108,7 @@ def test_a_real_run_counts_as_it_was_served_with_its_subagent(machine, release):
 
     found, (main, subagent) = bench(machine), threads(machine)
     assert (found["turns"], found["sessions"]) == (4, 1)
-    assert counted(found) == model.usage
+    assert tuple(found["totals"].values()) == model.usage
     assert (main.requests[1].shell, subagent.is_subagent) == (pytest.approx(5000, abs=60), True)
     assert database.release(host_of(machine)).startswith(release[-1])
 
