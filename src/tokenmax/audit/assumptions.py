@@ -23,6 +23,8 @@ class Assumptions(NamedTuple):
     cache_holds: float  # The share of pauses within its lifetime that a cache survives.
     side_work: float  # Tokens that a cheaper model needs for each one of the dearer.
     asked_again: float  # The share of cut results that the agent then fetches whole.
+    pings_hold: float  # The share of pauses within the pings' reach that end in a cache hit.
+    pruned_again: float  # The share of pruned results that are read again, up to `reread`.
 
 
 class Range(NamedTuple):
@@ -32,9 +34,9 @@ class Range(NamedTuple):
 
 
 PUBLIC = Range(
-    Assumptions(12_000, 30_000, 0.0, 25_000, 10, 0.7, 0.8, 1.5, 0.6),
-    Assumptions(6_000, 13_000, 0.6, 10_000, 2.3, 1.0, 1.0, 1.0, 0.25),
-    Assumptions(500, 500, 1.0, 0, 0, 1.15, 1.0, 1.0, 0),
+    Assumptions(12_000, 30_000, 0.0, 25_000, 10, 0.7, 0.8, 1.5, 0.6, 0.8, 0.45),
+    Assumptions(6_000, 13_000, 0.6, 10_000, 2.3, 1.0, 1.0, 1.0, 0.25, 0.93, 0.19),
+    Assumptions(500, 500, 1.0, 0, 0, 1.15, 1.0, 1.0, 0, 1.0, 0),
 )
 
 

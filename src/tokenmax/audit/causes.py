@@ -16,7 +16,7 @@ from tokenmax.history.pricing.rates import Rates
 
 CAUSES = (
     *("prefix", "output", "carried_output", "file_reads", "shell", "other_tools", "user"),
-    *("cache_misses", "compaction", "subagents", "unexplained"),
+    *("cache_misses", "compaction", "subagents", "pings", "unexplained"),
 )
 MISS_REASONS = ("idle", "model_switch", "other")
 # Text has between these numbers of characters to a token. Growth past that is unexplained.
@@ -117,7 +117,7 @@ def _charge_context(
                 ]
             else:
                 shares = (
-                    [("compaction", growth)] if is_compacted else _shares(growth, before, request)
+                    [("compaction", growth)] if is_compacted else shares_of(growth, before, request)
                 )
             price = cost / growth - carry
             for cause, tokens in shares:
@@ -134,9 +134,10 @@ def _miss_reason(request: PricedRequest) -> str:
     return "model_switch" if request.is_switch else "other"
 
 
-def _shares(
+def shares_of(
     growth: float, before: PricedRequest, request: PricedRequest
 ) -> list[tuple[str, float]]:
+    """The tokens by which the context grew, by cause."""
     recorded = request.recorded
     characters = recorded.characters
     # Early releases wrote a placeholder in place of the output's count.

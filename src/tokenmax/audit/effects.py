@@ -2,12 +2,16 @@
 
 import math
 from collections.abc import Callable
+from functools import cache
 
 from msgspec.structs import replace
 
 from tokenmax.audit.ledger import Conversation
+from tokenmax.audit.proposals import Review
 from tokenmax.audit.replay import Change, Effect
 from tokenmax.history.events import Facts
+from tokenmax.recipes.levers import Lever
+from tokenmax.recipes.settings import Found, Settings
 
 
 def shrink_prefix(
@@ -24,3 +28,31 @@ def shrink_prefix(
         return replace(change, cut=change.cut + size(conversation) / facts.bytes_per_token)
 
     return effect
+
+
+def without_pings(conversation: Conversation, change: Change) -> Change:
+    """Those that were really sent, and with them the cache hits that they brought."""
+    return replace(change, undoes_pings=True) if conversation.pings else change
+
+
+def runs_mod(conversation: Conversation, settings: Settings, lever: str) -> bool:
+    """A lever for pauses acts only in a terminal that a person attends."""
+    thread = conversation.thread
+    is_attended = not (thread.is_subagent or thread.is_headless or thread.is_embedded)
+    return is_attended and not _switch(settings, lever)
+
+
+def mod_off(review: Review, lever: Lever) -> str:
+    """Why such a lever would act nowhere, if so."""
+    setup = review.setup
+    if lever.main and (why := setup.left_out.get(lever.main.id)):
+        return why
+    switches = [_switch(settings, lever.name) for settings, _ in review.uses(review.main)]
+    sources = [each.source for each in switches if each]
+    return f"It cannot act, because of {min(sources)}." if len(sources) == len(switches) else ""
+
+
+@cache
+def _switch(settings: Settings, lever: str) -> Found | None:
+    found = settings.rival(lever)
+    return found if found and found.value == "off" else None

@@ -11,6 +11,7 @@ from tokenmax.audit.ledger import FIVE_MINUTES, Conversation, Ledger, join
 from tokenmax.audit.prefix import Used
 from tokenmax.audit.tariffs import Tariffs
 from tokenmax.engine.plan import levers as installed
+from tokenmax.engine.plan import sites
 from tokenmax.engine.plan.draft import Draft
 from tokenmax.engine.plan.lever_values import configured_features
 from tokenmax.engine.plan.releases import left_out
@@ -27,13 +28,17 @@ from tokenmax.system.host import Host
 class Setup:
     """How the agent is set up today. Values are by the lever's name."""
 
-    def __init__(self, host: Host, agent: str, folder: Path | None) -> None:
-        """`folder` is the one that the report covers, if it is not all."""
-        self.host, self.agent, self.warning = host, agent, ""
+    def __init__(
+        self, host: Host, agent: str, folder: Path | None, mode: str | None = None
+    ) -> None:
+        """`folder` is the one that the report covers, if not all. `mode` replaces that in force."""
+        self.host, self.agent, self.warning, self.mode = host, agent, "", mode or "stable"
         self.levers = {name: lever for name, lever in levers_of(agent).items() if lever.saves}
         try:
             in_force = installed.in_force(host, agent)
-            states = installed.standings_here(Draft(host._replace(cwd=host.home)), agent, "user")
+            draft = Draft(host._replace(cwd=host.home))
+            states = installed.standings_here(draft, agent, "user")
+            self.mode = mode or _mode_in_force(draft, agent, folder)
         except UserError as error:
             in_force, states = [], {}
             self.warning = f"{error.message} The audit goes without your settings."
@@ -79,13 +84,16 @@ class Setup:
                 [settings.document(layer) for layer in settings.layers],
                 [(settings.compaction(model), settings.cache(model)) for model in models],
                 (settings.model(), settings.idle_compaction(), settings.hooks_off()),
+                [settings.rival(name) for name in self.levers],
             )
             for settings in dict.fromkeys(map(self.at, folders))
         }
         places = [list(answers).index(self.at(folder)) for folder in folders]
         features = sorted(self.configured), sorted(self.switched_off), self.left_out
         levers = self.levers, self.in_force, self.own, self.outranked, features, self.release
-        return sha256(ascii((list(answers.values()), places, levers)).encode()).hexdigest()
+        return sha256(
+            ascii((list(answers.values()), places, levers, self.mode)).encode()
+        ).hexdigest()
 
     def now(self, name: str) -> Any:
         return self.ours.get(name, self.own.get(name))
@@ -94,6 +102,17 @@ class Setup:
         """When a lever was set for the user as a whole."""
         times = (each.since for each in self.in_force if each.name == name and not each.project)
         return min(times, default=math.inf)
+
+
+def _mode_in_force(draft: Draft, agent: str, folder: Path | None) -> str:
+    """That of the project around the folder, if tokenmax is installed there; else the user's."""
+    modes = {
+        site.root: installation.mode
+        for site, installation in draft.installations.items()
+        if site[:2] == (agent, "project") and installation.active
+    }
+    own = (modes[each] for each in ((folder, *folder.parents) if folder else ()) if each in modes)
+    return next(own, None) or draft.installation(sites.locate(draft, agent, "user")).mode
 
 
 class Evidence(NamedTuple):

@@ -4,6 +4,7 @@ import math
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from itertools import compress, count
 from typing import NamedTuple
 
 import msgspec
@@ -14,6 +15,7 @@ from tokenmax.history.events import RecordedRequest, Thread
 from tokenmax.history.pricing.rates import REGIONS, SEARCH_DOLLARS
 
 FIVE_MINUTES, HOUR = 300, 3600
+SHORTEST_PAUSE = 180  # No ping comes sooner, and no cache expires.
 
 
 class PricedRequest(msgspec.Struct, gc=False):
@@ -45,6 +47,7 @@ class PricedRequest(msgspec.Struct, gc=False):
     ceiling: float = math.inf
     is_switch: bool = False  # To another model, which has no cache of this conversation.
     call_cost: float = 0  # Of the compaction before it, where that call was recorded.
+    pings: int = 0  # That were really sent in the pause before it.
 
     def price(self, tariff: Tariff, context: float) -> None:
         self.tariff = tariff
@@ -85,6 +88,9 @@ class Conversation(msgspec.Struct, eq=False):
     tariffs: set[Tariff]
     lifetimes: set[int]  # That it wrote to the cache for.
     longest_result: int
+    pauses: list[int]  # The positions of the requests that follow one.
+    pings: int = 0  # That were really sent, after its last request too.
+    ping_cost: float = 0
 
     @property
     def start(self) -> float:
@@ -95,7 +101,7 @@ class Side(NamedTuple):
     """A request that belongs to no conversation's context."""
 
     row: int
-    cause: str  # compaction, subagents, or unexplained where no transcript has it.
+    cause: str  # compaction, subagents, pings, or unexplained where no transcript has it.
 
 
 class Ledger(NamedTuple):
@@ -137,7 +143,9 @@ def join(
                 ledger.sides.append(Side(row, purpose))
                 if purpose == "compaction" and not (thread.is_subagent and thread.requests):
                     calls[requests.names[requests.session[row]]].append(row)
-    ledger.sides.extend(Side(row, "unexplained") for row in waiting.values())
+    for row in waiting.values():
+        ledger.sides.append(Side(row, "pings" if requests.is_ping[row] else "unexplained"))
+    _add_pings(ledger)
     for conversation in ledger.conversations:
         if not conversation.thread.is_subagent and conversation.session in calls:
             _add_calls(conversation, calls[conversation.session], ledger)
@@ -203,12 +211,30 @@ def _conversation(
             (max(recorded.long_results) for recorded in thread.requests if recorded.long_results),
             default=0,
         ),
+        [at for at, request in enumerate(requests) if request.pause > SHORTEST_PAUSE],
     )
 
 
 def asked_tokens(opening: RecordedRequest) -> float:
     """The part of a first request that is not the prefix."""
     return min(opening.characters / 4, opening.context * 0.9)
+
+
+def _add_pings(ledger: Ledger) -> None:
+    """Hand each ping to its conversation, and to the request that ends its pause."""
+    columns = ledger.requests
+    by_session: dict[str, list[Conversation]] = defaultdict(list)
+    for each in sorted(ledger.conversations, key=lambda each: each.start):
+        by_session[each.session] += [each] * (not each.thread.is_subagent)
+    for row in compress(count(), columns.is_ping):
+        time, own = columns.time[row], by_session[columns.names[columns.session[row]]]
+        if begun := bisect_right(own, time, key=lambda each: each.start):
+            conversation = own[begun - 1]
+            conversation.pings += 1
+            conversation.ping_cost += ledger.costs[row]
+            at = bisect_right(conversation.requests, time, key=lambda it: it.recorded.time)
+            for request in conversation.requests[at : at + 1]:
+                request.pings += 1
 
 
 def _add_calls(conversation: Conversation, rows: list[int], ledger: Ledger) -> None:

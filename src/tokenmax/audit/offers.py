@@ -10,6 +10,8 @@ from tokenmax.audit.replay import NOTHING, Saving
 from tokenmax.recipes.levers import Lever
 from tokenmax.report.formats import percent
 
+MOST_ROUNDS = 4
+
 
 class Verdict(StrEnum):
     RECOMMENDED = "recommended"
@@ -40,16 +42,26 @@ class Offer(NamedTuple):
 
 def offers(review: Review, asked: Mapping[str, Any]) -> tuple[dict[str, Offer], Offer]:
     """Each lever, and the recommended ones together. `asked` has the values asked about."""
-    levers, found, recommended = review.setup.levers, {}, {}
+    levers = review.setup.levers
     review.today = {name: it(review) for name in levers if (it := replay_of(name).today)}
-    for name, lever in levers.items():
+    found: dict[str, Offer] = {}
+    proposals: dict[str, Proposal] = {}
+    joint = [name for name in levers if replay_of(name).is_joint and review.can_replay]
+    weighed_beside: dict[str, dict[str, Any]] = {}
+    # In the end each joint lever pays beside the others, and none that is left out would.
+    for name in (*levers, *joint * (MOST_ROUNDS - 1)):
+        others = {it: found[it].value for it in joint if it != name and it in review.chosen}
+        if weighed_beside.get(name) == others:
+            continue
+        weighed_beside[name] = others
+        review.chosen.pop(name, None)
         propose = replay_of(name).propose if review.can_replay else _without_replay
-        proposal = propose(review, lever, asked.get(name))
-        found[name] = _judged(review, lever, proposal)
-        if found[name].recommended:
-            recommended[name] = proposal
-            if proposal.effect and proposal.gain:
-                review.chosen[name] = proposal.effect
+        proposal = proposals[name] = propose(review, levers[name], asked.get(name))
+        found[name] = _judged(review, levers[name], proposal)
+        if found[name].recommended and proposal.effect and proposal.gain:
+            review.chosen[name] = proposal.effect
+            review.chosen.pop(proposal.displaces, None)
+    recommended = {name: proposals[name] for name, offer in found.items() if offer.recommended}
     verdict = Verdict.RECOMMENDED if recommended else Verdict.NOT_WORTH_IT
     savings = _savings(review, recommended) if review.can_replay else (None, None)
     return found, Offer(list(recommended), verdict, "", *savings)
@@ -93,7 +105,7 @@ def _judged(review: Review, lever: Lever, proposal: Proposal) -> Offer:
 
 
 def _verdict(review: Review, proposal: Proposal, alone: Saving) -> tuple[Verdict, str]:
-    """A lever must pay beside those chosen before it, and must not lose `alone`."""
+    """A lever must pay beside the others that are chosen, and must not lose `alone`."""
     gain, finding = proposal.gain, proposal.finding
     if proposal.policy == Policy.ALWAYS:
         return Verdict.RECOMMENDED, finding

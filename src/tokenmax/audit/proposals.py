@@ -34,6 +34,7 @@ class Proposal(NamedTuple):
     policy: Policy = Policy.OFFER
     gain: Saving | None = None  # What decides whether it is worth it.
     doubt: str = ""  # Why `tune` must not set it unasked, whatever it saves.
+    displaces: str = ""  # The lever that is not chosen if this one is.
 
 
 class Review:
@@ -73,9 +74,12 @@ class Review:
         """For a lever that does not search for its best."""
         return asked or self.setup.ours.get(lever.name) or lever.default
 
-    def gain(self, effects: Mapping[str, Effect], replays: Replays | None = None) -> Saving:
-        """What these levers add to those chosen so far."""
-        return (replays or self.replays).gain(effects, self.today | self.chosen)
+    def gain(
+        self, effects: Mapping[str, Effect], replays: Replays | None = None, leaving: str = ""
+    ) -> Saving:
+        """What these levers add to those chosen so far, `leaving` one of those out."""
+        chosen = {name: effect for name, effect in self.chosen.items() if name != leaving}
+        return (replays or self.replays).gain(effects, self.today | chosen)
 
     def is_worth_it(self, gain: Saving) -> bool:
         return gain.low >= WORTH_IT * self.bill

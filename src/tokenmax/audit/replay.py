@@ -4,7 +4,9 @@ The work is taken to be the same: the same requests, results and outputs, with t
 """
 
 import math
+from array import array
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache, partial
 from typing import NamedTuple
 
 import msgspec
@@ -12,6 +14,7 @@ from msgspec.structs import replace
 
 from tokenmax.audit.assumptions import Assumptions, Range
 from tokenmax.audit.ledger import FIVE_MINUTES, HOUR, Conversation, Ledger, PricedRequest
+from tokenmax.audit.pauses import AtPauses, Bulk, Pings, cold_returns, net_cost, pauses
 from tokenmax.audit.reshape import Reshaping
 from tokenmax.audit.tariffs import Tariff
 
@@ -33,6 +36,17 @@ class Change(msgspec.Struct, frozen=True, gc=False, cache_hash=True):
     cap: float = math.inf  # Characters of a tool's result.
     tariffs: tuple[Callable[[Tariff], Tariff], ...] = ()
     side_work: int = 0  # 1 on a cheaper model, which may need more tokens; -1 on a dearer one.
+    undoes_pings: bool = False  # Leave out those that were really sent.
+    pings: Pings | None = None
+    undoes_prunes: bool = False
+    prunes: bool = False
+
+
+class Played(NamedTuple):
+    """A conversation under one version of the assumptions, before any pings are added."""
+
+    cost: float
+    at_pauses: AtPauses
 
 
 # What a lever does to each conversation.
@@ -58,6 +72,8 @@ class Replays:
     def __init__(self, ledger: Ledger, assumptions: Range) -> None:
         self.ledger, self.assumptions = ledger, assumptions
         self._costs: dict[tuple[Conversation, Change], Sequence[float]] = {}
+        self._played: dict[tuple[Conversation, Change, frozenset[int]], list[Played]] = {}
+        self._bulk = cache(lambda conversation: Bulk(conversation.requests))
         self._changes: dict[tuple[Effect, ...], list[Change]] = {}
         self._retimed: dict[tuple[Conversation, int], list[PricedRequest]] = {}
 
@@ -97,12 +113,32 @@ class Replays:
             change = replace(change, idle_from=math.inf, last_idle_below=0)
         if (costs := self._costs.get((conversation, change))) is None:
             requests = self._repriced(conversation, change)
-            if change == UNCHANGED:
-                costs = [_play(conversation, requests, change, self.assumptions.middle)] * 3
-            else:
-                costs = [_play(conversation, requests, change, each) for each in self.assumptions]
-            self._costs[conversation, change] = costs
+            played = self._before_pings(conversation, requests, change)
+            costs = self._costs[conversation, change] = [each.cost for each in played]
+            if pings := change.pings:
+                own = list(pauses(conversation, requests, change.lifetime))
+                for version, assumed in enumerate(self.assumptions):
+                    costs[version] += net_cost(pings, own, played[version].at_pauses, assumed)
         return costs
+
+    def _before_pings(
+        self, conversation: Conversation, requests: list[PricedRequest], change: Change
+    ) -> list[Played]:
+        """One replay serves every number of pings that leaves the same pauses cold."""
+        cold: frozenset[int] = frozenset()
+        if change.prunes:
+            cold = cold_returns(conversation, change.lifetime, change.pings)
+        change = replace(change, pings=None, prunes=False)
+        if (key := (conversation, change, cold)) not in self._played:
+            bulk = self._bulk(conversation) if cold else None
+            play = partial(_play, conversation, requests, change, cold, bulk)
+            is_as_it_ran = change == UNCHANGED and not cold
+            self._played[key] = (
+                [play(self.assumptions.middle)] * 3
+                if is_as_it_ran
+                else list(map(play, self.assumptions))
+            )
+        return self._played[key]
 
     def _repriced(self, conversation: Conversation, change: Change) -> list[PricedRequest]:
         requests = conversation.requests
@@ -121,8 +157,23 @@ class Replays:
 
 
 def _play(
-    conversation: Conversation, requests: list[PricedRequest], change: Change, assumed: Assumptions
-) -> float:
+    conversation: Conversation,
+    requests: list[PricedRequest],
+    change: Change,
+    cold: frozenset[int],
+    bulk: Bulk | None,
+    assumed: Assumptions,
+) -> Played:
+    total = 0.0
+    if change.undoes_pings:
+        total -= conversation.ping_cost
+        shared = shared_start(conversation, assumed)
+        requests = [
+            replace(request, read=min(request.read, shared))
+            if request.pings and request.pause > request.lifetime
+            else request
+            for request in requests
+        ]
     if change.lifetime:
         requests = [
             _after_pause(request, change.lifetime, conversation, assumed)
@@ -131,15 +182,13 @@ def _play(
             for request in requests
         ]
     cut = min(change.cut * assumed.prefix_scale, conversation.prefix * MOST_OF_PREFIX)
-    total = 0.0
-    if min(change.limit, change.undo_from, change.cap, change.idle_from) < math.inf:
-        reshaping = Reshaping(conversation.prefix, cut, assumed)
-        sizes = reshaping.sizes(
-            requests, change.limit, change.undo_from, change.cap, change.idle_from
-        )
+    reshaping = Reshaping(conversation.prefix, cut, assumed, bulk)
+    bounds = change.limit, change.undo_from, change.cap, change.idle_from
+    if min(bounds) < math.inf or cold or change.undoes_prunes:
+        sizes = reshaping.sizes(requests, *bounds, cold, change.undoes_prunes)
         if change.idle_from <= (last := sizes[-1][0] - cut) < change.last_idle_below:
             reshaping.extra += reshaping.call(requests[-1], last, 0)
-        total = reshaping.extra
+        total += reshaping.extra
     else:
         sizes = [(request.context, request.read) for request in requests]
     for request, (context, read) in zip(requests, sizes, strict=True):
@@ -153,7 +202,39 @@ def _play(
         total += (
             read * request.read_price + (context - read) * request.new_price + request.output_cost
         )
-    return total * math.pow(assumed.side_work, change.side_work)
+    total *= math.pow(assumed.side_work, change.side_work)
+    return Played(total, _at_pauses(conversation, requests, sizes, reshaping, change))
+
+
+def _at_pauses(
+    conversation: Conversation,
+    requests: list[PricedRequest],
+    sizes: list[tuple[float, float]],
+    reshaping: Reshaping,
+    change: Change,
+) -> AtPauses:
+    """An idle compaction comes before the first ping would, and so leaves no context to ping."""
+    contexts, unread, misses, cut = array("d"), array("d"), array("d"), reshaping.cut
+    for at in conversation.pauses:
+        request, (before, read_before), (context, read) = requests[at], sizes[at - 1], sizes[at]
+        recorded = request.recorded
+        missed = reshaping.compactions.get(at, min(before, context) - max(read, cut))
+        has_expired = request.pause > (change.lifetime or request.lifetime)
+        is_lost_anyway = request.is_switch or recorded.compaction or recorded.is_pruned
+        contexts.append(0 if missed is None else before - cut)
+        unread.append(before - max(read_before, cut))
+        is_avoidable = has_expired and request.passes and not is_lost_anyway
+        misses.append(max(missed or 0, 0) if is_avoidable else 0)
+    last = sizes[-1][0] - cut
+    contexts.append(last * (last < change.idle_from))
+    unread.append(0)
+    misses.append(0)
+    return AtPauses(contexts, unread, misses)
+
+
+def shared_start(conversation: Conversation, assumed: Assumptions) -> float:
+    """Tokens that outlast a pause without our help, as other conversations begin with them too."""
+    return min(conversation.requests[0].read, conversation.prefix * assumed.prefix_cached)
 
 
 def _lasts_an_hour(conversation: Conversation, change: Change) -> bool:
@@ -175,8 +256,7 @@ def _after_pause(
     if lifetime == request.lifetime or request.is_switch:
         return request
     if lifetime == FIVE_MINUTES:
-        # Other conversations may keep the shared start of the prefix alive.
-        shared = min(conversation.requests[0].read, conversation.prefix * assumed.prefix_cached)
+        shared = shared_start(conversation, assumed)
         return replace(request, read=min(request.read, shared), lifetime=lifetime)
     missed = (
         0

@@ -65,6 +65,7 @@ def _agent(report: Report, agent: str) -> Json:
     figures = usage.figures
     document: Json = {
         **_sums(figures),
+        "pings": {"requests": len(figures.pings), "cost_usd": round(figures.pings.cost or 0, 6)},
         "window_start": iso(figures.requests.time[0]) if figures else None,
         "window_end": iso(figures.requests.time[-1]) if figures else None,
         "label": Label.PROVIDER_REPORTED,

@@ -99,7 +99,9 @@ def cost(figures: Figures | Total) -> str:
 
 
 def cost_per_request(figures: Figures) -> str:
-    return dollars(figures.cost and figures.cost / (len(figures) - figures.unpriced))
+    """The pings' cost is spread over the requests that did the work."""
+    priced = len(figures.turns) - figures.turns.cost.count(None)
+    return dollars(figures.cost and figures.cost / max(priced, 1))
 
 
 def comparison(usage: AgentUsage) -> Table:
@@ -112,11 +114,13 @@ def comparison(usage: AgentUsage) -> Table:
         [title, *(count(getattr(figures.tokens, bucket)) for figures in columns.values())]
         for bucket, title in BUCKETS.items()
     ]
+    pings = row("  of which pings", lambda figures: count(len(figures.pings)))
     days = [count(period.days) for period in (usage.before, usage.after) if period]
     rows = [
         *([["Days", *days, *[""] * (len(columns) - len(days))]] if days else []),
         row("Conversations", lambda figures: count(figures.sessions)),
         row("Requests", lambda figures: count(len(figures))),
+        *[pings] * bool(usage.figures.pings),
         row("Median input per request", lambda figures: count(figures.median_input)),
         row("Median output per request", lambda figures: count(figures.median_output)),
         row("Cache-read ratio", lambda figures: percent(figures.cache_read_ratio)),

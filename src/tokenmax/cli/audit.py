@@ -68,7 +68,7 @@ def audit(
             window = window._replace(since=span.window.since, until=span.window.until)
         report = build(host, agents, window, price_list, chosen, update)
     known = allowance.known(report.history, window, span)
-    command = wording.next_command(report, since, has_own_prices=bool(prices))
+    command = wording.next_command(report, since, flags.mode, has_own_prices=bool(prices))
     command = f"tokenmax audit {span.agent}" if span else command
     if html:
         page.write(html, report, command, limits.lead(known, window))

@@ -1,7 +1,7 @@
 """One module for each lever that can be replayed, named as the lever is, with `_` for `-`.
 
 A module defines whichever of `LeverReplay`'s members it needs. Levers are weighed in the recipe's
-order, each on top of those chosen before it.
+order, each on top of those chosen before it, and the joint ones again until their choice settles.
 """
 
 from collections.abc import Callable
@@ -11,6 +11,7 @@ from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 from tokenmax.audit.evidence import Period
+from tokenmax.audit.pauses import PingTally
 from tokenmax.audit.proposals import Proposal, Review
 from tokenmax.audit.replay import Effect
 from tokenmax.recipes.levers import Lever
@@ -37,6 +38,10 @@ class LeverReplay(NamedTuple):
     harm: Callable[[Period], str] = lambda period: ""
     # For a lever that people come for: the summary's answer when it is not worth changing.
     declined: str = ""
+    # What it saves depends much on the other joint levers, so they are chosen together.
+    is_joint: bool = False
+    # The pings that it has sent, and what became of them.
+    tally: Callable[[Period], PingTally | None] = lambda period: None
 
 
 @cache

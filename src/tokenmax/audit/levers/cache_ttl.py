@@ -4,6 +4,7 @@ from functools import cache
 
 from msgspec.structs import replace
 
+from tokenmax.audit.effects import without_pings
 from tokenmax.audit.evidence import Period
 from tokenmax.audit.ledger import FIVE_MINUTES, HOUR, Conversation
 from tokenmax.audit.proposals import Policy, Proposal, Review
@@ -22,6 +23,9 @@ NEVER_SHORTER = (
     "`tune` never shortens a cache. If nobody set the hour, it is a subscription's, "
     "where five minutes may save you nothing."
 )
+PINGS = "keep-warm"
+
+is_joint = True
 
 
 def today(review: Review) -> Effect:
@@ -36,19 +40,31 @@ def propose(review: Review, lever: Lever, asked: str | None) -> Proposal:
         return Proposal(
             asked or lever.default, None, f"{now.chosen.source} requests the cache off."
         )
-    present = "1h" if (now.seconds if now.chosen else _habit(review)) == HOUR else "5m"
+    present = "1h" if present_lifetime(review) == HOUR else "5m"
     value = asked or next(choice for choice in lever.choices if choice != present)
-    gain = review.gain({NAME: (effect := _set_to(review, value))})
+    effects = {NAME: (effect := _set_to(review, value))}
+    if has_pings := value == "1h" and PINGS in review.chosen | review.setup.ours:
+        effects[PINGS] = without_pings  # The hour must beat them, not join them.
+    gain = review.gain(effects)
     if not asked and review.setup.now(NAME) == present and not review.is_worth_it(gain):
         value, effect = present, review.today[NAME]
     requests = (request for each in review.main for request in each.requests if request.passes)
     pauses = plural(sum(FIVE_MINUTES < request.pause <= HOUR for request in requests), "pause")
     finding = f"Your cache lasts {present}, and {pauses} took 5 to 60 minutes."
     finding += f" {OVERAGE}" * (value == "1h")
+    finding += f" {PINGS} covers those too." * (has_pings and not review.is_worth_it(gain))
     doubt = _refusal(review, value)
     if review.is_worth_it(gain):
         doubt = doubt or _doubt(review, effect) or NEVER_SHORTER * (value == "5m")
     return Proposal(value, effect, finding, Policy.IF_WORTH_IT, gain, doubt)
+
+
+def present_lifetime(review: Review) -> int:
+    """Of the user's cache today. 0 if it is off, or the history is mixed."""
+    if not (telling := _telling(review)):
+        return 0
+    now = _answer(review.setup.at(telling[-1].folder), telling[-1].model)
+    return now.seconds if now.chosen else _habit(review)
 
 
 def without(period: Period) -> Effect:

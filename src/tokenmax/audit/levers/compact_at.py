@@ -33,6 +33,7 @@ ROOM_TO_WORK = 55_000
 PROOF_SECONDS = 30 * 86_400
 
 declined = "Compacting earlier is not worth it"
+is_joint = True
 
 
 def today(review: Review) -> Effect:

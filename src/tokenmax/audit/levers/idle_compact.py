@@ -16,6 +16,8 @@ from tokenmax.report.formats import compact, plural
 
 NAME = "idle-compact"
 
+is_joint = True
+
 
 def today(review: Review) -> Effect:
     at = review.setup.at

@@ -56,8 +56,8 @@ def _agent(audit: Findings) -> Json:
         "unpriced_models": [model for model, other in audit.stand_ins.items() if not other],
         "replayed_usd": audit.replayed,
         "by_kind": audit.by_kind,
-        "by_cause": audit.by_cause,
-        "tokens_by_cause": audit.tokens_by_cause or None,
+        "by_cause": _causes(audit.by_cause),
+        "tokens_by_cause": _causes(audit.tokens_by_cause) or None,
         "thinking_usd": audit.thinking,
         "cache_misses": audit.misses,
         "long_context": {
@@ -85,6 +85,11 @@ def _agent(audit: Findings) -> Json:
         "recommended": {"levers": audit.together.value, **_savings(audit.together)},
         "in_force": {name: _outcome(outcome) for name, outcome in audit.in_force.items()},
     }
+
+
+def _causes(sums: dict[str, float]) -> Json:
+    """Pings are listed only where some were sent."""
+    return {cause: amount for cause, amount in sums.items() if amount or cause != "pings"}
 
 
 def _lever(offer: Offer) -> Json:

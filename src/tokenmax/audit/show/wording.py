@@ -76,9 +76,9 @@ class Choice(NamedTuple):
 
     @property
     def is_suggested(self) -> bool:
-        """A lever that comes with a warning is priced, but never put forward."""
+        """A lever that comes with a warning is priced, but put forward only if recommended."""
         warning = levers_of(self.audit.agent)[self.name].warning
-        return self.offer.adds >= CENT and not warning
+        return self.offer.adds >= CENT and (self.offer.recommended or not warning)
 
     @property
     def is_asked(self) -> bool:
@@ -226,8 +226,10 @@ def in_force_summaries(report: Report) -> Iterator[str]:
             yield f"Set on {audit.title} since {since}, and not yet used: {', '.join(outcomes)}."
 
 
-def next_command(report: Report, since: str | None, *, has_own_prices: bool) -> str | None:
-    """`since` is the flag as it was typed, if it was."""
+def next_command(
+    report: Report, since: str | None, mode: str | None, *, has_own_prices: bool
+) -> str | None:
+    """`since` and `mode` are the flags as they were typed, if they were."""
     audits = report.active
     is_all = len(report.agents) == len(AGENTS)
     if not audits:
@@ -242,12 +244,12 @@ def next_command(report: Report, since: str | None, *, has_own_prices: bool) -> 
     for each in (each for each in ranked if each in asked or each.offer.recommended):
         spelled = levers_of(each.audit.agent)[each.name].spelled(each.offer.value)
         due.setdefault(each.audit.agent, []).extend(("--set", spelled))
-    dates = ["--since", since] if since else []
+    same = (["--since", since] if since else []) + (["--mode", mode] if mode else [])
     # `tune` cannot be given the other flags, and without them might choose otherwise.
     if asked or report.window.until or report.window.folder or has_own_prices:
         calls = [[agent, *flags] for agent, flags in due.items()]
     else:
-        calls = [dates] if due and is_all else [[agent, *dates] for agent in due]
+        calls = [same] if due and is_all else [[agent, *same] for agent in due]
     return " && ".join(shlex.join(["tokenmax", "tune", *words]) for words in calls) or None
 
 

@@ -1,0 +1,65 @@
+"""prune: stubs in place of old tool output and thinking, once the cache has expired anyway."""
+
+import math
+
+from msgspec.structs import replace
+
+from tokenmax.audit.effects import mod_off, runs_mod
+from tokenmax.audit.evidence import Period
+from tokenmax.audit.ledger import Conversation
+from tokenmax.audit.pauses import cold_returns
+from tokenmax.audit.proposals import Policy, Proposal, Review
+from tokenmax.audit.replay import Change, Effect
+from tokenmax.recipes.levers import Lever
+from tokenmax.report.formats import plural
+
+NAME = "prune"
+
+is_joint = True
+
+
+def today(review: Review) -> Effect:
+    is_on = review.setup.now(NAME) is True and not mod_off(review, review.setup.levers[NAME])
+    return _on(review) if is_on else _undo
+
+
+def propose(review: Review, lever: Lever, asked: bool | None) -> Proposal:
+    if why := mod_off(review, lever):
+        return Proposal(True, None, why)
+    attended = (it for it in review.main if runs_mod(it, review.setup.at(it.folder), NAME))
+    cold = sum(bool(it.requests[at].passes) for it in attended for at in cold_returns(it, 0, None))
+    finding, effect = f"You came back to an expired cache {plural(cold, 'time')}.", _on(review)
+    if review.setup.mode != "aggressive":
+        return Proposal(True, effect, f"{finding} `tune` sets it only in aggressive mode.")
+    return Proposal(True, effect, finding, Policy.IF_WORTH_IT, review.gain({NAME: effect}))
+
+
+def without(period: Period) -> Effect:
+    """The longer contexts would have met the agent's limit."""
+
+    def effect(conversation: Conversation, change: Change) -> Change:
+        if (undone := _undo(conversation, change)) is change:
+            return change
+        limit = period.settings(conversation).compaction(conversation.model).tokens or math.inf
+        return replace(undone, limit=max(limit, conversation.peak))
+
+    return effect
+
+
+def _undo(conversation: Conversation, change: Change) -> Change:
+    was_pruned = any(conversation.requests[at].recorded.is_pruned for at in conversation.pauses)
+    return replace(change, undoes_prunes=True) if was_pruned else change
+
+
+def _on(review: Review) -> Effect:
+    setup = review.setup
+    since = setup.since(NAME)
+
+    def effect(conversation: Conversation, change: Change) -> Change:
+        """One begun since the lever was set has had its prunes."""
+        is_due = conversation.pauses and conversation.start < since
+        if is_due and runs_mod(conversation, setup.at(conversation.folder), NAME):
+            return replace(change, prunes=True)
+        return change
+
+    return effect
