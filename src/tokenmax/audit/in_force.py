@@ -11,6 +11,9 @@ from tokenmax.audit.replay import Change, Replays, Saving
 from tokenmax.engine.plan.levers import InForce
 from tokenmax.history.window import Window
 
+UNUSED = "No conversation has begun since it was set."
+GONE = "The transcripts since are gone. `tokenmax bench` compares their counts."
+
 
 class Outcome(NamedTuple):
     value: Any
@@ -49,10 +52,13 @@ def outcomes(evidence: Evidence, assumed: Range) -> dict[str, Outcome]:
 
 
 def _outcome(period: Period, replays: Replays) -> Outcome:
-    lever, times, replay = period.lever, period.ledger.requests.time, replay_of(period.lever.name)
+    lever, replay = period.lever, replay_of(period.lever.name)
+    # `bench` and `install` keep a request's counters, but not what entered its context.
+    bare = {side.row for side in period.ledger.sides if side.cause == "unexplained"}
+    times = [time for row, time in enumerate(period.ledger.requests.time) if row not in bare]
     where = lever.value, lever.since, str(lever.project) if lever.project else None
     if not period.conversations:
-        return Outcome(*where, None, None, 0, None, "No conversation has begun since it was set.")
+        return Outcome(*where, None, None, 0, None, GONE if bare else UNUSED)
     dates = times[0], times[-1], len(times)
     if sign := replay.disobeyed(period):
         return Outcome(*where, *dates, None, sign, is_ignored=True)

@@ -21,6 +21,7 @@ from tokenmax.history.gather import History
 from tokenmax.history.pricing.prices import PriceList, sources_stamp
 from tokenmax.history.pricing.rates import Schedule
 from tokenmax.history.projects import repositories
+from tokenmax.history.times import WEEK
 from tokenmax.history.window import Window
 from tokenmax.report.formats import dollars
 from tokenmax.system.host import Host
@@ -72,10 +73,12 @@ def build(
     prices: PriceList,
     chosen: Mapping[str, Mapping[str, Any]],
     on_progress: Callable[[int, int], None],
+    *,
+    keeps: bool = False,
 ) -> Report:
     """`chosen` has, by agent, the values at which the user wants levers priced."""
     facts = {agent: it.FACTS for agent in agents if (it := registry.find(agent, "events"))}
-    history = History(host, list(facts), prices)
+    history = History(host, list(facts), prices, keeps=keeps)
     files = {agent: host.cache_dir / f"audit-{agent}-findings.bin" for agent in facts}
     setup = functools.cache(lambda agent: Setup(host, agent, window.folder))
 
@@ -90,13 +93,17 @@ def build(
         settings = setup(agent).fingerprint(requests)
         return ascii((history.stamps[agent], asked, settings, sources_stamp()))
 
+    def threads_since(agent: str) -> float:
+        """A lever is judged on all its time, and against the weeks before it."""
+        return min([window.since or 0, *(it.since - 4 * WEEK for it in setup(agent).in_force)])
+
     found = {}
     for agent in history.merged:
         known = cache.load(files[agent], Remembered)
         if known and known.key == key(agent) and prices.aside().still_holds(known.rates):
             found[agent] = known.findings
     stale = [agent for agent in facts if agent not in found]
-    for agent, threads in history.read(stale, "events", on_progress):
+    for agent, threads in history.read(stale, "events", on_progress, threads_since):
         others, requests = prices.aside(), history.merged[agent].requests
         work = window, requests, threads, in_use(threads)
         evidence = Evidence(facts[agent], setup(agent), *work, Tariffs(others))

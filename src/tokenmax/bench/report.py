@@ -89,9 +89,11 @@ def build(
     by: str | None,
     split: float | None,
     on_progress: Callable[[int, int], None],
+    *,
+    keeps: bool,
 ) -> Report:
     install = install_date.find(host)
-    history = History(host, agents, prices, keeps=True)
+    history = History(host, agents, prices, keeps=keeps, since=window.since)
     list(history.read(history.missing, "requests", on_progress))
 
     @cache

@@ -58,7 +58,8 @@ def bench(
     split_at = moment("--split", split, window.zone)
 
     with output.reading() as update:
-        report = build(host, agents, window, PriceList(host, prices), by, split_at, update)
+        price_list, keeps = PriceList(host, prices), not flags.dry_run
+        report = build(host, agents, window, price_list, by, split_at, update, keeps=keeps)
     if csv:
         exports.write_csv(csv, report)
     if html:

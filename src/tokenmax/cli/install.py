@@ -25,11 +25,12 @@ from tokenmax.engine.plan.invocation import Invocation
 from tokenmax.engine.plan.reconcile import reconcile
 from tokenmax.engine.write.transaction import Execution
 from tokenmax.errors import UserError
-from tokenmax.history import baseline
+from tokenmax.history.store import keeping
 from tokenmax.recipes.probes import probe_tools
 from tokenmax.recipes.roots import is_present
 from tokenmax.recipes.visibility import View
 from tokenmax.system.host import Host
+from tokenmax.tune.keeping import next_step
 
 WRITING = ("yes", "dry_run", "scope", "backup")
 STARTS = "It starts with the next session."
@@ -155,12 +156,17 @@ def run_call(
             raise
         output.print_json(_early_failure(call, failure))
         return 1
-    if call.verb == "install" and outcome.plan.sites and not (outcome.failure or flags.dry_run):
-        warnings = _save_baseline(host)
-        outcome = outcome._replace(warnings=[*outcome.warnings, *warnings])
+    is_over = not (outcome.failure or flags.dry_run)
+    if call.verb in ("install", "tune") and outcome.plan.sites and is_over:
+        outcome = outcome._replace(warnings=[*outcome.warnings, *_keep_counts(host)])
     agents = {agent: _result(agent, host, flags, call, outcome) for agent in call.agents}
     document: dict[str, object] = {"mode": call.mode or outcome.plan.mode, "agents": agents}
     document["config"] = outcome.plan.config
+    sets = any(it is not None for values in call.levers.values() for it in values.values())
+    is_tuning = sets or (call.verb == "tune" and not call.insists)
+    step = next_step(outcome.plan) if is_over and is_tuning else None
+    if step:
+        document["next"] = step[0]
     if call.verb == "repair" and flags.dry_run and not outcome.failure:
         document["changed_files"] = outcome.plan.files
     lines = [
@@ -176,6 +182,8 @@ def run_call(
     if call.verb in NEXT and is_done and not (code or flags.as_json):
         # No audit can price some of the levers that only --set gives.
         output.say(STARTS if call.insists else NEXT["tune" if fills_screen else call.verb])
+    if step and not flags.as_json:
+        output.say(f"Next: `{step[0]}` {step[1]}")
     return code
 
 
@@ -241,10 +249,10 @@ def _early_failure(call: Invocation, failure: UserError) -> dict[str, object]:
     }
 
 
-def _save_baseline(host: Host) -> list[str]:
+def _keep_counts(host: Host) -> list[str]:
     """Agents delete old transcripts, and with them the "before" that `bench` needs."""
-    with output.reading("Saving a usage baseline") as on_progress:
+    with output.reading("Keeping usage counters") as on_progress:
         try:
-            return baseline.save_if_missing(host, on_progress)
-        except KeyboardInterrupt:
-            return ["The usage baseline was not saved; the next install tries again."]
+            return keeping.keep(host, "requests", keeping.SECONDS, on_progress)
+        except (Exception, KeyboardInterrupt) as error:  # whatever a history holds, the run is done
+            return [f"The usage counters were not kept ({error!r}). `tokenmax bench` tries again."]

@@ -42,7 +42,4 @@ def keep(
         return []
     from tokenmax.history.store.catching_up import catch_up
 
-    try:
-        return catch_up(host, searches, detail, deadline, on_progress)
-    except MemoryError:
-        return ["Out of memory, so the usage counters were not kept; the next run tries again."]
+    return catch_up(host, searches, detail, deadline, on_progress)

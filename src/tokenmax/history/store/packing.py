@@ -39,6 +39,7 @@ class PackedThread(msgspec.Struct, omit_defaults=True):
     delegations: int = 0
     release: str = ""
     is_headless: bool = False
+    is_embedded: bool = False
 
 
 def pack(digest: Digest) -> tuple[bytes, bytes]:

@@ -97,12 +97,16 @@ def _insert(
 
 
 def _lost(before: Digest, now: Digest, is_same_reader: bool) -> Digest:
-    """Another reader may leave a request out on purpose, so its word holds for its whole time."""
-    held = now.requested()
+    """Another reader may drop a request on purpose, from a conversation and time that it read."""
+    held, sessions = now.requested(), now.requests.tally("session")
     first, last = min(held.values(), default=0), max(held.values(), default=0)
-    lost = before.without(
-        lambda key, time: key in held or (not is_same_reader and first <= time <= last)
-    )
+    pairs = zip(before.requests.key, before.requests.named("session"), strict=True)
+    deleted = {key for key, session in pairs if session not in sessions}
+
+    def is_replaced(key: str, time: float) -> bool:
+        return key in held or (not (is_same_reader or key in deleted) and first <= time <= last)
+
+    lost = before.without(is_replaced)
     threads = [it for it in before.rest.threads if not any(r.key in held for r in it.requests)]
     return Digest(lost.requests, replace(lost.rest, threads=threads))
 
