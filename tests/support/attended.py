@@ -73,7 +73,7 @@ class ExpiringModel(ScriptedModel):
     """A request reads the longest prefix that another marked or read within the cache's lifetime.
 
     Pings and side requests take no step of the script. `pad` tokens are added to each prefix,
-    and each answer begins with `thinks` characters of thinking.
+    and each answer begins with `thinks` characters of thinking. A list of calls is one answer.
     """
 
     def __init__(self, clock, script=(), *, pad=0, thinks=0):
@@ -104,14 +104,15 @@ class ExpiringModel(ScriptedModel):
         system = [it for it in body.get("system", ()) if "billing-header" not in it["text"]]
         said = [block for message in body["messages"] for block in blocks_of(message)]
         chain, size, read, marked = request.model, self.pad * bool(request.tools), 0, 0
-        expiry = now + LIFETIMES[lifetime_of(request)]
+        expiry, found = now + LIFETIMES[lifetime_of(request)], (None, 0)
         for block in (*body.get("tools", ()), *system, *said):
             text = json.dumps({k: v for k, v in sorted(block.items()) if k != "cache_control"})
             chain, size = hash((chain, text)), size + len(text) // BYTES_PER_TOKEN
             if self.expiries.get(chain, 0) > now:
-                read, self.expiries[chain] = size, expiry
-            if "cache_control" in block:
-                marked, self.expiries[chain] = size, expiry
+                found = chain, size
+            if "cache_control" in block:  # nothing after the last mark is read
+                self.expiries[found[0]] = self.expiries[chain] = expiry
+                read, marked = found[1], size
         written = max(0, marked - read)
         output = min(body["max_tokens"], 1 + len(json.dumps(step)) // BYTES_PER_TOKEN)
         return Usage(size - read - written, read, written, output)
@@ -119,12 +120,16 @@ class ExpiringModel(ScriptedModel):
 
 def _reply(thinks, path, request, step, usage):
     """With what the product's scripted model leaves out: thinking, and the writes' lifetime."""
-    reply = anthropic.reply(path, request, step, usage)
+    steps = step if isinstance(step, list) else [step]
+    replies = [anthropic.reply(path, request, it, usage) for it in steps]
     if not request.body.get("stream"):
-        return reply
-    start, *blocks, ending, stop = (
-        json.loads(line[6:]) for line in reply.body.splitlines() if line.startswith("data: ")
-    )
+        return replies[0]
+    parts = [
+        [json.loads(line[6:]) for line in reply.body.splitlines() if line.startswith("data: ")]
+        for reply in replies
+    ]
+    start, *_, ending, stop = parts[-1]
+    blocks = [events[1:-2] for events in parts]
     start["message"]["usage"]["cache_creation"] = ending["usage"]["cache_creation"] = {
         f"ephemeral_{name}_input_tokens": usage.cache_write * (name == lifetime_of(request))
         for name in LIFETIMES
@@ -135,14 +140,15 @@ def _reply(thinks, path, request, step, usage):
         opening = {"type": "thinking", "thinking": "", "signature": ""}
         thought = {"type": "thinking_delta", "thinking": "t" * thinks}
         signature = {"type": "signature_delta", "signature": new_id("sig")}
-        blocks = [
-            {"type": "content_block_start", "index": 0, "content_block": opening},
-            {"type": "content_block_delta", "index": 0, "delta": thought},
-            {"type": "content_block_delta", "index": 0, "delta": signature},
-            {"type": "content_block_stop", "index": 0},
-            *(event | {"index": 1} for event in blocks),
+        thinking = [
+            {"type": "content_block_start", "content_block": opening},
+            {"type": "content_block_delta", "delta": thought},
+            {"type": "content_block_delta", "delta": signature},
+            {"type": "content_block_stop"},
         ]
-    return stream([start, *blocks, ending, stop])
+        blocks.insert(0, thinking)
+    content = (event | {"index": index} for index, events in enumerate(blocks) for event in events)
+    return stream([start, *content, ending, stop])
 
 
 class Claude:

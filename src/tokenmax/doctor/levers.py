@@ -16,12 +16,13 @@ from tokenmax.engine.plan import sites
 from tokenmax.engine.plan.draft import Draft
 from tokenmax.engine.plan.invocation import command_line
 from tokenmax.engine.plan.levers import LeverState, standings_here
-from tokenmax.engine.state.manifest import NOTHING, SCOPES
+from tokenmax.engine.state.manifest import NOTHING, SCOPES, Site
 from tokenmax.engine.state.slots import find_part
 from tokenmax.engine.state.stored import digest
 from tokenmax.headless.job import Job
 from tokenmax.recipes.levers import Lever, levers_of
 from tokenmax.recipes.recipe import SETTINGS, Part, recipe
+from tokenmax.recipes.roots import below
 from tokenmax.recipes.settings import settings_of
 from tokenmax.recipes.visibility import View, lever_obstacles
 from tokenmax.system.host import Host
@@ -29,6 +30,8 @@ from tokenmax.system.interrupts import side_by_side
 
 # Longer than any cap, and no log, so that no hook shortens it.
 LONG_OUTPUT = "seq 100000"
+# The mod sets this variable as it starts, and the agent's shell inherits it.
+ASK_MOD, MOD_ANSWER = 'echo "mod=$TOKENMAX_MOD"', "mod=loaded"
 # A cap is kept loosely, and the agent adds words of its own.
 CAP_SLACK, CAP_FRAME = 1.25, 1500
 # Two requests of one set-up differ by less, in their ids.
@@ -45,12 +48,12 @@ def check(result: Result, host: Host, agent: str, own: Anatomy, timeout: float) 
     }
     levers = {name: levers_of(agent)[name] for name in ours}
     shrinking = [name for name, lever in levers.items() if lever.shown_by == "size"]
-    capped = any(lever.shown_by == "output" for lever in levers.values())
+    ways = {lever.shown_by for lever in levers.values()}
+    asked = {way: it for way, it in (("output", LONG_OUTPUT), ("mod", ASK_MOD)) if way in ways}
 
     def session(without: frozenset[str]) -> Session:
-        commands = {"long": LONG_OUTPUT} if capped and not without else {}
         adjust = partial(_copy_settings, own, without)
-        return run_session(host, agent, timeout, "as_it_is", adjust, commands)
+        return run_session(host, agent, timeout, "as_it_is", adjust, {} if without else asked)
 
     left_out = dict.fromkeys(map(frozenset[str], ([], ours, *([name] for name in shrinking))))
     sessions = dict(
@@ -76,6 +79,14 @@ def check(result: Result, host: Host, agent: str, own: Anatomy, timeout: float) 
             result.problems.append(
                 f"{name} makes each request {change:,} bytes larger. Run {unset}."
             )
+        elif status == "ignored" and levers[name].shown_by == "mod":
+            result.problems.append(
+                f"{recipe(agent).title} did not load the mod of {name}. Only unchanged files are "
+                f"tried, and {command_line('repair', agent, scope)} renews them. Otherwise this "
+                f"release or folder does not run it; {unset} removes it."
+            )
+        elif found.stopped:
+            result.notes.append(f"{name} is not in force: {found.stopped}")
         elif status == "ignored":
             result.problems.append(
                 f"{recipe(agent).title} ignored {name}. It may not read that file here, or no "
@@ -90,12 +101,14 @@ def _status(
 ) -> str:
     if found.state == "overridden":
         return "overridden"
+    if lever.shown_by == "mod":
+        return "obeyed" if MOD_ANSWER in actual.outputs["mod"] else "ignored"
     if lever.shown_by == "size":
         if abs(actual.size - without.size) <= NOISE_BYTES:
             return "no_effect"
         return "obeyed" if actual.size < without.size else "larger"
     if lever.shown_by == "output":
-        length, most = len(actual.outputs["long"]), found.value * CAP_SLACK + CAP_FRAME
+        length, most = len(actual.outputs["output"]), found.value * CAP_SLACK + CAP_FRAME
         if most >= usual:  # the agent's own cap would pass for ours
             return "not_shown"
         return "obeyed" if 0 < length <= most else "ignored"
@@ -131,7 +144,18 @@ def _copy_settings(own: Anatomy, without: Collection[str], mirror: Mirror, job: 
                     copy = copy if part.edit.read(copy) else part.edit.put(copy, found[-1], {})[0]
         if copy is not None:
             mirror.write(path, copy)
+        _copy_files(mirror, site, records)
     return job._replace(model=own.model(view))
+
+
+def _copy_files(mirror: Mirror, site: Site, records: Mapping[str, Any]) -> None:
+    """A lever's files are code that the agent runs, so only those that are as we wrote them."""
+    for part in recipe(site.agent).parts(site.scope).values():
+        if part.levers and part.template and part.id in records:
+            data = mirror.read(path := below(site.root, part.path(site.scope)))
+            with suppress(Unsafe):
+                if data and records[part.id].hash in map(digest, part.edit.read(data)):
+                    mirror.write(path, data)
 
 
 def _parts(own: Anatomy, agent: str, scope: str, records: Mapping[str, Any]) -> list[Part]:

@@ -61,7 +61,9 @@ class Lever(NamedTuple):
     comes_with: str = ""  # `tune` chooses it only beside that lever, and it is unset with that
     saves: bool = True  # False: the audit has nothing to say of it
     warning: str = ""
-    shown_by: str = "value"  # how a request shows it: its `size`, a tool's `output`, or a `value`
+    # How a run shows it: a request's `size` or a `value` in it, a tool's `output`, a loaded `mod`.
+    shown_by: str = "value"
+    state: str = ""  # a file in ~/.tokenmax that it writes at work, and that goes with it
 
     @property
     def main(self) -> Part | None:

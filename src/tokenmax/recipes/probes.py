@@ -63,6 +63,14 @@ def agent_version(host: Host, agent: str) -> str | None:
     return version
 
 
+def is_below(release: str, least: str) -> bool:
+    """A preview of that very release may lack the key too."""
+    from packaging.version import Version  # slow to import
+
+    numbers = re.findall(r"^\d+(?:\.\d+)*", release)[0]
+    return Version(numbers if numbers == release else f"{numbers}.dev0") < Version(least)
+
+
 def _version_on_disk(host: Host, agent: str) -> str | None:
     """Of a link into versions/, or an npm package. Starting it would take longer than our run."""
     if program := host.which(agent):

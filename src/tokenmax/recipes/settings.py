@@ -114,6 +114,10 @@ class Settings:
         """The switches that stop our hooks, and mods with them."""
         return []
 
+    def stopped(self, lever: str) -> str:
+        """Why the agent will not act on a lever, whatever its value, and the way out. Or empty."""
+        return ""
+
     def rival(self, lever: str) -> Found | None:
         """What decides a lever, where that need not be its own key. The value is the lever's."""
         return None

@@ -7,6 +7,7 @@ from string import Template
 
 from tokenmax.edits.block import START
 from tokenmax.headless.launch import NETWORK_VARIABLES, launcher
+from tokenmax.recipes import levers
 from tokenmax.recipes.recipe import GUIDANCE, recipe
 from tokenmax.report.formats import plural
 from tokenmax.system.environment import SYSTEM_VARIABLES
@@ -22,7 +23,18 @@ ALWAYS_PASSED = ("HOME", "TMPDIR", "TRIAL_DIR", *SYSTEM_VARIABLES, *NETWORK_VARI
 
 def find(host: Host, plan: Plan) -> list[str]:
     found = [*_too_few_tasks(plan), *_missing_variables(host, plan), *_about_repos(host, plan)]
-    return list(dict.fromkeys(found))
+    return list(dict.fromkeys((*found, *_idle_levers(plan))))
+
+
+def _idle_levers(plan: Plan) -> Iterator[str]:
+    agent = plan.trial.agent
+    for arm in (order.arm for order in plan.orders):
+        named = (levers.find(name, [agent])[agent] for name in arm.levers)
+        if idle := [lever.name for lever in named if lever.shown_by == "mod"]:
+            yield (
+                f'Arm "{arm.name}" sets {" and ".join(idle)}, which a headless run cannot '
+                "exercise: it has no pause that a person attends. Only the rest is measured."
+            )
 
 
 def _too_few_tasks(plan: Plan) -> Iterator[str]:

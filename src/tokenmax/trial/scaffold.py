@@ -73,7 +73,8 @@ def _template(name: str) -> str:
 
 def _arms(agent: str, host: Host) -> str:
     """The tuned arm has the user's levers, else those that `tune` proposes with no history."""
-    known, held = levers_of(agent), in_force(host, agent)
+    known = levers_of(agent)
+    held = (it for it in in_force(host, agent) if known[it.name].shown_by != "mod")
     values = {it.name: it.value for it in held if it.project is None}
     values = values or {name: known[name].default for name in GENERAL_LEVERS if name in known}
     table = tomlkit.inline_table()

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from tokenmax.adapters.claude import mod
 from tokenmax.recipes import settings
 from tokenmax.recipes.roots import config_root
 from tokenmax.recipes.settings import Cache, Found, IdleCompaction, Layer, Limit, dig
@@ -118,6 +119,9 @@ class Settings(settings.Settings):
             for it in [it for it in self.values(key) if it.scope == "managed"][:1]:
                 found += [it] * (it.value is True or "hooks" in str(it.value))
         return [it for it in found if it and it.value]
+
+    def stopped(self, lever: str) -> str:
+        return mod.stopped(self, lever) if lever in mod.LEVERS else ""
 
     def rival(self, lever: str) -> Found | None:
         match lever:

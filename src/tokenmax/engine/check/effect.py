@@ -42,11 +42,16 @@ def obstacles(plan: Plan, view: View) -> list[str]:
 
 def overridden(plan: Plan, view: View) -> list[str]:
     return [
-        f"{recipe(agent).title}'s {name} is overridden by {source}. Remove that to let it apply."
+        f"{recipe(agent).title}'s {name} is "
+        + (
+            f"not in force: {it.stopped}"
+            if it.stopped
+            else f"overridden by {it.outranked_by}. Remove that to let it apply."
+        )
         for agent, found in plan.installed.items()
         if found.levers
-        for name, (_, _, source) in standings(plan.sites[agent], found, view, found.levers).items()
-        if source
+        for name, it in standings(plan.sites[agent], found, view, found.levers).items()
+        if it.state == "overridden"
     ]
 
 

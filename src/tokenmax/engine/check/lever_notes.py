@@ -22,7 +22,7 @@ def notes(plan: Plan, call: Invocation, host: Host) -> Iterator[str]:
     for agent, site in plan.sites.items():
         title, after = recipe(agent).title, plan.after.installations.get(site, NOTHING)
         view, asked = View(host, site.scope, plan.planned), call.levers.get(agent, {})
-        for name, (own, state, _) in () if call.insists else standings(site, after, view).items():
+        for name, (own, state, *_) in () if call.insists else standings(site, after, view).items():
             is_passed_by = state == "user" and own is not None and name not in asked
             if is_passed_by and not _other_holder(plan, site, name):
                 found = settings_of(agent, view).choice(lever := levers_of(agent)[name])

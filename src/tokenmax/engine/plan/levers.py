@@ -27,6 +27,7 @@ class LeverState(NamedTuple):
     value: Any
     state: str  # set, user, overridden or unset
     outranked_by: str = ""
+    stopped: str = ""  # why it is overridden, where no value outranks it
 
 
 class InForce(NamedTuple):
@@ -64,7 +65,7 @@ def in_force(host: Host, agent: str) -> list[InForce]:
             continue
         project = site.root if site.scope == "project" else None
         view = View(host._replace(cwd=project or host.home), site.scope)
-        for name, (value, state, _) in standings(site, installation, view).items():
+        for name, (value, state, *_) in standings(site, installation, view).items():
             with suppress(KeyError, ValueError):  # the cap of aggressive mode has no date
                 since = datetime.fromisoformat(installation.tuned_at[name]).timestamp()
                 found += [InForce(name, value, since, project)] * (state == "set")
@@ -117,6 +118,8 @@ def _standing(
     else:
         state, value = "user" if main.id in recorded else "unset", None
     if state == "set":
+        if why := here.stopped(lever.name):
+            return LeverState(value, "overridden", stopped=why)
         keyed = (name for name in ours if recorded[name].kind in SINGLE_VALUES)
         written = {tuple(recorded[name].key): json.loads(ours[name]) for name in keyed}
         if other := here.overruling(lever, value, written):

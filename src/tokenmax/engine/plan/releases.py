@@ -1,12 +1,11 @@
 """Whether the agent's releases on this machine take a lever's part."""
 
-import re
 from functools import cached_property
 
 from tokenmax.engine.plan.invocation import command_line
 from tokenmax.recipes.levers import levers_of
 from tokenmax.recipes.notes import Background, Note
-from tokenmax.recipes.probes import agent_version
+from tokenmax.recipes.probes import agent_version, is_below
 from tokenmax.recipes.recipe import Part, recipe
 from tokenmax.recipes.settings import settings_of
 from tokenmax.recipes.visibility import View, other_releases
@@ -29,7 +28,7 @@ class Releases:
 
     def is_past(self, part: Part) -> bool:
         """Whether the part is for earlier releases than the one in use, or that one is unknown."""
-        return bool(part.before) and not (self.own and _is_below(self.own, part.before))
+        return bool(part.before) and not (self.own and is_below(self.own, part.before))
 
     def obstacle(self, part: Part, *, is_meant: bool) -> tuple[bool, str]:
         """Whether to leave the part out, and what to say. `is_meant`: the user named its lever."""
@@ -59,7 +58,7 @@ class Releases:
         in_use = {own: own} if own else {}
         if part.fatal or not own:
             in_use |= {f"{release} in {where}": release for where, release in self.others.items()}
-        return next((who for who, it in in_use.items() if _is_below(it, part.since)), None)
+        return next((who for who, it in in_use.items() if is_below(it, part.since)), None)
 
 
 def left_out(host: Host, agent: str) -> dict[str, str]:
@@ -68,11 +67,3 @@ def left_out(host: Host, agent: str) -> dict[str, str]:
     parts = (part for lever in levers_of(agent).values() for part in lever.parts())
     answers = {part.id: releases.obstacle(part, is_meant=False) for part in parts if part.since}
     return {part_id: str(why) for part_id, (is_out, why) in answers.items() if is_out and why}
-
-
-def _is_below(release: str, least: str) -> bool:
-    """A preview of that very release may lack the key too."""
-    from packaging.version import Version  # slow to import
-
-    numbers = re.findall(r"^\d+(?:\.\d+)*", release)[0]
-    return Version(numbers if numbers == release else f"{numbers}.dev0") < Version(least)

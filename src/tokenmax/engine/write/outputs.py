@@ -1,11 +1,13 @@
-"""Deletes the outputs that hooks saved, which hold whatever a command printed."""
+"""Deletes what our parts wrote at work: saved outputs, and the state of a lever."""
 
+from contextlib import suppress
 from pathlib import PurePath
 
 from tokenmax import registry
 from tokenmax.engine.plan.changes import Action, Plan
 from tokenmax.engine.state.manifest import Manifest
 from tokenmax.recipes import AGENTS
+from tokenmax.recipes.levers import levers_of
 from tokenmax.recipes.roots import config_root
 from tokenmax.system import saved
 from tokenmax.system.host import Host
@@ -36,6 +38,14 @@ def sweep(host: Host, plan: Plan) -> None:
     if gone and not _saving(plan.after):
         saved.prune(own, 0)
     saved.expire(own)
+    for agent, name in _levers(plan.before) - _levers(plan.after):
+        if (lever := levers_of(agent).get(name)) and lever.state:
+            with suppress(OSError):
+                (host.state_dir / lever.state).unlink()
+
+
+def _levers(manifest: Manifest) -> set[tuple[str, str]]:
+    return {(site.agent, name) for site, it in manifest.installations.items() for name in it.levers}
 
 
 def _saving(manifest: Manifest) -> set[str]:

@@ -1,0 +1,69 @@
+"""What keeps the mod in templates/mod/ from acting."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from tokenmax.recipes.recipe import recipe
+from tokenmax.recipes.settings import Found, dig
+
+if TYPE_CHECKING:
+    from tokenmax.adapters.claude.settings import Settings
+
+LEVERS = ("keep-warm", "prune")
+PLUGIN = "tokenmax@skills-dir"
+MOST_FAILURES = 2  # as in the mod
+
+
+def stopped(settings: "Settings", lever: str) -> str:
+    if found := _switch(settings, lever):
+        way = "Ask its administrator." if found.scope == "managed" else "Remove that to use it."
+        return f"{found.source} stops it. {way}"
+    return _too_old(settings) or (_switched_itself_off(settings) if lever == "keep-warm" else "")
+
+
+def _switch(settings: "Settings", lever: str) -> Found | None:
+    found: list[Found | None] = [*settings.hooks_off()]
+    if (enabled := settings.value("enabledPlugins", PLUGIN)) and enabled.value is False:
+        found.append(enabled)
+    forbids: dict[str, Callable[[object], bool]] = {
+        "allowManagedModsOnly": bool,
+        "strictKnownMarketplaces": lambda value: "skills-dir" not in str(value),
+        "blockedMarketplaces": lambda value: "skills-dir" in str(value),
+        "strictPluginOnlyCustomization": lambda value: "skills" in str(value),
+    }
+    for key, is_forbidden in forbids.items():
+        found += [
+            it for it in settings.values(key) if it.scope == "managed" and is_forbidden(it.value)
+        ]
+    if lever == "prune":  # it goes through /compact
+        found.append(settings.switch("DISABLE_COMPACT"))
+    return next(filter(None, found), None)
+
+
+def _too_old(settings: "Settings") -> str:
+    """An old transcript is no evidence, since the agent updates itself."""
+    from tokenmax.recipes.probes import agent_version, is_below
+
+    least = recipe("claude").parts("user")["mod"].since
+    release = agent_version(settings.host, "claude")
+    if release and is_below(release, least):
+        return f"release {release} cannot run its mod. Update to {least} or later."
+    return ""
+
+
+def _switched_itself_off(settings: "Settings") -> str:
+    from tokenmax.recipes.levers import levers_of
+
+    path = settings.host.state_dir / levers_of("claude")["keep-warm"].state
+    if settings.view.read(path) is None:
+        return ""
+    record = settings.view.json(path)
+    failures, status = dig(record, "failures"), dig(record, "status")
+    if dig(record, "format") != 1 or type(failures) is not int:
+        why = "its record of failed pings is damaged, or from a newer tokenmax"
+    elif failures < MOST_FAILURES:
+        return ""
+    else:
+        last = f"was refused (HTTP {status})" if type(status) is int else "missed the cache"
+        why = f"pings failed in {failures} pauses in a row, and the last {last}"
+    return f"it switched itself off, as {why}. Delete {path} to switch it on again."
