@@ -152,7 +152,8 @@ class History:
     def limits(self, agent: str) -> list[Sighting]:
         """What its transcripts and its status line recorded. Raises UserError or OSError."""
         line = registry.find(agent, "limits")
-        return rises([*self.merged[agent].limits, *(line.seen(self._host) if line else ())])
+        seen = line.seen(self._host, self._since) if line else ()
+        return rises([*self.merged[agent].limits, *seen])
 
     @property
     def skipped(self) -> dict[str, int]:

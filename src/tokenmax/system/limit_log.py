@@ -30,7 +30,7 @@ def account_of(config_folder: str | os.PathLike[str], home: str | os.PathLike[st
 
 def record(home: str, account: str, sightings: list[Sighting]) -> None:
     """Keep those that are news: an idle conversation goes on reporting what it last heard."""
-    path = os.path.join(folder(home), time.strftime(f"{FORMAT}-%Y-%m.txt", time.gmtime()))
+    path = os.path.join(folder(home), _name_at(time.time()))
     size = os.path.getsize(path) if os.path.exists(path) else 0
     tail = _read(path, max(size - TAIL_BYTES, 0)) if size else b""
     known = _parsed(tail, account)
@@ -53,12 +53,17 @@ def record(home: str, account: str, sightings: list[Sighting]) -> None:
         os.unlink(os.path.join(folder(home), old))
 
 
-def read(home: str | os.PathLike[str], account: str) -> list[Sighting]:
-    """Oldest first. Raises UserError for a newer format."""
+def read(home: str | os.PathLike[str], account: str, since: float = 0) -> list[Sighting]:
+    """Oldest first, from the month of `since` on. Raises UserError for a newer format."""
     for name in _names(home):
         refuse_newer(os.path.join(folder(home), name), int(name.partition("-")[0]), FORMAT)
-    texts = (_read(os.path.join(folder(home), name)) for name in _names(home, FORMAT))
+    names = (name for name in _names(home, FORMAT) if name >= _name_at(min(since, time.time())))
+    texts = (_read(os.path.join(folder(home), name)) for name in names)
     return sorted(it for text in texts for it in _parsed(text, account))
+
+
+def _name_at(moment: float) -> str:
+    return time.strftime(f"{FORMAT}-%Y-%m.txt", time.gmtime(moment))
 
 
 def _names(home: str | os.PathLike[str], only: int | None = None) -> list[str]:

@@ -6,6 +6,7 @@ An answer holds until a file that it rests on changes, and for an hour at most.
 import json
 import os
 import time
+from zlib import crc32
 
 TYPE_CHECKING = False  # `typing` would slow every refresh
 if TYPE_CHECKING:
@@ -87,7 +88,8 @@ def _ask_prices(model: str, tier: str, lifetime: int) -> "Answer":
 
 def _remembered(ask: "Callable[..., Answer]", *arguments: object, also: object = None) -> "Any":
     path = os.path.expanduser(f"~/.tokenmax/status-line-{FORMAT}.json")
-    key, now = repr((ask.__name__, arguments, also)), time.time()
+    # A checksum, as a variable may hold a secret.
+    key, now = str(crc32(ascii((ask.__name__, arguments, also)).encode())), time.time()
     try:
         with open(path, "rb") as file:
             saved = json.load(file).items()
