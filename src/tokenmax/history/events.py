@@ -112,6 +112,10 @@ class Thread(msgspec.Struct, array_like=True):
     release: str = ""  # The last of the agent's that wrote to it.
     is_headless: bool = False  # A script started it, so no person attended.
     is_embedded: bool = False  # It ran in an editor, an app or the background, not in a terminal.
+    # These are by the position of a request.
+    efforts: dict[int, str] = {}  # From that request on.
+    hook_output: list[tuple[int, str, int]] = []  # The hook's event, and the characters it added.
+    polls: dict[int, float] = {}  # It only waited for a script, which ran for these seconds.
 
 
 class Recorder:
@@ -121,6 +125,7 @@ class Recorder:
         self.thread = Thread(is_subagent)
         self.next = RecordedRequest()
         self.billed: list[Request] = []  # One for each of the thread's requests.
+        self._effort = ""
 
     def enter(self, entry: Entry, characters: int, *, is_capped: bool = False) -> None:
         recorded = self.next
@@ -156,6 +161,11 @@ class Recorder:
 
     def offer(self, part: Part, name: str, size: int) -> None:
         self.thread.offered.setdefault(part, {})[name] = size
+
+    def effort(self, level: object) -> None:
+        """Of the next request to be answered, and those after it."""
+        if isinstance(level, str) and level != self._effort:
+            self.thread.efforts[len(self.billed)] = self._effort = level[:20]
 
     def use(self, part: Part, name: str) -> None:
         self.thread.used.setdefault(part, set()).add(name)

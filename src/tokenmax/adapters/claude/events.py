@@ -104,6 +104,7 @@ class Line(requests.Line, gc=False, rename="camel"):
     version: str | None = None
     entrypoint: str | None = None
     session_kind: Any = None
+    effort: Any = None
     data: Progress | None = None
     is_sidechain: bool | None = None
     agent_id: str | None = None
@@ -119,6 +120,7 @@ class Arguments(msgspec.Struct, gc=False):
     name: str = ""
     command: str = ""
     skill: str = ""
+    subagent_type: str = ""
     file_path: str = ""
 
 
@@ -135,6 +137,15 @@ def _server(tool: str) -> str:
     return tool.split("__")[1] if tool.startswith("mcp__") else ""
 
 
+def _hook_output(attachment: Attachment) -> int:
+    """The characters that reach the model. What a hook merely prints does so at two events."""
+    content, is_sent = attachment.content, attachment.type == "hook_additional_context"
+    if attachment.type == "hook_success":
+        is_sent = attachment.hook_event in ("SessionStart", "UserPromptSubmit")
+    texts = (content if isinstance(content, list) else [content]) if is_sent else ()
+    return sum(len(text) for text in texts if isinstance(text, str))
+
+
 class Conversation(Recorder):
     def __init__(self, *, is_subagent: bool) -> None:
         super().__init__(is_subagent=is_subagent)
@@ -147,6 +158,7 @@ class Conversation(Recorder):
     def reply(self, request: Request, line: Line, message: Message, usage: requests.Usage) -> None:
         if (recorded := self.replies.get(request.key)) is None:
             recorded = self.replies[request.key] = self.begin_reply()
+            self.effort(line.effort)
             self.answered(recorded, request)
             if self.thread.release not in ("", line.version):
                 recorded.wait = Wait.RESTART
@@ -180,6 +192,7 @@ class Conversation(Recorder):
             self.use("skills", arguments.skill.lstrip("/"))
         elif name in DELEGATING:
             self.thread.delegations += 1
+            self.use("subagents", arguments.subagent_type)
         elif server := _server(name):
             self.use("mcp_servers", server)
 
@@ -222,6 +235,8 @@ class Conversation(Recorder):
         self._offered(attachment)
         if attachment.hook_event == "SessionStart":
             self.restarted()
+        if size := _hook_output(attachment):
+            self.thread.hook_output.append((len(self.billed), str(attachment.hook_event), size))
         size = len(line.rendered)
         if not size and (kind == "hook_additional_context" or not kind.startswith(UNSENT)):
             size = len(line.attachment)

@@ -15,13 +15,14 @@ from tokenmax.history.events import (
     Piece,
     RecordedRequest,
     Recorder,
+    Thread,
     characters,
     shell_entry,
 )
 from tokenmax.history.lines import HEAD_BYTES, Format, decoder, lenient
 from tokenmax.history.locate import Source
 from tokenmax.history.reading import Reading
-from tokenmax.history.records import Request
+from tokenmax.history.records import Request, unix_time
 
 SHELLS = ("exec_command", "shell_command", "shell", "local_shell")
 ENTRIES: dict[str, Entry] = {"write_stdin": "shell", "wait": "shell", "view_image": "file_reads"}
@@ -31,6 +32,9 @@ PREAMBLES = ("# AGENTS.md instructions", "<environment_context>", "<user_instruc
 WANTED_EVENT = re.compile(
     rb'"(token_count|task_started|thread_settings|mcp_tool_call_end|McpToolCall)'
 )
+# A script that names its own time to yield is beyond any setting.
+OWN_YIELD = re.compile(r"\s*// @exec:[^\n]*yield_time_ms")
+AT_ONCE = 0.5  # Seconds. A wait that ends so soon found its script finished.
 
 FACTS = Facts(bytes_per_token=4.4)
 
@@ -56,6 +60,7 @@ class Payload(requests.Payload, gc=False):
     state: dict[str, Any] | None = None
     invocation: dict[str, Any] | None = None
     item: dict[str, Any] | None = None
+    effort: Any = None
 
 
 class Line(requests.Line, gc=False):
@@ -72,6 +77,33 @@ FORMAT = Format(decoder(Line), b'_tokens"', _without_copies, requests.FORMAT)
 _tool = lenient(Tool)
 
 
+class Polls:
+    """Finds the replies that do nothing but wait for the script that the last one started."""
+
+    def __init__(self) -> None:
+        self.found: list[tuple[RecordedRequest, float]] = []  # With the seconds that it had run.
+        self._start: float | None = None  # Of the script, as long as only waits follow it.
+        self._ran = self._asked = 0.0
+        self._reply: RecordedRequest | None = None
+        self._is_poll = False
+
+    def called(self, reply: RecordedRequest, name: str, code: str, time: float) -> None:
+        is_alone, self._reply, self._asked = reply is not self._reply, reply, time
+        self._is_poll = is_alone and name == "wait" and not re.search(r'"terminate":\s*true', code)
+        if is_alone and name == "exec" and not OWN_YIELD.match(code):
+            self._start = time
+        elif not self._is_poll:
+            self._start = None
+
+    def returned(self, time: float) -> None:
+        if self._start is None or not self._reply:
+            return
+        if not self._is_poll or time - self._asked > AT_ONCE:
+            self._ran = time - self._start
+        if self._is_poll:
+            self.found.append((self._reply, self._ran))
+
+
 class Conversation(Recorder):
     """A request's counters come after its reply, and may come after its tools' results."""
 
@@ -80,10 +112,13 @@ class Conversation(Recorder):
         self.reply: RecordedRequest | None = None
         self.calls: dict[str | None, Entry] = {}
         self.has_begun = False
+        self.polls = Polls()
 
     def add(self, line: Line, payload: Payload) -> None:
         if line.type == "response_item":
-            self._item(payload)
+            self._item(payload, unix_time(line.timestamp) or 0)
+        elif line.type == "turn_context":
+            self.effort(payload.effort or "")
         elif line.type == "compacted":
             self._compacted(payload.compaction_response_id)
         elif line.type == "world_state" and payload.state:
@@ -100,12 +135,13 @@ class Conversation(Recorder):
         elif server := (payload.invocation or payload.item or {}).get("server"):
             self.use("mcp_servers", str(server))
 
-    def _item(self, item: Payload) -> None:
+    def _item(self, item: Payload, time: float) -> None:
         kind = item.type or ""
         if kind in OUTPUTS:
             size = characters(item.output) + sum(map(len, item.tools))
             entry = self.calls.pop(item.call_id, "other_tools")
             self.enter(entry, size, is_capped=kind != "tool_search_output")
+            self.polls.returned(time)
         elif kind == "additional_tools":
             self._offer_tools(item.tools)
         elif kind == "agent_message":
@@ -118,6 +154,7 @@ class Conversation(Recorder):
             self.reply.written += len(code) + characters(item.content)
             if kind.endswith("_call"):
                 self._call(item, item.name or kind.removesuffix("_call"), code)
+                self.polls.called(self.reply, item.name or "", code, time)
 
     def _said(self, message: Payload) -> None:
         content = message.content or []
@@ -161,6 +198,12 @@ class Conversation(Recorder):
         recorded, self.reply = self.reply or self.begin_reply(), None
         recorded.thinking = thinking
         self.answered(recorded, request)
+
+    def finish(self) -> Thread:
+        ran = {id(reply): seconds for reply, seconds in self.polls.found}
+        places = enumerate(self.thread.requests if ran else ())
+        self.thread.polls = {at: ran[id(each)] for at, each in places if id(each) in ran}
+        return super().finish()
 
     def _compacted(self, response: str | None) -> None:
         if response and self.billed and self.billed[-1].key == response:
