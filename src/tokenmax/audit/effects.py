@@ -11,7 +11,7 @@ from tokenmax.audit.proposals import Review
 from tokenmax.audit.replay import Change, Effect
 from tokenmax.history.events import Facts
 from tokenmax.recipes.levers import Lever
-from tokenmax.recipes.settings import Found, Settings
+from tokenmax.recipes.settings import Settings
 
 
 def shrink_prefix(
@@ -39,7 +39,7 @@ def runs_mod(conversation: Conversation, settings: Settings, lever: str) -> bool
     """A lever for pauses acts only in a terminal that a person attends."""
     thread = conversation.thread
     is_attended = not (thread.is_subagent or thread.is_headless or thread.is_embedded)
-    return is_attended and not _switch(settings, lever)
+    return is_attended and not _stopped(settings, lever)
 
 
 def mod_off(review: Review, lever: Lever) -> str:
@@ -47,12 +47,9 @@ def mod_off(review: Review, lever: Lever) -> str:
     setup = review.setup
     if lever.main and (why := setup.left_out.get(lever.main.id)):
         return why
-    switches = [_switch(settings, lever.name) for settings, _ in review.uses(review.main)]
-    sources = [each.source for each in switches if each]
-    return f"It cannot act, because of {min(sources)}." if len(sources) == len(switches) else ""
+    return min(_stopped(settings, lever.name) for settings, _ in review.uses(review.main))
 
 
 @cache
-def _switch(settings: Settings, lever: str) -> Found | None:
-    found = settings.rival(lever)
-    return found if found and found.value == "off" else None
+def _stopped(settings: Settings, lever: str) -> str:
+    return settings.stopped(lever)

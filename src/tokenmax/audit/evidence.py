@@ -84,16 +84,15 @@ class Setup:
                 [settings.document(layer) for layer in settings.layers],
                 [(settings.compaction(model), settings.cache(model)) for model in models],
                 (settings.model(), settings.idle_compaction(), settings.hooks_off()),
-                [settings.rival(name) for name in self.levers],
+                [settings.stopped(name) for name in self.levers],
             )
             for settings in dict.fromkeys(map(self.at, folders))
         }
         places = [list(answers).index(self.at(folder)) for folder in folders]
         features = sorted(self.configured), sorted(self.switched_off), self.left_out
         levers = self.levers, self.in_force, self.own, self.outranked, features, self.release
-        return sha256(
-            ascii((list(answers.values()), places, levers, self.mode)).encode()
-        ).hexdigest()
+        whole = list(answers.values()), places, levers, self.mode
+        return sha256(ascii(whole).encode()).hexdigest()
 
     def now(self, name: str) -> Any:
         return self.ours.get(name, self.own.get(name))
@@ -140,6 +139,7 @@ class Period(NamedTuple):
     evidence: Evidence
     lever: installed.InForce
     ledger: Ledger
+    begun_since: float
 
     @property
     def earlier(self) -> Columns:
@@ -147,8 +147,8 @@ class Period(NamedTuple):
 
     @property
     def conversations(self) -> list[Conversation]:
-        """Those begun since, for an agent reads its settings when it starts."""
-        return [each for each in self.ledger.conversations if each.start >= self.lever.since]
+        """Those that the lever has acted on."""
+        return [each for each in self.ledger.conversations if each.start >= self.begun_since]
 
     def settings(self, conversation: Conversation) -> Settings:
         """With the scope that holds the lever."""

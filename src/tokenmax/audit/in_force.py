@@ -7,6 +7,7 @@ from tokenmax.audit.assumptions import Range, calibrate
 from tokenmax.audit.evidence import Evidence, Period
 from tokenmax.audit.ledger import Conversation
 from tokenmax.audit.levers import replay_of
+from tokenmax.audit.pauses import PingTally
 from tokenmax.audit.replay import Change, Replays, Saving
 from tokenmax.engine.plan.levers import InForce
 from tokenmax.history.window import Window
@@ -26,6 +27,7 @@ class Outcome(NamedTuple):
     reason: str  # Why there is no figure.
     is_ignored: bool = False
     harm: str = ""  # What it does to the work, money aside.
+    pings: PingTally | None = None
 
 
 def outcomes(evidence: Evidence, assumed: Range) -> dict[str, Outcome]:
@@ -47,7 +49,10 @@ def outcomes(evidence: Evidence, assumed: Range) -> dict[str, Outcome]:
             ledger = evidence.ledger_of(requests.within(Window(folder=lever.project)))
             own = calibrate(ledger)
             replays[key] = Replays(ledger, own.assumptions if own.is_own else assumed)
-        found[name] = _outcome(Period(evidence, lever, replays[key].ledger), replays[key])
+        # An agent reads its settings when it starts, and a transcript may not show a resume.
+        begun_since = 0 if replay_of(name).is_recorded else lever.since
+        period = Period(evidence, lever, replays[key].ledger, begun_since)
+        found[name] = _outcome(period, replays[key])
     return found
 
 
@@ -67,7 +72,7 @@ def _outcome(period: Period, replays: Replays) -> Outcome:
         return Outcome(*where, *dates, None, without)
 
     def effect(conversation: Conversation, change: Change) -> Change:
-        return without(conversation, change) if conversation.start >= lever.since else change
+        return without(conversation, change) if conversation.start >= period.begun_since else change
 
     saving = replays.saving([], against=[effect])
-    return Outcome(*where, *dates, saving, "", harm=replay.harm(period))
+    return Outcome(*where, *dates, saving, "", harm=replay.harm(period), pings=replay.tally(period))

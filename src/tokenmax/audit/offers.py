@@ -1,6 +1,6 @@
 """Prices each lever's proposal, and says whether `tune` should set it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from enum import StrEnum
 from typing import Any, NamedTuple
 
@@ -40,16 +40,39 @@ class Offer(NamedTuple):
         return (self.beyond or NOTHING).middle
 
 
-def offers(review: Review, asked: Mapping[str, Any]) -> tuple[dict[str, Offer], Offer]:
+class Selection(NamedTuple):
+    offers: dict[str, Offer]
+    together: Offer
+
+    @property
+    def low(self) -> float:
+        return (self.together.beyond or NOTHING).low
+
+
+def offers(review: Review, asked: Mapping[str, Any]) -> Selection:
     """Each lever, and the recommended ones together. `asked` has the values asked about."""
     levers = review.setup.levers
     review.today = {name: it(review) for name in levers if (it := replay_of(name).today)}
+    joint = [name for name in levers if replay_of(name).is_joint and review.can_replay]
+    best = _select(review, asked, [*levers], joint)
+    # One that was crowded out may do better than those that came first.
+    for name in joint:
+        offer = best.offers[name]
+        if offer.verdict == Verdict.NOT_WORTH_IT and review.is_worth_it(offer.beyond or NOTHING):
+            other = _select(review, asked, [name, *(it for it in levers if it != name)], joint)
+            best = max(best, other, key=lambda each: round(each.low, 6))
+    return best
+
+
+def _select(
+    review: Review, asked: Mapping[str, Any], order: Sequence[str], joint: Sequence[str]
+) -> Selection:
+    """In the end each `joint` lever pays beside the others, and none that is left out would."""
+    levers, review.chosen = review.setup.levers, {}
     found: dict[str, Offer] = {}
     proposals: dict[str, Proposal] = {}
-    joint = [name for name in levers if replay_of(name).is_joint and review.can_replay]
     weighed_beside: dict[str, dict[str, Any]] = {}
-    # In the end each joint lever pays beside the others, and none that is left out would.
-    for name in (*levers, *joint * (MOST_ROUNDS - 1)):
+    for name in (*order, *[*joint] * (MOST_ROUNDS - 1)):
         others = {it: found[it].value for it in joint if it != name and it in review.chosen}
         if weighed_beside.get(name) == others:
             continue
@@ -61,10 +84,11 @@ def offers(review: Review, asked: Mapping[str, Any]) -> tuple[dict[str, Offer], 
         if found[name].recommended and proposal.effect and proposal.gain:
             review.chosen[name] = proposal.effect
             review.chosen.pop(proposal.displaces, None)
-    recommended = {name: proposals[name] for name, offer in found.items() if offer.recommended}
+    recommended = {name: proposals[name] for name in levers if found[name].recommended}
     verdict = Verdict.RECOMMENDED if recommended else Verdict.NOT_WORTH_IT
     savings = _savings(review, recommended) if review.can_replay else (None, None)
-    return found, Offer(list(recommended), verdict, "", *savings)
+    together = Offer(list(recommended), verdict, "", *savings)
+    return Selection({name: found[name] for name in levers}, together)
 
 
 def _without_replay(review: Review, lever: Lever, asked: Any) -> Proposal:

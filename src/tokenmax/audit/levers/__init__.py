@@ -40,6 +40,8 @@ class LeverReplay(NamedTuple):
     declined: str = ""
     # What it saves depends much on the other joint levers, so they are chosen together.
     is_joint: bool = False
+    # The transcripts show each time that it acted, also in a conversation begun before it was set.
+    is_recorded: bool = False
     # The pings that it has sent, and what became of them.
     tally: Callable[[Period], PingTally | None] = lambda period: None
 

@@ -15,7 +15,7 @@ from tokenmax.report.formats import plural
 
 NAME = "prune"
 
-is_joint = True
+is_joint = is_recorded = True
 
 
 def today(review: Review) -> Effect:
