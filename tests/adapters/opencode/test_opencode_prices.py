@@ -24,7 +24,7 @@ def test_each_provider_has_its_own_price(machine):
         "opencode/claude-sonnet-5-5": (2.5, 10),
         "github-copilot/claude-sonnet-5.5": (2.5, 10),
         "amazon-bedrock/us.anthropic.claude-haiku-4-5-20251001-v1:0": (1.375, 5.5),
-        "groq/openai/gpt-oss-120b": (0.15, 0.6),
+        "togetherai/openai/gpt-oss-120b": (0.15, 0.6),
         "cerebras/gpt-oss-120b": (0.35, 0.75),
         "openrouter/qwen/qwen3-coder:free": (0, 0),
     }
