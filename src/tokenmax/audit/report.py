@@ -100,11 +100,11 @@ def build(
     found = {}
     for agent in history.merged:
         known = cache.load(files[agent], Remembered)
-        if known and known.key == key(agent) and prices.aside().still_holds(known.rates):
+        if known and known.key == key(agent) and prices.aside().of(agent).still_holds(known.rates):
             found[agent] = known.findings
     stale = [agent for agent in facts if agent not in found]
     for agent, threads in history.read(stale, "events", on_progress, threads_since):
-        others, requests = prices.aside(), history.merged[agent].requests
+        others, requests = prices.aside().of(agent), history.merged[agent].requests
         work = window, requests, threads, in_use(threads)
         evidence = Evidence(facts[agent], setup(agent), *work, Tariffs(others))
         found[agent] = examine(evidence, chosen.get(agent, {}), projects(agent))
