@@ -74,6 +74,12 @@ def test_with_nothing_to_add_their_line_is_as_it_was(machine, text):
     assert (output, setting["refreshInterval"]) == (f"{text}end", 2)
 
 
+def test_codex_is_told_of_its_own_items(machine):
+    refusal = machine.run("tune", "codex", "--set=status-line", code=None)
+    assert refusal.returncode
+    assert "five-hour-limit" in refusal.stderr
+
+
 def test_theirs_fails_and_ours_still_shows(machine):
     machine.write(SETTINGS, own("echo half; exit 1"))
     machine.run(*SET)
@@ -146,7 +152,7 @@ def test_a_committed_personal_file_gets_no_copy_of_the_users_command(machine):
 
 def test_a_projects_line_hides_ours_until_it_is_set_there_too(machine):
     teams = machine.write(machine.project / SETTINGS, own("echo team"))
-    machine.run(*SET)
+    assert "--set status-line --scope project` joins it" in "".join(machine.json(*SET)["warnings"])
     assert levers(machine, "claude") == {"status-line": (True, "overridden")}
 
     machine.run(*SET, PROJECT)

@@ -12,6 +12,7 @@ from typing import Any, Literal, NamedTuple
 
 import tomli
 
+from tokenmax import registry
 from tokenmax.errors import UserError
 from tokenmax.recipes import AGENTS, recipe_text
 from tokenmax.recipes.recipe import SETTINGS, Part, recipe
@@ -244,6 +245,7 @@ def find(name: str, agents: Sequence[str]) -> dict[str, Lever]:
         raise UserError(f"Levers are not supported{whose}.", code="not_supported")
     guess = "".join(f"Did you mean {close}? " for close in get_close_matches(name, names, n=1))
     hint = f"{guess}The levers{whose} are {', '.join(names)}."
+    hint = getattr(registry.find(agents[0], "levers"), "INSTEAD", {}).get(name, hint)
     raise UserError(f"There is no lever {name!r:.80}{whose}.", hint, code="bad_lever")
 
 

@@ -6,6 +6,12 @@ from tokenmax.adapters.codex.trust import trust_level, user_config
 from tokenmax.history import openings
 from tokenmax.recipes.visibility import View
 
+# What to do in place of another agent's lever.
+INSTEAD = {
+    "status-line": "Codex has its own: type /statusline there, and choose context-used, "
+    "five-hour-limit, weekly-limit and estimated-thread-cost."
+}
+
 
 def obstacles(view: View) -> list[str]:
     if view.scope == "user" or trust_level(view) == "trusted":

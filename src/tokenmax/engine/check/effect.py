@@ -10,6 +10,7 @@ from tokenmax.engine.plan.invocation import command_line
 from tokenmax.engine.plan.levers import standings
 from tokenmax.recipes.content import line_in
 from tokenmax.recipes.hook_lines import USUAL_FOLDER, cannot_start
+from tokenmax.recipes.levers import levers_of
 from tokenmax.recipes.notes import Note
 from tokenmax.recipes.recipe import recipe
 from tokenmax.recipes.roots import is_present
@@ -46,13 +47,23 @@ def overridden(plan: Plan, view: View) -> list[str]:
         + (
             f"not in force: {it.stopped}"
             if it.stopped
-            else f"overridden by {it.outranked_by}. Remove that to let it apply."
+            else f"overridden by {it.outranked_by}. {_way_out(agent, name, it.outranked_by, view)}"
         )
         for agent, found in plan.installed.items()
         if found.levers
         for name, it in standings(plan.sites[agent], found, view, found.levers).items()
         if it.state == "overridden"
     ]
+
+
+def _way_out(agent: str, name: str, source: str, view: View) -> str:
+    """A lever that shares its setting can join the project's value, which need not go."""
+    shared = (part for part in levers_of(agent)[name].sets if part.kind == "command")
+    is_shared = any(source.startswith(part.key[0]) for part in shared)
+    folder = view.settings_path(agent, "project").parent
+    if is_shared and view.scope == "user" and str(folder) in source:
+        return f"{command_line('tune', f'{agent} --set {name}', 'project')} joins it."
+    return "Remove that to let it apply."
 
 
 def lever_states(plan: Plan, view: View, agent: str) -> dict[str, dict[str, object]]:

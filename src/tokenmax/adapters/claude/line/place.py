@@ -32,7 +32,8 @@ def obstacle(view: View) -> str | None:
     path = view.part_path("claude", view.scope, PART)
     if form_for(view.host).end == QUIET_IN_POWERSHELL:
         return "status-line cannot join your own line in PowerShell. Install Git for Windows."
-    if theirs.scope == "user" and view.scope == "project" and git.is_tracked(path) is not False:
+    is_copied_out = theirs.scope == "user" and view.scope == "project"
+    if is_copied_out and any(git.is_tracked(it) is not False for it in {path, path.resolve()}):
         return (
             f"status-line was not set: {path} is committed, and would get a copy of your own "
             "command. Set it at user scope."
