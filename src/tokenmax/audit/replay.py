@@ -182,7 +182,7 @@ def _play(
             for request in requests
         ]
     cut = min(change.cut * assumed.prefix_scale, conversation.prefix * MOST_OF_PREFIX)
-    reshaping = Reshaping(conversation.prefix, cut, assumed, bulk)
+    reshaping = Reshaping(conversation, cut, assumed, bulk)
     bounds = change.limit, change.undo_from, change.cap, change.idle_from
     if min(bounds) < math.inf or cold or change.undoes_prunes:
         sizes = reshaping.sizes(requests, *bounds, cold, change.undoes_prunes)

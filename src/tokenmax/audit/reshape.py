@@ -6,7 +6,7 @@ from statistics import median
 
 from tokenmax.audit.assumptions import Assumptions
 from tokenmax.audit.causes import DENSEST
-from tokenmax.audit.ledger import PricedRequest
+from tokenmax.audit.ledger import Conversation, PricedRequest
 from tokenmax.audit.pauses import CHARACTERS_PER_TOKEN, LEAST_PRUNED, Bulk
 from tokenmax.history.events import Compaction
 
@@ -27,8 +27,11 @@ class Reshaping:
     Contexts here still hold the whole prefix, of which `cut` tokens are not paid for.
     """
 
-    def __init__(self, prefix: float, cut: float, assumed: Assumptions, bulk: Bulk | None) -> None:
-        self.prefix, self.cut, self.assumed, self.bulk = prefix, cut, assumed, bulk
+    def __init__(
+        self, conversation: Conversation, cut: float, assumed: Assumptions, bulk: Bulk | None
+    ) -> None:
+        self.prefix, self.cut, self.assumed, self.bulk = conversation.prefix, cut, assumed, bulk
+        self.summary_share = conversation.thread.summary_share
         self.extra = 0.0
         # By position, for each compaction that it adds: the tokens that the call did not find in
         # the cache. None for an idle one.
@@ -97,7 +100,7 @@ class Reshaping:
         missed = 0 if read > (self.prefix + before) / 2 else before - read
         self.extra += self.call(request, before - self.cut, missed)
         self.extra += self.assumed.extra_requests * _fetch(request, after - self.cut)
-        return min(missed, before - self.cut)
+        return 0 if self.summary_share else min(missed, before - self.cut)
 
     def _forget(self, at: int) -> None:
         """Up to which positions calls and thinking are gone, and the tokens that came back."""
@@ -150,6 +153,8 @@ class Reshaping:
         self.extra -= self.assumed.reread * request.new_price
 
     def call(self, request: PricedRequest, context: float, missed: float) -> float:
+        if self.summary_share:
+            context = missed = max(context + self.cut - self.prefix, 0) * self.summary_share
         request, missed = request.at(context), min(missed, context)
         reading = (context - missed) * request.read_price + missed * request.new_price
         return reading + self.assumed.summary * request.output_price

@@ -38,6 +38,7 @@ class Pinging(NamedTuple):
     least_context: int = 0
     while_running: int = 0  # Pings at most, as long as a command or a subagent runs.
     longest_command: float = 0  # Seconds. A longer wait for one was a wait for a permission.
+    is_recorded: bool = True  # Whether the history has them.
 
 
 class Facts(NamedTuple):
@@ -46,6 +47,8 @@ class Facts(NamedTuple):
     bytes_per_token: float  # Of its system prompt and tools.
     long_prompt_bytes: Callable[[str], int] = lambda model: 0  # What `short-prompt` takes off.
     pinging: Pinging | None = None
+    # Its `cache-ttl` is one provider's setting, which subagents follow. No login gives the hour.
+    is_ttl_by_provider: bool = False
 
 
 class Piece(msgspec.Struct, gc=False):
@@ -116,6 +119,8 @@ class Thread(msgspec.Struct, array_like=True):
     efforts: dict[int, str] = {}  # From that request on.
     hook_output: list[tuple[int, str, int]] = []  # The hook's event, and the characters it added.
     polls: dict[int, float] = {}  # It only waited for a script, which ran for these seconds.
+    # The share of the conversation that a summary's request sends anew. 0: it reads the cache.
+    summary_share: float = 0
 
 
 class Recorder:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from tokenmax import registry
-from tokenmax.history import bill, cache
+from tokenmax.history import bill, cache, unrecorded
 from tokenmax.history.columns import Columns
 from tokenmax.history.events import Thread
 from tokenmax.history.limits import Sighting, rises
@@ -47,6 +47,7 @@ class Merged(msgspec.Struct):
     recorded: int | None = 0  # With those; None if some were not loaded.
     is_kept: bool = True  # False: the store is owed these requests.
     limits: list[Sighting] = []
+    hours: unrecorded.Hours = {}  # That it was priced with.
 
 
 class History:
@@ -77,7 +78,9 @@ class History:
             known = cache.load(self._cache_file(agent), Merged) if stamps else Merged()
             if not known or known.stamps != stamps or known.is_kept < keeps:
                 continue
-            if known.since in (0, self._since) and prices.of(agent).still_holds(known.rates):
+            is_priced = prices.of(agent).still_holds(known.rates)
+            is_priced = is_priced and unrecorded.still_holds(agent, host, known.hours)
+            if known.since in (0, self._since) and is_priced:
                 self.merged[agent] = known
         self.missing = [agent for agent in agents if agent not in self.merged]
 
@@ -121,6 +124,7 @@ class History:
             requests = each_once(agent, digests)
             del beyond
             digests.clear()
+            hours = unrecorded.mark_hours(agent, host, requests)
             requests = requests.priced(prices.schedule)
             bill.find_shortfall(readings, requests, prices)
             paths = (as_unicode(source.path) for source in sources[agent])
@@ -137,6 +141,7 @@ class History:
                 len(requests) if is_all else None,
                 may_write or not is_wanted,
                 rises(it for reading in readings for it in reading.limits),
+                hours,
             )
             # What could not be read may be readable next time, with no change to its stamp.
             is_whole = not (merged.unreadable or database.failures or database.refused_baseline)
@@ -172,7 +177,9 @@ class History:
                 "Add rates with --prices FILE; bench --help shows how."
             )
         for agent, requests in self.requests.items():
-            doubts = bill.doubts(requests.within(window), self._prices.of(agent))
+            shown = requests.within(window)
+            doubts = [*bill.doubts(shown, self._prices.of(agent))]
+            doubts += unrecorded.doubts(agent, self._host, shown)
             warnings += (f"{recipe(agent).title}: {doubt}" for doubt in doubts)
             title, merged = recipe(agent).title, self.merged[agent]
             warnings += gaps.warning(title, merged.gaps, window)

@@ -5,6 +5,7 @@ from typing import Literal, Protocol, cast
 
 from tokenmax import registry
 from tokenmax.errors import UserError
+from tokenmax.history import unrecorded
 from tokenmax.history.locate import Search, Source, cause
 from tokenmax.history.merge import Digest, each_once
 from tokenmax.history.reading import Reading
@@ -33,4 +34,5 @@ def read_source(source: Source, detail: Detail = "requests", deadline: float = m
 def read_requests(agent: str, host: Host) -> list[Request]:
     """Oldest first."""
     digests = [Digest.of(read_source(source)) for source in Search(agent, host).sources]
-    return each_once(agent, digests).rows()
+    unrecorded.mark_hours(agent, host, requests := each_once(agent, digests))
+    return requests.rows()

@@ -84,7 +84,7 @@ def release(host: Host) -> str | None:
     """That of the newest conversation."""
     sources = sorted(Search("opencode", host).sources, key=lambda source: source.modified)
     with suppress(OSError, UserError):
-        return reading(sources[-1].path, _release) if sources else None
+        return reading(sources[-1].path, newest_release) if sources else None
     return None
 
 
@@ -97,7 +97,7 @@ def projects(host: Host) -> list[str]:
     return list(dict.fromkeys(it.folder for it in sorted(found, key=lambda it: -it.updated)))
 
 
-def _release(database: Database) -> str | None:
+def newest_release(database: Database) -> str | None:
     old, new = (list(database.sessions(table)) for table, _ in LAYOUTS)
     newest = max((*old, *new), key=lambda each: each.created, default=None)
     if not newest or not re.fullmatch(r"[1-9]\d*\.\d+[\w.+-]{0,40}", newest.release):

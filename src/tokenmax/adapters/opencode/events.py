@@ -7,9 +7,18 @@ from typing import Any
 import msgspec
 from msgspec import Raw
 
-from tokenmax.adapters.opencode.database import Database, Session, reading
+from tokenmax.adapters.opencode.database import Database, Session, newest_release, reading
 from tokenmax.adapters.opencode.requests import Messages, Row, decoded
-from tokenmax.history.events import IMAGE_CHARACTERS, Entry, Facts, Recorder, Thread, shell_entry
+from tokenmax.history.events import (
+    IMAGE_CHARACTERS,
+    Entry,
+    Facts,
+    Pinging,
+    Recorder,
+    Thread,
+    Wait,
+    shell_entry,
+)
 from tokenmax.history.lines import decoder
 from tokenmax.history.locate import Source
 from tokenmax.history.reading import Reading
@@ -19,7 +28,18 @@ from tokenmax.history.records import Request
 SHELLS, DELEGATES = ("bash", "shell"), ("task", "subagent")
 PARTS = "SELECT CAST(data AS BLOB) FROM part WHERE message_id = ? ORDER BY id"
 
-FACTS = Facts(bytes_per_token=3.1)  # As for Claude Code, whose models it mostly runs.
+# Release 1 asks for a summary with another prompt, and with this much of each result.
+SUMMARIZED_CHARACTERS = 2_000
+
+FACTS = Facts(
+    bytes_per_token=3.1,  # As measured for Claude's models.
+    pinging=Pinging(
+        every=lambda lifetime: 240,
+        takes=lambda model: model.startswith("anthropic/"),
+        is_recorded=False,
+    ),
+    is_ttl_by_provider=True,
+)
 
 
 class Piece(msgspec.Struct, gc=False):
@@ -80,9 +100,18 @@ def read(source: Source, deadline: float) -> Reading:
     def events(database: Database) -> Reading:
         messages = Messages(database, deadline)
         messages.reading.threads = [_thread(messages, *each) for each in messages.conversations()]
+        if (newest_release(database) or "").startswith("1.") or "session_v2" not in database.tables:
+            for thread in messages.reading.threads:
+                thread.summary_share = _summary_share(thread)
         return messages.reading
 
     return reading(source.path, events)
+
+
+def _summary_share(thread: Thread) -> float:
+    whole = sum(each.characters + each.written for each in thread.requests)
+    sizes = (size for each in thread.requests for size in each.long_results)
+    return 1 - sum(max(size - SUMMARIZED_CHARACTERS, 0) for size in sizes) / (whole or 1)
 
 
 def _thread(messages: Messages, session: Session, rows: Iterator[Row]) -> Thread:
@@ -119,6 +148,8 @@ def _prompt(chat: Recorder, kind: str, message: Message, written: int) -> None:
         chat.enter("shell", len(message.output))
     elif size := written + len(message.text) + sum(map(Piece.characters, message.files)):
         chat.enter("user", size)
+    if "user" in (kind, message.role):
+        chat.next.wait = Wait.PROMPT
 
 
 def _reply(
@@ -139,6 +170,7 @@ def _call(chat: Recorder, tool: str, call: Call) -> int:
     arguments = call.input if isinstance(call.input, dict) else {"": call.input}
     entry: Entry = "file_reads" if tool == "read" else "other_tools"
     chat.use("tools", tool)
+    chat.next.wait = Wait.ANSWER  # It pings alike, whatever it waits for within a turn.
     if tool in SHELLS:
         entry = shell_entry(str(arguments.get("command")))
     elif tool == "skill":

@@ -9,6 +9,7 @@ from tokenmax.audit.evidence import Period
 from tokenmax.audit.ledger import FIVE_MINUTES, HOUR, Conversation
 from tokenmax.audit.proposals import Policy, Proposal, Review
 from tokenmax.audit.replay import Change, Effect
+from tokenmax.history.events import Facts
 from tokenmax.recipes.levers import Lever
 from tokenmax.recipes.settings import Cache, Settings
 from tokenmax.report.formats import dollars, plural
@@ -34,7 +35,7 @@ def today(review: Review) -> Effect:
 
 def propose(review: Review, lever: Lever, asked: str | None) -> Proposal:
     if not (telling := _telling(review)):
-        return Proposal(asked or lever.default, None, "No request wrote to the cache.")
+        return Proposal(asked or lever.default, None, "No request wrote to a cache that it sets.")
     now = _answer(review.setup.at(telling[-1].folder), telling[-1].model)
     if not now.seconds and now.chosen:
         return Proposal(
@@ -51,7 +52,7 @@ def propose(review: Review, lever: Lever, asked: str | None) -> Proposal:
     requests = (request for each in review.main for request in each.requests if request.passes)
     pauses = plural(sum(FIVE_MINUTES < request.pause <= HOUR for request in requests), "pause")
     finding = f"Your cache lasts {present}, and {pauses} took 5 to 60 minutes."
-    finding += f" {OVERAGE}" * (value == "1h")
+    finding += f" {OVERAGE}" * (value == "1h" and not review.facts.is_ttl_by_provider)
     finding += f" {PINGS} covers those too." * (has_pings and not review.is_worth_it(gain))
     doubt = _refusal(review, value)
     if review.is_worth_it(gain):
@@ -72,18 +73,24 @@ def without(period: Period) -> Effect:
     earlier = period.earlier
     hour, short = sum(earlier.cache_write_1h[-200:]), sum(earlier.cache_write_5m[-200:])
     is_hour = hour > short if hour or short else period.lever.value != "1h"
-    return lambda each, change: _lasting(each, change, HOUR if is_hour else FIVE_MINUTES)
+    facts = period.evidence.facts
+    is_hour &= not facts.is_ttl_by_provider
+    return lambda each, change: _lasting(facts, each, change, HOUR if is_hour else FIVE_MINUTES)
 
 
 def _telling(review: Review) -> list[Conversation]:
     """The newest that show the user's login. A script or a one-line run may use another."""
     writing = [each for each in review.main if each.lifetimes]  # In the order of their ends.
+    if review.facts.is_ttl_by_provider:
+        writing = [it for it in writing if _answer(review.setup.at(it.folder), it.model).offered]
     real = [each for each in writing if len(each.requests) >= ENOUGH_FOR_A_HABIT] or writing
     return ([each for each in real if not each.thread.is_headless] or real)[-RECENT_CONVERSATIONS:]
 
 
 def _habit(review: Review) -> int:
     """The lifetime that the login gives. 0 where the history is mixed."""
+    if review.facts.is_ttl_by_provider:
+        return FIVE_MINUTES
     unset = _answer(review.setup.everywhere, "", None)
     if unset.seconds == HOUR and not unset.chosen:
         return HOUR
@@ -98,6 +105,8 @@ def _refusal(review: Review, value: str) -> str:
     refusals = []
     for settings, model in review.uses(review.main):
         answer = _answer(settings, model, value)
+        if review.facts.is_ttl_by_provider and not answer.offered:
+            continue
         if value not in answer.offered:
             name = model or settings.model()
             refusals.append(f"Your provider has no cache of {value} for {name}, and may refuse it.")
@@ -130,12 +139,13 @@ def _set_to(review: Review, *value: str) -> Effect:
         usual = 0 if conversation.thread.is_headless else habit
         lifetime = answer.seconds if answer.chosen else usual
         is_taken = offered.get(lifetime) in answer.offered
-        return _lasting(conversation, change, lifetime) if is_taken else change
+        return _lasting(review.facts, conversation, change, lifetime) if is_taken else change
 
     return effect
 
 
-def _lasting(conversation: Conversation, change: Change, lifetime: int) -> Change:
-    if conversation.thread.is_subagent or conversation.lifetimes <= {lifetime}:
+def _lasting(facts: Facts, conversation: Conversation, change: Change, lifetime: int) -> Change:
+    has_its_own = conversation.thread.is_subagent and not facts.is_ttl_by_provider
+    if has_its_own or conversation.lifetimes <= {lifetime}:
         return change
     return replace(change, lifetime=lifetime)

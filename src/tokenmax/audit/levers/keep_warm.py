@@ -54,13 +54,15 @@ def propose(review: Review, lever: Lever, asked: int | None) -> Proposal:
     return Proposal(value, effect, finding, Policy.IF_WORTH_IT, gain, doubt, displaces=hour)
 
 
-def without(period: Period) -> Effect:
+def without(period: Period) -> Effect | str:
+    if (rules := period.evidence.facts.pinging) and not rules.is_recorded:
+        return "The agent keeps no record of its pings, so no replay can price them."
     return without_pings
 
 
 def disobeyed(period: Period) -> str:
     rules, value = period.evidence.facts.pinging, period.lever.value
-    if not rules or any(each.pings for each in period.conversations):
+    if not (rules and rules.is_recorded) or any(each.pings for each in period.conversations):
         return ""
     due = sum(
         pause.wait == Wait.PROMPT

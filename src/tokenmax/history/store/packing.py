@@ -40,6 +40,7 @@ class PackedThread(msgspec.Struct, omit_defaults=True):
     release: str = ""
     is_headless: bool = False
     is_embedded: bool = False
+    summary_share: float = 0
 
 
 def pack(digest: Digest) -> tuple[bytes, bytes]:
