@@ -134,7 +134,7 @@ def _periods(host: Host) -> Periods:
         return known[1]
     found = [
         (*site[:2], os.fsencode(site.root), start, end, "tune" if lever else "install")
-        for site, start, end, lever in periods(host)
+        for site, start, end, lever, _ in periods(host)
         if not lever or _saves(site.agent, lever)
     ]
     cache.store(path, (stamps, found))
