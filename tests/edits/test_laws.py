@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 from tokenmax.edits.base import Unsafe
 from tokenmax.edits.block import END, START, Block
 from tokenmax.edits.json_entry import JsonHook, JsonValue, canonical
+from tokenmax.edits.json_path import JsonPath
+from tokenmax.edits.json_schema import WithSchema
 from tokenmax.edits.json_text import parse
 from tokenmax.edits.line import Line
 from tokenmax.edits.toml_key import TomlKey
@@ -98,9 +100,11 @@ scalars = st.sampled_from(
 
 
 @st.composite
-def json_files(draw, gaps):
+def json_files(draw, gaps, commas=False):
     def container(brackets, members):
         inside = ",".join(draw(gaps) + member + draw(gaps) for member in members)
+        if commas and inside and draw(st.booleans()):
+            inside += "," + draw(gaps)
         return brackets[0] + (inside or draw(gaps)) + brackets[1]
 
     def members(**values):
@@ -140,6 +144,35 @@ def test_json_parts_leave_in_any_order(original, parts, choices):
         assert edit.read(data) == [content]
         data, facts = edit.remove(data, content, facts)
     assert data == original
+
+
+JSONC_PARTS = [
+    (JsonPath(("b",), "a/.*", "jsonc"), '"a/b.md"'),
+    (JsonValue(("tools", "d", "e"), "jsonc"), "1"),
+    (JsonValue(("f",), "jsonc"), "[2]"),
+]
+
+
+@given(
+    st.none() | blank_files | json_files(spaces | comments, commas=True),
+    st.lists(st.sampled_from(JSONC_PARTS), min_size=1, unique=True),
+    st.data(),
+)
+@settings(max_examples=300)
+def test_so_they_do_with_trailing_commas_and_a_schema(original, parts, choices):
+    data, facts = original, {}
+    for edit, content in parts:
+        data, facts = WithSchema(edit, "x").put(data, content, facts)
+    for edit, content in choices.draw(st.permutations(parts)):
+        assert edit.read(data) == [content]
+        data, facts = WithSchema(edit, "x").remove(data, content, facts)
+    assert data == original
+
+
+@pytest.mark.parametrize("text", ["[,]", "{ , }", "[1,,]"])
+def test_a_comma_that_follows_nothing_is_no_trailing_one(text):
+    with pytest.raises(Unsafe):
+        parse(text, "jsonc")
 
 
 @given(json_files(spaces))

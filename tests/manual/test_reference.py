@@ -18,6 +18,7 @@ OTHER_PROGRAMS_FLAGS = {
     "--accept-all",
     "--disallowedTools",
     "--ephemeral",
+    "--profile",
     "--heading",
     "--no-session-persistence",
 }

@@ -62,7 +62,7 @@ SKIPPED = {
 def install(
     host: Host, flags: Flags, target: str, tune: bool | None, since: str | None, **choices: Any
 ) -> int:
-    """Add the guidance, command and hooks to the agents; with --tune, the levers too.
+    """Add the guidance, command and hooks to the agents.
 
     Shows its plan first, and asks on a terminal. Parts that you have edited are kept. Where there
     is a config file, it follows that, and a flag that changes a choice updates it.
@@ -197,7 +197,8 @@ def _result(
     plan, failure = outcome.plan, outcome.failure
     if agent not in plan.sites:
         reason = "not_installed" if is_present(agent, host) else "agent_missing"
-        if any(step.slot.site[:2] == (agent, plan.scope) for step in plan.steps) and not failure:
+        own = (step.slot for step in plan.steps if not step.slot.part.hidden_by)
+        if any(slot.site[:2] == (agent, plan.scope) for slot in own) and not failure:
             return {"status": "dry-run" if flags.dry_run else DONE["uninstall"]}
         if plan.config and reason == "not_installed" and call.verb != "uninstall":
             reason = "not_in_config"

@@ -1,6 +1,6 @@
 """What a config file asks for: known choices with typed values, and nothing to run."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -32,6 +32,11 @@ class Config(NamedTuple):
 
     def mode_of(self, agent: str) -> str | None:
         return self.agents[agent].mode if agent in self.agents else None
+
+    def with_optional(self, used: Collection[str]) -> "Config":
+        """Less the other optional agents."""
+        unused = set(self.optional).difference(used)
+        return self._replace(agents={n: it for n, it in self.agents.items() if n not in unused})
 
     def with_levers(self, agent: str, values: Mapping[str, Any]) -> "Config":
         levers = {**self.levers, agent: values}

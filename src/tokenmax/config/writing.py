@@ -19,6 +19,7 @@ ABSENT: Any = object()
 def written(data: bytes | None, wanted: Config, scope: str) -> bytes:
     text = decode(data) if data is not None else f"{HEAD[scope]}format = {reading.FORMAT}\n"
     old = check(wanted.path, encode(text), scope)
+    old = old and old.with_optional(wanted.agents)
     wanted = wanted._replace(common=_commonest(wanted, old))
     for agent, own in toml_key.parse(text).get("overrides", {}).items():
         for name in own:

@@ -25,7 +25,7 @@ from tokenmax.edits.facts import (
     without,
     without_added,
 )
-from tokenmax.edits.json_text import SPACE, Document, Pointer, parse
+from tokenmax.edits.json_text import SPACE, Dialect, Document, Pointer, parse
 
 WAS_BLANK = "blank"  # the file held no JSON at all
 ABSENT = object()
@@ -45,7 +45,7 @@ class JsonValue(NamedTuple):
     """A `Setting` at `key`, in objects that the user may share with us."""
 
     key: tuple[str, ...]
-    comments: bool = False
+    comments: Dialect = False
 
     def read(self, data: bytes | None) -> list[str]:
         value = get_at(open_document(data, self.comments), self.key)
@@ -80,7 +80,7 @@ class JsonItem(NamedTuple):
 
     key: tuple[str, ...]
     item: str
-    comments: bool = False
+    comments: Dialect = False
     identity: tuple[str, ...] = ()
 
     def read(self, data: bytes | None) -> list[str]:
@@ -157,7 +157,7 @@ class JsonHook(NamedTuple):
 
     key: tuple[str, ...]
     pattern: str
-    comments: bool = False
+    comments: Dialect = False
 
     def read(self, data: bytes | None) -> list[str]:
         return list(self._handlers(open_document(data, self.comments)).values())
@@ -213,7 +213,7 @@ def _is_blank(text: str) -> bool:
     return not text.removeprefix(BOM).strip(SPACE)
 
 
-def open_document(data: bytes | None, comments: bool) -> Document:
+def open_document(data: bytes | None, comments: Dialect) -> Document:
     text = decode(data)
     return parse(text + "{}" + newline_of(text) if _is_blank(text) else text, comments)
 
@@ -275,7 +275,7 @@ def _add(
 
 
 def _take_out(
-    document: Document, comments: bool, pointer: Pointer, theirs: str | None, facts: Facts
+    document: Document, comments: Dialect, pointer: Pointer, theirs: str | None, facts: Facts
 ) -> tuple[bytes | None, Facts]:
     if theirs is None:
         return _prune(document.delete(pointer), comments, pointer[:-1], facts)
@@ -283,7 +283,7 @@ def _take_out(
 
 
 def _prune(
-    text: str, comments: bool, container: Pointer, facts: Facts
+    text: str, comments: Dialect, container: Pointer, facts: Facts
 ) -> tuple[bytes | None, Facts]:
     """Take away, innermost first, what we added to hold a member that is now gone."""
     facts = dict(facts)

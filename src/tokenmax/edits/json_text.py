@@ -4,18 +4,21 @@ import json
 import re
 from functools import lru_cache
 from itertools import accumulate
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, Literal, NamedTuple, NoReturn
 
 from tokenmax.edits.base import BOM, MAX_DEPTH, Unsafe, line_at, newline_of, too_deep
 
 Pointer = tuple[str | int, ...]
+Dialect = bool | Literal["jsonc"]  # whether comments may stand; "jsonc" allows trailing commas too
 
 SPACE = " \t\r\n"
 # An unclosed string or comment matches too: a failed match would be retried at every quote.
 STRING = r'"(?:[^"\\]++|\\.)*+"?'
 STRING_OR_COMMENT = re.compile(rf"{STRING}|(//[^\r\n]*+|/\*.*?(?:\*/|\Z))", re.DOTALL)
 NOT_A_BRACKET = re.compile(rf'{STRING}|[^"\[\]{{}}]++', re.DOTALL)
+TRAILING_COMMA = re.compile(rf"{STRING}|[\[{{]\s*+,|(,)(?=\s*+[\]}}])", re.DOTALL)
 GAP = re.compile(r"[ \t\r\n,:]*")
+BLANK = re.compile(r"[ \t\r\n]*")
 INDENT = re.compile(r"[ \t]*")
 
 
@@ -38,15 +41,18 @@ class Member(NamedTuple):
 
 
 class Document:
-    """`text` is the file; `code` is the same with comments blanked, so positions agree."""
+    """`text` is the file; `code` is the same with all but JSON blanked, so positions agree."""
 
-    def __init__(self, text: str, *, comments: bool) -> None:
+    def __init__(self, text: str, *, comments: Dialect) -> None:
         self.text = text
         self.code = " " + text[1:] if text.startswith(BOM) else text
         if "//" in text or "/*" in text:
             self.code = STRING_OR_COMMENT.sub(
                 _blank_comment if comments else _refuse_comment, self.code
             )
+        self._with_commas = self.code
+        if comments == "jsonc":
+            self.code = TRAILING_COMMA.sub(lambda found: " " if found[1] else found[0], self.code)
         self.value = _parse(self.code)
 
     def span(self, pointer: Pointer) -> tuple[int, int]:
@@ -91,6 +97,8 @@ class Document:
                 own = new.lstrip(SPACE)
                 return f"{text[: member.start]}{own},{new[: -len(own)]}{text[member.start :]}"
             above = member.end
+        if self._comma_after(tail) is not None:
+            return f"{text[:position]}{new},{text[position:]}"
         return text[:tail] + ("," if members else "") + text[tail:position] + new + text[position:]
 
     def replace(self, pointer: Pointer, value: Any) -> str:
@@ -116,18 +124,21 @@ class Document:
         member = members[index]
         start = len(text[: member.start].rstrip(SPACE))
         above, below = text[:start], text[member.end :]
-        if index + 1 < len(members):
-            comma = self.code.index(",", member.end)
-            rest = text[comma + 1 :]
-            below = text[member.end : comma] + (rest.lstrip(" ") if start == member.start else rest)
+        if (comma := self._comma_after(member.end)) is not None:
+            rest, is_tight = text[comma + 1 :], start == member.start and index + 1 < len(members)
+            below = text[member.end : comma] + (rest.lstrip(" ") if is_tight else rest)
         elif index:
             comma = self.code.index(",", members[index - 1].end)
             above = text[:comma] + text[comma + 1 : start]
-        last_code = len(self.code[:start].rstrip(SPACE))
+        last_code = len(self._with_commas[:start].rstrip(SPACE))
         comments = STRING_OR_COMMENT.findall(text, last_code, start)
         if comments and comments[-1].startswith("//") and not re.match(r"[ \t]*[\r\n]", below):
             above += text[start : member.start]  # or the comment would swallow what follows
         return above + below
+
+    def _comma_after(self, end: int) -> int | None:
+        position = _skip(BLANK, self._with_commas, end)
+        return position if self._with_commas[position] == "," else None
 
     def _members(self, start: int) -> list[Member]:
         code, members = self.code, list[Member]()
@@ -160,7 +171,7 @@ class Document:
 
 
 @lru_cache(maxsize=2)
-def parse(text: str, comments: bool) -> Document:
+def parse(text: str, comments: Dialect) -> Document:
     return Document(text, comments=comments)
 
 

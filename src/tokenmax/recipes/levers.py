@@ -62,6 +62,7 @@ class Lever(NamedTuple):
     comes_with: str = ""  # `tune` chooses it only beside that lever, and it is unset with that
     saves: bool = True  # False: the audit has nothing to say of it
     warning: str = ""
+    needs: str = ""  # named where it has nothing to change
     # How a run shows it: a request's `size` or a `value` in it, a tool's `output`, a loaded `mod`.
     shown_by: str = "value"
     state: str = ""  # a file in ~/.tokenmax that it writes at work, and that goes with it
@@ -72,6 +73,11 @@ class Lever(NamedTuple):
         first = self.sets[0] if self.sets and self.kind != "names" else None
         is_plain = first and first.kind in SETTINGS and not (first.computed or first.before)
         return first if is_plain else None
+
+    @property
+    def follows_use(self) -> bool:
+        """Whether its keys depend on what is in use, such as the models."""
+        return any(part.computed and NAME in part.key for part in self.sets)
 
     @property
     def usage(self) -> str:
@@ -89,7 +95,11 @@ class Lever(NamedTuple):
 
     def described(self) -> dict[str, Any]:
         parts = self.parts() or self.sets
-        keys = (".".join(part.key).removesuffix(f".{NAME}") for part in parts if part.key)
+        keys = (
+            ".".join(part.key).removesuffix(f".{NAME}").replace(NAME, "*")
+            for part in parts
+            if part.key
+        )
         return {
             "usage": self.usage,
             "default": self.default,

@@ -11,6 +11,9 @@ from tokenmax.edits.base import Edit
 from tokenmax.edits.block import Block
 from tokenmax.edits.json_command import JsonCommand
 from tokenmax.edits.json_entry import JsonHook, JsonItem, JsonValue, canonical
+from tokenmax.edits.json_path import JsonPath
+from tokenmax.edits.json_schema import WithSchema
+from tokenmax.edits.json_text import Dialect
 from tokenmax.edits.line import Line
 from tokenmax.edits.toml_hook import TomlHook
 from tokenmax.edits.toml_key import TomlKey
@@ -34,7 +37,9 @@ class Part(NamedTuple):
     """One thing that we own. Manifests refer to it by `id`, so an id or path never changes."""
 
     id: str
-    kind: str  # its format: block, file, line, hook (in a list of hooks), command, or of SETTINGS
+    kind: (
+        str  # its format: block, file, line, hook or path (each in a list), command, or of SETTINGS
+    )
     user: str = ""  # its path below the agent's root; empty if it has none at that scope
     project: str = ""  # its path below the project
     modes: Sequence[str] = ("stable", "aggressive")  # none: a lever's; or retired, only removed
@@ -42,7 +47,8 @@ class Part(NamedTuple):
     value: Any = None  # what the other kinds write at `key`
     key: Sequence[str] = ()
     pattern: str = ""  # tells a hook that does this job by its command, ours or the user's
-    comments: bool = False  # the agent allows comments in this JSON file
+    comments: Dialect = False  # what the agent allows in this JSON file
+    schema: str = ""  # the `$schema` that the agent would write into it
     needs: str = ""  # a tool that must answer as a hook
     outlasts_tool: bool = False  # in a project a team shares it, harmless where `needs` is gone
     posix_only: bool = False
@@ -59,13 +65,18 @@ class Part(NamedTuple):
     identity: Sequence[str] = ()  # the members by which an item of a list is known
     personal: bool = False  # its file in a project is not committed, so it may name a path here
     formerly: Mapping[str, Any] = {}  # what earlier releases had in `value` instead
-    # For a project on a machine that has the user's own install too; see engine/plan/scopes.py.
+    # These depend on what else is installed, at either scope; see engine/plan/scopes.py.
     instead_of: str = ""  # the part whose name would collide with the user's
     when: str = ""  # the adapter's function that says whether it is needed
+    hidden_by: str = ""  # another agent's file. The install that writes it brings this part too
     ignores: str = ""  # the personal file that this line keeps out of git
 
     @property
     def edit(self) -> Edit:
+        return WithSchema(self._edit, self.schema) if self.schema else self._edit
+
+    @property
+    def _edit(self) -> Edit:
         match self.kind:
             case "block":
                 return Block()
@@ -79,6 +90,8 @@ class Part(NamedTuple):
                 return JsonHook(tuple(self.key), self.pattern, self.comments)
             case "command":
                 return JsonCommand(tuple(self.key), self.pattern, parse_line)
+            case "path":
+                return JsonPath(tuple(self.key), self.pattern, self.comments)
             case "json_value":
                 return JsonValue(tuple(self.key), self.comments)
             case "json_item":
@@ -108,7 +121,7 @@ class Recipe(NamedTuple):
     all_parts: tuple[Part, ...]
     tested_version: str = ""
     get: str = ""
-    settings: Mapping[str, Any] = {}  # where levers go: `user`, `project` and `comments` of a Part
+    settings: Mapping[str, Any] = {}  # where levers go: the fields of a Part that name the file
     optional: bool = False  # newer than config files that list no agents, so those don't demand it
 
     def parts(self, scope: str) -> dict[str, Part]:

@@ -61,6 +61,7 @@ class Cache(NamedTuple):
     chosen: Found | None = None
     offered: Sequence[str] = ()  # the values of `cache-ttl` that this model and provider take
     doubt: str = ""  # why `seconds` or `offered` may be wrong
+    risk: str = ""  # a sentence on why the hour is only offered, although it would hold
 
 
 class IdleCompaction(NamedTuple):
@@ -213,7 +214,9 @@ class Settings:
     def document(self, layer: Layer) -> Any:
         if layer.path not in self._documents:
             is_read = self._may_read(layer)
-            self._documents[layer.path] = self.view.setting(layer.path) if is_read else None
+            self._documents[layer.path] = (
+                self.view.document(self.agent, layer.path) if is_read else None
+            )
             if is_read and self._documents[layer.path] is None and self.view.read(layer.path):
                 self.unread.append(layer.path)
         return self._documents[layer.path]

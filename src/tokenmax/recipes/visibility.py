@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from tokenmax import registry
 from tokenmax.edits import json_text, toml_key
 from tokenmax.edits.base import MAX_BYTES, Unsafe, decode
-from tokenmax.recipes.recipe import recipe
+from tokenmax.recipes.recipe import Part, recipe
 from tokenmax.recipes.roots import below, scope_root
 from tokenmax.system.host import Host
 
@@ -40,6 +40,12 @@ class View(NamedTuple):
 
     def setting(self, path: Path, *keys: str) -> Any:
         return (self.toml if path.suffix == ".toml" else self.json)(path, *keys)
+
+    def document(self, agent: str, path: Path) -> Any:
+        """A whole settings file, with the trailing commas that this agent may allow."""
+        if recipe(agent).settings.get("comments") != "jsonc":
+            return self.setting(path)
+        return self._setting(path, (), lambda text: json_text.parse(text, "jsonc").value)
 
     def names(self, path: Path, *keys: str) -> list[str]:
         """The keys of the table there."""
@@ -138,12 +144,12 @@ def other_releases(agent: str, view: View) -> dict[str, str]:
     return _ask(agent, "other_releases", view, part="levers") or {}
 
 
-def computed(agent: str, function: str, view: View, value: Any) -> Any:
+def computed(agent: str, part: Part, view: View, value: Any) -> Any:
     """What a part gets in place of the recipe's `value`; None for nothing.
 
     For a key with places for names, it is a mapping from a tuple of names to the value there.
     """
-    return _ask(agent, function, view, value, part="levers")
+    return _ask(agent, part.computed, view, value, part="levers" if part.levers else "install")
 
 
 def _ask(agent: str, question: str, *arguments: object, part: str = "install") -> Any:

@@ -59,9 +59,10 @@ def _recommended(draft: Draft, agent: str, scope: str, advice: "Findings") -> di
     of_features = {name for name, lever in levers_of(agent).items() if lever.kind == "features"}
     if scope == "project":  # one person's history does not show which features a team uses
         return {name: value for name, value in values.items() if name not in of_features}
-    # Asked for again, such a lever gives back what the user has since begun to use.
+    # Asked for again, such a lever adapts to what the user has since begun to use.
     held = draft.installation(sites.locate(draft, agent, scope)).levers
-    return {name: held[name] for name in of_features.intersection(held)} | values
+    again = of_features | {name for name, lever in levers_of(agent).items() if lever.follows_use}
+    return {name: held[name] for name in again.intersection(held)} | values
 
 
 def _companions(host: Host, agent: str, lever: Lever) -> list[str]:

@@ -112,6 +112,8 @@ def _refusal(review: Review, value: str) -> str:
             refusals.append(f"Your provider has no cache of {value} for {name}, and may refuse it.")
         elif answer.doubt and value == "1h":
             refusals.append(f"The provider is not known: {answer.doubt}.")
+        elif answer.risk and value == "1h":
+            refusals.append(answer.risk)
     return min(refusals, default="")
 
 

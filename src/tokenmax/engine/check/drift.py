@@ -16,6 +16,7 @@ CHANGED = {
     "file": "content_changed",
     "hook": "json_fragment_changed",
     "command": "json_fragment_changed",
+    "path": "json_fragment_changed",
     "json_value": "json_fragment_changed",
     "json_item": "json_fragment_changed",
     "toml_key": "content_changed",
@@ -55,11 +56,11 @@ def _of_step(step: Step, repair: Plan) -> Drift | None:
     if step.action is Action.NONE or (is_theirs and recorded):
         return None
     # With neither records nor a config file, nothing says which caps and hooks are meant.
-    if not (recorded or repair.config or part.harm or part.template):
+    if not (recorded or repair.config or part.harm or part.template or part.kind == "path"):
         return None
     is_key = part.lever and not part.modes and part.kind in SETTINGS
     name = f"lever {part.lever}" if is_key else part.id
-    if part.harm:
+    if part.harm and step.state is not State.ABSENT:
         reason, detail = "outdated", part.harm
     elif step.action is Action.REMOVE and repair.config:
         reason, detail = "outdated", f"{repair.config.name} does not ask for the {name}"

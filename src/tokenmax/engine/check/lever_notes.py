@@ -38,7 +38,9 @@ def notes(plan: Plan, call: Invocation, host: Host) -> Iterator[str]:
                 yield Note(lever.warning)
             yield from map(Note, _surprises(title, lever, value, settings_of(agent, view)))
             steps = (it for it in plan.steps if it.slot.site == site and it.action is Action.ADD)
-            if lever.features and any(it.slot.part.lever == name for it in steps):
+            added = [it.slot.part for it in steps if it.slot.part.lever == name]
+            yield from {Note(part.notice) for part in added if part.notice and not part.modes}
+            if lever.features and added:
                 keeps = f" It keeps what is named or in use: {', '.join(kept(value))}."
                 gone = lever.given_up(value, after.records)
                 yield Background(f"In {title}, {name} removes: {gone}.{keeps * bool(kept(value))}")
@@ -72,7 +74,10 @@ def _why_not_ours(plan: Plan, site: Site, lever: Lever, wish: Any, view: View) -
     if wish is not None:
         is_told = is_planned or any(lever.name in warning for warning in plan.warnings)
         reasons = filter(None, (objection(site.agent, part.id, view) for part in lever.sets))
-        return None if is_told else next(reasons, Note(f"{whose} has nothing to change here."))
+        needs = f" It needs {lever.needs}." * bool(lever.needs)
+        return (
+            None if is_told else next(reasons, Note(f"{whose} has nothing to change here.{needs}"))
+        )
     if lever.main and lever.main.id in after.records:
         return Note(f"{whose} stays at what aggressive mode sets.")
     if other := _other_holder(plan, site, lever.name):

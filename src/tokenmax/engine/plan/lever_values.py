@@ -67,7 +67,7 @@ def configured_features(
     for lever in (it for it in levers_of(agent).values() if it.features):
         patterns = [own_file.name, *(lever.files if scope == "user" else ())]
         paths = (path for it in folders for pattern in patterns for path in it.glob(pattern))
-        documents = {path: view.setting(path) for path in paths}
+        documents = {path: view.document(agent, path) for path in paths}
         ours = {} if by_file else documents.get(own_file)
         everyone = list(documents.values())
         everyone += [it for one in everyone for it in _tables(dig(one, "profiles"))]

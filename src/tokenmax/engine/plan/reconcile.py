@@ -41,7 +41,8 @@ def reconcile(draft: Draft, call: Invocation, probes: Mapping[str, Probe]) -> Pl
     chosen = {wanted.site.agent: wanted.site for wanted in planned if wanted.is_reported}
     is_personal = call.scope == "project" and any(it.slot.part.personal for it in draft.steps)
     if call.verb != "tune" or is_personal:
-        scopes.plan_remedies(draft, call.scope, stance_of(call))
+        meant = [wanted.site for wanted in planned if wanted.active is not None]
+        scopes.plan_remedies(draft, call.scope, stance_of(call), meant, call.verb == "install")
     if call.verb != "tune":
         shared = Wanted(sites.locate(draft, SHARED, "user"), stance_of(call), not is_leaving)
         if call.scope == "user":

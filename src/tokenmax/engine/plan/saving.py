@@ -75,7 +75,7 @@ class ConfigFile(NamedTuple):
             if call.scope == "project" and (old and old.mode_of(agent)) != choices.mode:
                 levers = {**_own_caps(draft, site, choices.mode), **config.levers.get(agent, {})}
                 config = config.with_levers(agent, levers)
-        return config._replace(agents=_in_order(agents))
+        return config._replace(agents={agent: agents[agent] for agent in AGENTS if agent in agents})
 
     def write(self, config: Config, planned: Iterable[Wanted]) -> None:
         """With the values that the levers from the command line have got."""
@@ -97,9 +97,6 @@ class ConfigFile(NamedTuple):
             raise UserError(message, "Make it a file of the project.", code="preflight_failed")
         from tokenmax.config.writing import written  # it imports msgspec too
 
-        config = config._replace(
-            agents=_in_order(dict.fromkeys(config.optional, config.common) | {**config.agents})
-        )
         self.draft.write_file(self.path, written(self.data, config, scope), scope)
 
     def _remembered(self) -> Config:
@@ -149,12 +146,7 @@ def _less_unused(draft: Draft, call: Invocation, config: Config) -> Config:
             draft, sites.locate(draft, agent, call.scope)
         )
 
-    unused = [agent for agent in config.optional if not is_used(agent)]
-    return config._replace(agents={n: it for n, it in config.agents.items() if n not in unused})
-
-
-def _in_order(agents: Mapping[str, Choices]) -> dict[str, Choices]:
-    return {agent: agents[agent] for agent in AGENTS if agent in agents}
+    return config.with_optional(list(filter(is_used, config.optional)))
 
 
 def _held(draft: Draft, site: Site) -> dict[str, Any]:

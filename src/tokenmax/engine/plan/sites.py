@@ -82,7 +82,8 @@ def is_misplaced(draft: Draft, slot: Slot) -> bool:
     if slot.part.id == CAP:  # one that is not there yet meets an objection; a team's stays
         is_ours = slot.site.scope == "user" and draft.record(slot)
         return bool(is_ours and no_rescue(slot.site.agent, view))
-    return bool(slot.part.runs) and belongs_elsewhere(slot.site.agent, slot.part.id, view)
+    has_twins = bool(slot.part.runs) or slot.part.kind == "path"
+    return has_twins and belongs_elsewhere(slot.site.agent, slot.part.id, view)
 
 
 def project_tools(draft: Draft, first: str = AGENTS[0]) -> tuple[str, ...] | None:

@@ -32,7 +32,8 @@ def plan_levers(draft: Draft, wanted: Wanted) -> None:
             values[name] = completed(
                 known[name], value, earlier.get(name), site, draft.host, by_file
             )
-    # A setting stays as `tune` left it. Our own files and hooks are kept whole and up to date.
+    # A plain setting stays as `tune` left it. Our own files and hooks, and keys that depend on the
+    # release or the models in use, are kept whole and up to date.
     renewed = [name for name in values if name in wanted.levers or _needs_upkeep(known[name])]
     chosen = {name: values[name] for name in renewed if values[name] is not None}
     texts, context = contents(draft, site, chosen), _context(draft, site, chosen)
@@ -76,7 +77,7 @@ def _filled(
     content = render(part._replace(value=lever.content(part, value)), context)
     if not part.computed:
         yield part.id, content
-    elif (made := computed(agent, part.computed, view, json.loads(content))) is not None:
+    elif (made := computed(agent, part, view, json.loads(content))) is not None:
         by_names = made if NAME in part.key else {(): made}
         yield from ((named(part, *names).id, canonical(it)) for names, it in by_names.items())
 
@@ -86,7 +87,7 @@ def _context(draft: Draft, site: Site, values: Mapping[str, Any]) -> Context:
 
 
 def _needs_upkeep(lever: Lever) -> bool:
-    return any(part.kind not in SETTINGS or part.before for part in lever.sets)
+    return lever.follows_use or any(it.kind not in SETTINGS or it.before for it in lever.sets)
 
 
 def _is_withheld(
