@@ -47,7 +47,8 @@ def mod_off(review: Review, lever: Lever) -> str:
     setup = review.setup
     if lever.main and (why := setup.left_out.get(lever.main.id)):
         return why
-    return min(_stopped(settings, lever.name) for settings, _ in review.uses(review.main))
+    why = min(_stopped(settings, lever.name) for settings, _ in review.uses(review.main))
+    return why and f"It cannot act: {why}"
 
 
 @cache

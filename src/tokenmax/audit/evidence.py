@@ -28,9 +28,7 @@ from tokenmax.system.host import Host
 class Setup:
     """How the agent is set up today. Values are by the lever's name."""
 
-    def __init__(
-        self, host: Host, agent: str, folder: Path | None, mode: str | None = None
-    ) -> None:
+    def __init__(self, host: Host, agent: str, folder: Path | None, mode: str | None) -> None:
         """`folder` is the one that the report covers, if not all. `mode` replaces that in force."""
         self.host, self.agent, self.warning, self.mode = host, agent, "", mode or "stable"
         self.levers = {name: lever for name, lever in levers_of(agent).items() if lever.saves}
@@ -53,7 +51,11 @@ class Setup:
         self.ours = {each.name: each.value for each in covering}
         # The user's; None where they deleted ours.
         self.own = {name: it.value for name, it in states.items() if it.state == "user"}
-        self.outranked = {name: it.outranked_by for name, it in states.items() if it.outranked_by}
+        self.overridden = {  # With why.
+            name: it.stopped or f"{it.outranked_by} overrides it."
+            for name, it in states.items()
+            if it.stopped or it.outranked_by
+        }
         # The features that the settings show in use, and those that they drop, whoever wrote that.
         self.configured = configured_features(host, agent) if self.levers else set()
         self.switched_off = installed.switched_off(host, agent)
@@ -90,7 +92,7 @@ class Setup:
         }
         places = [list(answers).index(self.at(folder)) for folder in folders]
         features = sorted(self.configured), sorted(self.switched_off), self.left_out
-        levers = self.levers, self.in_force, self.own, self.outranked, features, self.release
+        levers = self.levers, self.in_force, self.own, self.overridden, features, self.release
         whole = list(answers.values()), places, levers, self.mode
         return sha256(ascii(whole).encode()).hexdigest()
 
@@ -101,6 +103,22 @@ class Setup:
         """When a lever was set for the user as a whole."""
         times = (each.since for each in self.in_force if each.name == name and not each.project)
         return min(times, default=math.inf)
+
+    def meets(self, conversation: Conversation, name: str, value: Any) -> tuple[Any, bool]:
+        """The value that it would get if this one were set, and whether it began under that.
+
+        A project's own value outranks the user's.
+        """
+        held = [
+            each
+            for each in self.in_force
+            if each.name == name
+            and (not each.project or Path(conversation.folder).is_relative_to(each.project))
+        ]
+        if not (ours := max(held, key=lambda each: bool(each.project), default=None)):
+            return value, False
+        value = ours.value if ours.project and self.scope == "user" else value
+        return value, value == ours.value and conversation.start >= ours.since
 
 
 def _mode_in_force(draft: Draft, agent: str, folder: Path | None) -> str:

@@ -105,14 +105,16 @@ def _without_replay(review: Review, lever: Lever, asked: Any) -> Proposal:
 def _judged(review: Review, lever: Lever, proposal: Proposal) -> Offer:
     setup, name, value = review.setup, lever.name, proposal.value
     saving, beyond = _savings(review, {name: proposal}) if proposal.effect else (None, None)
-    if source := setup.outranked.get(name):
-        reason = f"It is set, but {source} overrides it."
+    if why := setup.overridden.get(name):
+        reason = f"It is set, but {why}"
         return Offer(value, Verdict.OVERRIDDEN, reason, saving, beyond and NOTHING)
     is_kept = name in setup.ours and proposal.policy == Policy.ALWAYS
     if setup.now(name) == value or is_kept or proposal.policy == Policy.NEEDLESS:
         return Offer(value, Verdict.SET, proposal.finding, saving, beyond and NOTHING)
     if lever.main and lever.main.id in setup.left_out and setup.release:
         return Offer(value, Verdict.NOT_WORTH_IT, setup.left_out[lever.main.id])
+    if not proposal.effect and setup.everywhere.stopped(name):
+        return Offer(value, Verdict.NOT_WORTH_IT, proposal.finding)
     verdict, reason = _verdict(review, proposal, beyond or NOTHING)
     doubt = proposal.doubt
     if verdict == Verdict.RECOMMENDED and lever.main and lever.main.since and not setup.release:

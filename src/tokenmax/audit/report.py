@@ -75,12 +75,13 @@ def build(
     on_progress: Callable[[int, int], None],
     *,
     keeps: bool = False,
+    mode: str | None = None,
 ) -> Report:
     """`chosen` has, by agent, the values at which the user wants levers priced."""
     facts = {agent: it.FACTS for agent in agents if (it := registry.find(agent, "events"))}
     history = History(host, list(facts), prices, keeps=keeps)
     files = {agent: host.cache_dir / f"audit-{agent}-findings.bin" for agent in facts}
-    setup = functools.cache(lambda agent: Setup(host, agent, window.folder))
+    setup = functools.cache(lambda agent: Setup(host, agent, window.folder, mode))
 
     def projects(agent: str) -> dict[str, str]:
         return repositories(history.merged[agent].requests.tally("project"), host.home)

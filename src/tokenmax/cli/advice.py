@@ -33,4 +33,4 @@ class Advice(NamedTuple):
 def advise(host: Host, flags: Flags, agents: Sequence[str], since: str | None) -> Advice:
     start = moment("--since", since or "30d", UTC)
     with output.reading() as on_progress:
-        return Advice(*choice.advised(host, agents, flags.scope, start, on_progress))
+        return Advice(*choice.advised(host, agents, flags.scope, start, flags.mode, on_progress))

@@ -84,7 +84,11 @@ def _install_tuned(
     from tokenmax.cli.advice import advise  # the audit is slow to import
 
     try:
-        advice = advise(host, flags, call.agents, since)
+        # Unless the flag says it, the mode may come from a config file that is not yet installed.
+        mode = (
+            flags.mode or reconcile(Draft(host), _with_flags(call, flags), probe_tools(host)).mode
+        )
+        advice = advise(host, flags._replace(mode=mode), call.agents, since)
     except click.UsageError:
         raise
     except Exception as error:  # whatever a history holds, the install goes ahead

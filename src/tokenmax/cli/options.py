@@ -13,6 +13,9 @@ from tokenmax.recipes import AGENTS
 from tokenmax.recipes.tools import known_tools
 
 Callback = Callable[..., Any]
+# What --mode means to a command.
+INSTALL_MODE = "Aggressive also trims long tool output."
+ADVICE_MODE = "Recommend as for this mode: aggressive may add prune. The install stays as it is."
 
 
 class Flags(NamedTuple):
@@ -106,7 +109,9 @@ tools_option = click.option(
 )
 
 
-def contract_command(*shown: str, force: str = "") -> Callable[[Callback], click.Command]:
+def contract_command(
+    *shown: str, force: str = "", mode: str = INSTALL_MODE
+) -> Callable[[Callback], click.Command]:
     """A command that accepts every contract flag and is called with `(host, flags, ...)`.
 
     Only the flags named in `shown` mean something to it, so only those appear in its help.
@@ -132,7 +137,7 @@ def contract_command(*shown: str, force: str = "") -> Callable[[Callback], click
             "mode",
             "--mode",
             type=click.Choice(["stable", "aggressive"], case_sensitive=False),
-            help="Aggressive also trims long tool output. Default: as installed, else stable.",
+            help=f"{mode} Default: as installed, else stable.",
         ),
         option(
             "backup",

@@ -8,6 +8,7 @@ import click
 from tokenmax.cli import changes, output, plans
 from tokenmax.cli.install import WRITING, run_call
 from tokenmax.cli.options import (
+    ADVICE_MODE,
     Flags,
     agents_of,
     contract_command,
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
     from tokenmax.audit.findings import Findings
 
 
-@contract_command(*WRITING)
+@contract_command(*WRITING, "mode", mode=ADVICE_MODE)
 @target_argument()
 @click.option("--set", "named", metavar="NAME[=VALUE]", multiple=True, help="Set only this lever.")
 @click.option("--unset", metavar="NAME", multiple=True, help="Take this lever back.")
@@ -57,18 +58,20 @@ def tune(
         if named or unset or save:
             raise click.UsageError("--list changes nothing. Leave out --set, --unset and --save.")
         return _list(host, flags, target)
+    is_idle = bool(flags.mode and (named or unset))  # --mode changes only what is recommended
     if save:
-        refuse_flags("tune --save records the install as it is", "mode", *of_install)
-    if not flags.as_json and (flags.mode or any(it is not None for it in of_install.values())):
+        refuse_flags("tune --save records the install as it is", *["mode"] * is_idle, *of_install)
+    if not flags.as_json and (is_idle or any(it is not None for it in of_install.values())):
         output.warn("tune leaves the mode, tools and hooks as they are. `install` changes those.")
-    flags, call = flags._replace(mode=None), Invocation("tune", target, flags.scope, save=save)
+    mode, flags = flags.mode, flags._replace(mode=None)
+    call = Invocation("tune", target, flags.scope, save=save)
     findings: dict[str, Findings] = {}
     if named or unset:
         values = choice.named(host, agents, named, unset)
     else:
         from tokenmax.cli.advice import advise  # the audit is slow to import
 
-        findings, values = advice = advise(host, flags, agents, since)
+        findings, values = advice = advise(host, flags._replace(mode=mode), agents, since)
         if changes.asks(flags) and any(it.together.recommended for it in findings.values()):
             call, notes = call._replace(levers=values), advice.notes(flags.scope)
             return run_call(host, flags, call, advice.show, notes, fills_screen=True)

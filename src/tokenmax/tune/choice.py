@@ -38,6 +38,7 @@ def advised(
     agents: Sequence[str],
     scope: str,
     since: float | None,
+    mode: str | None,
     on_progress: Callable[[int, int], None],
 ) -> "tuple[dict[str, Findings], Values]":
     """By the audit's own report, so that the two cannot disagree. That is slow to import."""
@@ -49,7 +50,7 @@ def advised(
         raise UserError(f"Levers are not supported for {agents[0]}.", code="not_supported")
     here = [agent for agent in agents if levers_of(agent) and is_present(agent, host)]
     window = Window(since, None, host.cwd if scope == "project" else None)
-    advice = build(host, here, window, PriceList(host), {}, on_progress).agents
+    advice = build(host, here, window, PriceList(host), {}, on_progress, mode=mode).agents
     draft = Draft(host)
     return advice, {agent: _recommended(draft, agent, scope, it) for agent, it in advice.items()}
 

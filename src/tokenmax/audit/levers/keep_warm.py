@@ -28,7 +28,7 @@ ON_THE_HOUR = (
     "so `tune` leaves it to you."
 )
 
-is_joint = True
+is_joint = is_recorded = True
 
 
 def today(review: Review) -> Effect:
@@ -69,7 +69,7 @@ def disobeyed(period: Period) -> str:
         and 2 * pause.lifetime < pause.seconds < math.inf
         and pause.sent(Pings(value, rules), pause.last.context) > 0
         for each in period.conversations
-        if runs_mod(each, period.settings(each), NAME)
+        if each.start >= period.lever.since and runs_mod(each, period.settings(each), NAME)
         for pause in pauses(each, each.requests, 0)
     )
     sign = f"No ping was sent in {due} long pauses. `tokenmax doctor --live` checks the mod."
@@ -143,14 +143,15 @@ def _within_reach(review: Review, value: int) -> Iterator[bool]:
 
 def _set_to(review: Review, value: int) -> Effect:
     setup, rules = review.setup, review.facts.pinging
-    pings = Pings(value, rules) if value and rules else None
-    since = setup.since(NAME) if value == setup.ours.get(NAME) else math.inf
 
     def effect(conversation: Conversation, change: Change) -> Change:
-        if conversation.start >= since and not change.lifetime:
-            return change  # It ran with this very value.
+        if not rules or conversation.thread.is_subagent:
+            return change
+        most, has_had_them = setup.meets(conversation, NAME, value)
+        if has_had_them and not change.lifetime:
+            return change
         change = without_pings(conversation, change)
-        is_pinged = pings and runs_mod(conversation, setup.at(conversation.folder), NAME)
-        return replace(change, pings=pings) if is_pinged else change
+        is_pinged = most and runs_mod(conversation, setup.at(conversation.folder), NAME)
+        return replace(change, pings=Pings(most, rules)) if is_pinged else change
 
     return effect

@@ -20,7 +20,7 @@ is_joint = is_recorded = True
 
 def today(review: Review) -> Effect:
     is_on = review.setup.now(NAME) is True and not mod_off(review, review.setup.levers[NAME])
-    return _on(review) if is_on else _undo
+    return _set_to(review, is_on=is_on)
 
 
 def propose(review: Review, lever: Lever, asked: bool | None) -> Proposal:
@@ -28,7 +28,8 @@ def propose(review: Review, lever: Lever, asked: bool | None) -> Proposal:
         return Proposal(True, None, why)
     attended = (it for it in review.main if runs_mod(it, review.setup.at(it.folder), NAME))
     cold = sum(bool(it.requests[at].passes) for it in attended for at in cold_returns(it, 0, None))
-    finding, effect = f"You came back to an expired cache {plural(cold, 'time')}.", _on(review)
+    finding = f"You came back to an expired cache {plural(cold, 'time')}."
+    effect = _set_to(review, is_on=True)
     if review.setup.mode != "aggressive":
         return Proposal(True, effect, f"{finding} `tune` sets it only in aggressive mode.")
     return Proposal(True, effect, finding, Policy.IF_WORTH_IT, review.gain({NAME: effect}))
@@ -51,15 +52,15 @@ def _undo(conversation: Conversation, change: Change) -> Change:
     return replace(change, undoes_prunes=True) if was_pruned else change
 
 
-def _on(review: Review) -> Effect:
+def _set_to(review: Review, *, is_on: bool) -> Effect:
     setup = review.setup
-    since = setup.since(NAME)
 
     def effect(conversation: Conversation, change: Change) -> Change:
-        """One begun since the lever was set has had its prunes."""
-        is_due = conversation.pauses and conversation.start < since
-        if is_due and runs_mod(conversation, setup.at(conversation.folder), NAME):
-            return replace(change, prunes=True)
-        return change
+        if not conversation.pauses:
+            return change
+        is_due, has_had_them = setup.meets(conversation, NAME, is_on)
+        if not (is_due and runs_mod(conversation, setup.at(conversation.folder), NAME)):
+            return _undo(conversation, change)
+        return change if has_had_them else replace(change, prunes=True)
 
     return effect
