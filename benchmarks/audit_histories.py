@@ -2,7 +2,9 @@
 
 FOLDER holds one home for each history, as a folder or a .tar.xz. An expected.json there may give,
 under `homes`, each one's shares of Claude Code's main thread in percent: `prefix`, `file_reads`,
-`cache_misses`, `compact_at_200000` and `compact_at_200000_harsh`. Exits 1 if a check fails.
+`cache_misses`, `compact_at_200000` and `compact_at_200000_harsh`.
+Claude Code's part of each is also priced as on an API key, in both modes. Exits 1 if a check fails,
+or if a recommended lever may lose money.
 """
 
 import argparse
@@ -13,6 +15,7 @@ import tarfile
 import tempfile
 from pathlib import Path
 
+from api_key import copy_rebilled
 from timing import TOKENMAX, measure, print_table
 
 CAUSES = ("prefix", "file_reads", "cache_misses")
@@ -30,9 +33,10 @@ def homes(folder, scratch):
             yield name, scratch / name
 
 
-def tokenmax(command, home, cache):
+def tokenmax(command, home, cache, *words):
     env = {"HOME": str(home), "XDG_CACHE_HOME": str(cache), "PATH": os.environ["PATH"]}
-    done = measure([TOKENMAX, command, "--since", "2020-01-01", "--json"], env=env, cwd=home)
+    argv = [TOKENMAX, command, "--since", "2020-01-01", "--json", *words]
+    done = measure(argv, env=env, cwd=home)
     return json.loads(done.stdout)["agents"]
 
 
@@ -69,7 +73,30 @@ def headline(name, audits):
         sum(audit["recommended"][key] or 0 for audit in audits) / bill
         for key in ("saving_usd", *BEYOND)
     )
-    return [name, f"${bill:,.0f}", f"{middle:.1%}", f"{low:.1%} to {high:.1%}", f"{history:.1%}"]
+    shares = f"{middle:.1%}", f"{low:.1%} to {high:.1%}", f"{history:.1%}"
+    return [name, f"${bill:,.0f}", f"${middle * bill:,.0f}", *shares]
+
+
+def print_savings(audits):
+    rows = []
+    for name, by_agent in audits.items():
+        levers = (lever for audit in by_agent.values() for lever in audit["recommended"]["levers"])
+        rows.append([*headline(name, by_agent.values()), ", ".join(sorted(set(levers)))])
+    agents = sorted({agent for by_agent in audits.values() for agent in by_agent})
+    for agent in agents * (len(agents) > 1):
+        own = [by_agent[agent] for by_agent in audits.values() if agent in by_agent]
+        rows.append([*headline(f"all, {agent}", own), ""])
+    rows.append([*headline("all", [each for by in audits.values() for each in by.values()]), ""])
+    headers = ["history", "bill", "saved", "beyond the defaults", "range", "on the history"]
+    print_table([*headers, "levers"], rows)
+
+
+def losing(audits):
+    for name, by_agent in audits.items():
+        for agent, audit in by_agent.items():
+            for lever in audit["recommended"]["levers"]:
+                if (audit["levers"][lever]["beyond_default_low_usd"] or 0) < 0:
+                    yield f"{lever} on {name}'s {agent}"
 
 
 def main():
@@ -80,7 +107,7 @@ def main():
     folder = parser.parse_args().folder
     file = folder / "expected.json"
     expected = json.loads(file.read_bytes())["homes"] if file.exists() else {}
-    audits, errors = {}, []
+    audits, errors, on_a_key = {}, [], {"stable": {}, "aggressive": {}}
     with tempfile.TemporaryDirectory() as scratch:
         for name, home in homes(folder, Path(scratch)):
             found, bench = (
@@ -89,6 +116,11 @@ def main():
             if priced := {agent: audit for agent, audit in found.items() if audit["cost_usd"]}:
                 audits[name] = priced
                 errors += [error_of(audit, bench[agent]) for agent, audit in priced.items()]
+            if "claude" in priced:
+                copy_rebilled(home, other := Path(scratch, "on a key", name))
+                for mode, own in on_a_key.items():
+                    found = tokenmax("audit", other, Path(scratch, "cache"), "--mode", mode)
+                    own[name] = {"claude": found["claude"]}
     if not audits:
         parser.error(f"{folder} holds no home with a priced request")
     print(f"Causes, kinds and the replay with no lever are within {max(errors):.4%} of the bill.\n")
@@ -103,19 +135,15 @@ def main():
         rows = ([name, *cells, "yes" if holds else "NO"] for name, (cells, holds) in checks.items())
         print_table(["history", *CAUSES, "unexplained", "compact-at=200000", "holds"], rows)
 
-    print("\ninferred: the recommended levers together, as a share of the bill\n")
-    rows = []
-    for name, by_agent in audits.items():
-        levers = (lever for audit in by_agent.values() for lever in audit["recommended"]["levers"])
-        rows.append([*headline(name, by_agent.values()), ", ".join(sorted(set(levers)))])
-    for agent in sorted({agent for by_agent in audits.values() for agent in by_agent}):
-        own = [by_agent[agent] for by_agent in audits.values() if agent in by_agent]
-        rows.append([*headline(f"all, {agent}", own), ""])
-    rows.append([*headline("all", [each for by in audits.values() for each in by.values()]), ""])
-    print_table(
-        ["history", "bill", "beyond the defaults", "range", "on the history", "levers"], rows
-    )
-    return int(max(errors) > REPLAY_ERROR or not all(holds for _, holds in checks.values()))
+    cases = {"as published": audits} | {f"on an API key, {it}": on_a_key[it] for it in on_a_key}
+    losers = [f"{case}: {it}" for case, own in cases.items() for it in losing(own)]
+    for case, own in cases.items():
+        if own:
+            print(f"\ninferred, {case}: the recommended levers together, of the bill\n")
+            print_savings(own)
+    print(f"\nRecommended levers whose low figure is a loss: {', '.join(losers) or 'none'}")
+    is_off = max(errors) > REPLAY_ERROR or not all(holds for _, holds in checks.values())
+    return int(is_off or bool(losers))
 
 
 if __name__ == "__main__":
