@@ -9,6 +9,7 @@ import msgspec
 from tokenmax.audit import in_force
 from tokenmax.audit.assumptions import Calibration, calibrate
 from tokenmax.audit.causes import explain, in_tokens
+from tokenmax.audit.decisions import Decision, context, models
 from tokenmax.audit.evidence import Evidence
 from tokenmax.audit.levers.compact_at import curve
 from tokenmax.audit.offers import Offer, offers
@@ -17,6 +18,8 @@ from tokenmax.audit.proposals import Review
 from tokenmax.audit.replay import Replays, Saving
 from tokenmax.audit.spending import Spending, spending
 from tokenmax.recipes.recipe import recipe
+
+LEAST_DECISION = 0.005  # Dollars.
 
 
 class Findings(msgspec.Struct):
@@ -43,6 +46,7 @@ class Findings(msgspec.Struct):
     asked: list[str]
     levers: dict[str, Offer]
     together: Offer
+    decisions: list[Decision]  # The largest saving first.
     in_force: dict[str, in_force.Outcome]
 
     @property
@@ -84,7 +88,14 @@ def examine(
         asked=list(chosen),
         levers=levers,
         together=together,
+        decisions=_decisions(review),
         in_force=in_force.outcomes(evidence, calibration.assumptions),
     )
     vars(review).clear()  # Its effects refer back to it, which would keep every replay in memory.
     return found
+
+
+def _decisions(review: Review) -> list[Decision]:
+    found = (*models.superseded(review), *models.raised_efforts(review), *context.carried(review))
+    worth = (each for each in found if each.step and each.saving.middle >= LEAST_DECISION)
+    return sorted(worth, key=lambda each: -each.saving.middle)

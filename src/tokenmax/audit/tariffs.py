@@ -90,6 +90,10 @@ def newest_relative(model: str, known: Iterable[str]) -> str | None:
     return None
 
 
+def version_of(model: str) -> list[int]:
+    return _family(model)[1]
+
+
 def _family(model: str) -> tuple[list[str], list[int]]:
     """The words of a name and its version, without a gateway's prefix, a date or a suffix."""
     name = re.sub(

@@ -1,0 +1,121 @@
+"""A model that has a cheaper successor, and an effort above the model's default."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache
+
+from tokenmax.audit.decisions import Decision, setting, steps_of
+from tokenmax.audit.ledger import Conversation, PricedRequest
+from tokenmax.audit.proposals import Review
+from tokenmax.audit.replay import Saving
+from tokenmax.audit.tariffs import version_of
+from tokenmax.report.formats import percent, plural
+
+EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra")
+LATEST = 5  # A habit that none of so many last conversations shows has been given up.
+
+
+def superseded(review: Review) -> Iterator[Decision]:
+    """One for each successor. The agent chooses its subagents' models, so those alone count not."""
+    tariffs, steps = review.evidence.tariffs, steps_of(review.setup.everywhere)
+    uses: dict[str, list[Conversation]] = defaultdict(list)
+    for each in sorted(review.main, key=_end):
+        for model in {tariff.model for tariff in each.tariffs}:
+            uses[model].append(each)
+    lines: dict[str, list[str]] = defaultdict(list)
+    for model in sorted(uses):
+        if model not in tariffs.stand_ins and (successor := steps.successor(model)):
+            lines[successor].append(model)
+    for successor, models in lines.items():
+        old = [model for model in models if version_of(model) < version_of(successor)]
+        if not (old := [model for model in old if _is_cheaper(review, successor, model)]):
+            continue
+        last = max((uses[model][-1] for model in old), key=_end)
+        here = steps_of(review.setup.at(last.folder))
+        chosen = here.chosen_model()
+        named = here.settings.model() if chosen else successor
+        is_pinned = here.successor(named) == successor and (
+            version_of(named) < version_of(successor)
+        )
+        since = (_end(uses[model][0]) for model in models if model not in old)
+        if not is_pinned and min(since, default=0) > _end(last):
+            continue  # The user has moved on.
+        step = setting(chosen, successor) if chosen and is_pinned else here.use_model(successor)
+        yield _repriced(review, old, successor, step)
+
+
+def _is_cheaper(review: Review, successor: str, model: str) -> bool:
+    now = review.ledger.requests.time[-1]
+    new, old = (review.evidence.tariffs.at(it, "", now).rates(0)[0] for it in (successor, model))
+    return 0 < new.input + new.cache_read < old.input + old.cache_read
+
+
+def _repriced(review: Review, old: list[str], successor: str, step: str) -> Decision:
+    tariffs, steps = review.evidence.tariffs, steps_of(review.setup.everywhere)
+    recounts = {model: steps.recount(model) for model in old}
+    cost = same = most = 0.0
+    for each in review.ledger.conversations:
+        for request in each.requests:
+            if (tariff := request.tariff) and tariff.model in recounts:
+                # At today's prices, for the successor may be younger than the request.
+                new = _cost(request.on(tariffs.at(successor, tariff.tier, 1e12), request.context))
+                cost, same = cost + _cost(request), same + new
+                most += new * recounts[tariff.model]
+    finding = f"{successor} supersedes {', '.join(old)}: the same tokens at its price"
+    finding += ", or up to a third more, as its tokenizer counts." if most > same else "."
+    saving = Saving(cost - most, cost - same, cost - same)
+    return Decision("model", f"{successor} for {', '.join(old)}", cost, saving, finding, step)
+
+
+def raised_efforts(review: Review) -> Iterator[Decision]:
+    """No replay can tell how much less a model would think, so the figure is a what-if."""
+    at = cache(lambda folder: steps_of(review.setup.at(folder)))
+
+    @cache
+    def raised(folder: str, model: str, recorded: str) -> str:
+        """The level, if it is above the default. Older transcripts do not record it."""
+        chosen = at(folder).chosen_effort(model)
+        level = recorded or (str(chosen.value) if chosen else "")
+        return level if _rank(level) > _rank(at(folder).default_effort(model)) >= 0 else ""
+
+    found: dict[str, list[PricedRequest]] = defaultdict(list)
+    last: tuple[Conversation, str] | None = None
+    for each in sorted(review.ledger.conversations, key=_end):
+        recorded = ""
+        for position, request in enumerate(each.requests):
+            recorded = each.thread.efforts.get(position, recorded)
+            if request.tariff and (level := raised(each.folder, request.tariff.model, recorded)):
+                found[level].append(request)
+                last = last if each.thread.is_subagent else (each, request.tariff.model)
+    if not last:
+        return
+    conversation, model = last
+    steps, latest = at(conversation.folder), sorted(review.main, key=_end)[-LATEST:]
+    chosen, default = steps.chosen_effort(model), steps.default_effort(model)
+    is_set = chosen and _rank(str(chosen.value)) > _rank(default)
+    if not is_set and conversation not in latest:
+        return
+    requests = [request for level in found.values() for request in level]
+    cost = sum(map(_cost, requests))
+    thinking = sum(min(it.recorded.thinking, it.output) * it.output_price for it in requests)
+    levels = ", ".join(sorted(found, key=_rank))
+    finding = (
+        f"{plural(len(requests), 'request')} ran at {levels}, above the default ({default} on "
+        f"{model}). Thinking is {percent(thinking / (cost or 1), 0)} of their cost, and the figure "
+        "is for half of that. Fewer steps could save more; hard problems get less thought."
+    )
+    step = setting(chosen, default) if chosen and is_set else steps.use_effort(default)
+    yield Decision("effort", levels, cost, Saving(0, thinking / 2, thinking), finding, step)
+
+
+def _rank(level: str) -> int:
+    return EFFORTS.index(level) if level in EFFORTS else -1
+
+
+def _end(conversation: Conversation) -> float:
+    return conversation.requests[-1].recorded.time
+
+
+def _cost(request: PricedRequest) -> float:
+    unread = request.context - request.read
+    return request.read * request.read_price + unread * request.new_price + request.output_cost
