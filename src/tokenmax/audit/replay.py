@@ -40,6 +40,7 @@ class Change(msgspec.Struct, frozen=True, gc=False, cache_hash=True):
     pings: Pings | None = None
     undoes_prunes: bool = False
     prunes: bool = False
+    patience: float = 0  # Seconds. A script that ran no longer is not polled.
 
 
 class Played(NamedTuple):
@@ -202,6 +203,9 @@ def _play(
         total += (
             read * request.read_price + (context - read) * request.new_price + request.output_cost
         )
+    for at, seconds in conversation.thread.polls.items() if change.patience else ():
+        if seconds <= change.patience:  # What was new in a poll is written by the next request.
+            total -= max(sizes[at][0] - cut, 0) * requests[at].read_price + requests[at].output_cost
     total *= math.pow(assumed.side_work, change.side_work)
     return Played(total, _at_pauses(conversation, requests, sizes, reshaping, change))
 

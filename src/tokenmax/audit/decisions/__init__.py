@@ -21,6 +21,7 @@ class Decision(NamedTuple):
     saving: Saving
     finding: str
     step: str
+    instead: str = ""  # The model or the effort to use.
 
 
 class Steps:

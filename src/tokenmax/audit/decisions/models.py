@@ -1,8 +1,11 @@
 """A model that has a cheaper successor, and an effort above the model's default."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
+
+from msgspec.structs import replace
 
 from tokenmax.audit.decisions import Decision, setting, steps_of
 from tokenmax.audit.ledger import Conversation, PricedRequest
@@ -58,13 +61,18 @@ def _repriced(review: Review, old: list[str], successor: str, step: str) -> Deci
         for request in each.requests:
             if (tariff := request.tariff) and tariff.model in recounts:
                 # At today's prices, for the successor may be younger than the request.
-                new = _cost(request.on(tariffs.at(successor, tariff.tier, 1e12), request.context))
+                other, rates = tariffs.at(successor, tariff.tier, math.inf), tariff.rates(0)[0]
+                new = _cost(request.on(other, request.context))
                 cost, same = cost + _cost(request), same + new
+                if rates.cache_write_5m == rates.input:  # Its successor may charge for a write.
+                    new = _cost(replace(request, fresh_share=0).on(other, request.context))
                 most += new * recounts[tariff.model]
     finding = f"{successor} supersedes {', '.join(old)}: the same tokens at its price"
-    finding += ", or up to a third more, as its tokenizer counts." if most > same else "."
+    finding += (
+        ", or up to a third more, as its tokenizer counts." if max(recounts.values()) > 1 else "."
+    )
     saving = Saving(cost - most, cost - same, cost - same)
-    return Decision("model", f"{successor} for {', '.join(old)}", cost, saving, finding, step)
+    return Decision("model", ", ".join(old), cost, saving, finding, step, successor)
 
 
 def raised_efforts(review: Review) -> Iterator[Decision]:
@@ -93,7 +101,8 @@ def raised_efforts(review: Review) -> Iterator[Decision]:
     steps, latest = at(conversation.folder), sorted(review.main, key=_end)[-LATEST:]
     chosen, default = steps.chosen_effort(model), steps.default_effort(model)
     is_set = chosen and _rank(str(chosen.value)) > _rank(default)
-    if not is_set and conversation not in latest:
+    is_capped = 0 <= _rank(str(review.setup.now("effort"))) <= _rank(default)
+    if is_capped or not (is_set or conversation in latest):
         return
     requests = [request for level in found.values() for request in level]
     cost = sum(map(_cost, requests))
@@ -105,7 +114,9 @@ def raised_efforts(review: Review) -> Iterator[Decision]:
         "is for half of that. Fewer steps could save more; hard problems get less thought."
     )
     step = setting(chosen, default) if chosen and is_set else steps.use_effort(default)
-    yield Decision("effort", levels, cost, Saving(0, thinking / 2, thinking), finding, step)
+    yield Decision(
+        "effort", levels, cost, Saving(0, thinking / 2, thinking), finding, step, default
+    )
 
 
 def _rank(level: str) -> int:
