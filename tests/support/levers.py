@@ -8,7 +8,7 @@ EVERY_LEVER = [
     f"--set={text}"
     for text in (
         *("lean", "compact-at=180k", "cache-ttl=1h", "quiet-skills=deploy,notes", "side-model"),
-        *("idle-compact", "keep-warm=2", "prune"),
+        *("idle-compact", "keep-warm=2", "prune", "patient-waits"),
         "status-line",
         *("effort=low", "standard-tier", "short-prompt", "output-cap=6000"),
     )
