@@ -249,4 +249,5 @@ def test_conversations_begun_in_one_minute_can_be_told_apart(machine):
 
     shown = machine.run("audit", "--details").stdout
 
-    assert "01a2ae25..aaaa" in shown and "01a2ae25..bbbb" in shown
+    for end in ("aaaa", "bbbb"):
+        assert f"codex resume 01a2ae25-305f-74d1-854b-afd4464a{end}\n" in shown

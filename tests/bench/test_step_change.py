@@ -61,7 +61,7 @@ def test_a_halving_stands_out_from_twelve_such_weeks():
     ("days", "needed", "said"),
     [
         (range(-20, 6), {"before": 0, "after": 1}, "1 more week of use after the install."),
-        (range(-6, 6), {"before": 1, "after": 1}, "1 more week of use before and 1 more week"),
+        (range(-6, 6), {"before": 1, "after": 1}, "The time before the install has too little"),
         ([*range(-14, 7), *range(7), 8], {"before": 0, "after": 1}, "1 more week of use after"),
     ],
 )

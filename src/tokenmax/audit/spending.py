@@ -26,6 +26,7 @@ class SessionCost(NamedTuple):
     session: str
     project: str
     start: float
+    end: float
     requests: int
     peak: int
     cost: float
@@ -57,7 +58,7 @@ def spending(ledger: Ledger, repositories: Mapping[str, str]) -> Spending:
     by_session, dearest = _rows_by(requests.named("session")), []
     for session, cost in costs(by_session)[:DEAREST]:
         rows = by_session[session]
-        start = session, folders[rows[0]], requests.time[rows[0]]
+        start = session, folders[rows[0]], requests.time[rows[0]], requests.time[rows[-1]]
         peak = max(requests.context[row] for row in rows)
         dearest.append(SessionCost(*start, len(rows), peak, cost, *_course(ledger, session)))
     spent = dict(costs(by_size))

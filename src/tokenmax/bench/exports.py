@@ -74,6 +74,7 @@ def _agent(report: Report, agent: str) -> Json:
         "before": _period(usage.before),
         "after": _period(usage.after),
         "step_change": _step_change(usage.step_change),
+        "missing_days": report.history.missing_days(agent, report.window),
         "searched": report.history.searched.get(agent, []),
     }
     if report.by == "window":
@@ -83,7 +84,9 @@ def _agent(report: Report, agent: str) -> Json:
         ]
     elif by := report.by:
         document["breakdown"] = [
-            _heading(by, name, group) | _group(group, usage.spans)
+            _heading(by, name, group)
+            | _group(group, usage.spans)
+            | ({"resume": report.history.resume(agent, name)} if by == "session" else {})
             for (name,), group in figures.grouped(by)
         ]
     return document

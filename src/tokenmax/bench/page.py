@@ -5,13 +5,15 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from tokenmax.bench import wording
+from tokenmax.bench import daily, windows, wording
 from tokenmax.bench.figures import ROLLING_DAYS, Figures
 from tokenmax.bench.report import Report
 from tokenmax.history.times import DAY, iso_day
 from tokenmax.recipes.recipe import recipe
 from tokenmax.report.formats import write_html
 from tokenmax.report.stats import Label
+
+LATEST_WINDOWS = 8
 
 
 class Point(NamedTuple):
@@ -31,13 +33,17 @@ class Chart(NamedTuple):
 
 
 def write(path: Path, report: Report) -> None:
-    dimensions = dict.fromkeys(filter(None, ["model", "project", report.by]))
+    dimensions = dict.fromkeys(filter(None, ["model", "project", "day", report.by]))
+    dimensions.pop("window", None)  # They have a place of their own.
     sections = [
         {
             "title": recipe(agent).title,
             "usage": usage,
             "agent": agent,
-            "chart": chart(usage.figures, usage.split) if usage.figures else None,
+            "chart": chart(usage.figures, usage.split) if usage.figures.turns else None,
+            "daily": daily.chart(report, agent, usage.figures) if usage.figures.cost else None,
+            "windows": windows.table(report, agent),
+            "outlook": windows.current(report, agent),
         }
         for agent, usage in report.agents.items()
     ]
@@ -47,6 +53,7 @@ def write(path: Path, report: Report) -> None:
         "dimensions": dimensions,
         "wording": wording,
         "Label": Label,
+        "latest_windows": LATEST_WINDOWS,
         "rolling_days": ROLLING_DAYS,
     }
     write_html(path, "bench.html", context)

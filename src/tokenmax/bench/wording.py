@@ -5,8 +5,8 @@ import re
 from collections.abc import Callable, Sequence
 
 from tokenmax.bench import windows
-from tokenmax.bench.analysis import AgentUsage, StepChange
-from tokenmax.bench.drift import MIN_WEEKS
+from tokenmax.bench.analysis import AgentUsage
+from tokenmax.bench.drift import MIN_WEEKS, Side
 from tokenmax.bench.figures import CALENDAR, Figures
 from tokenmax.bench.report import Report, Total
 from tokenmax.bench.step import MIN_SESSIONS, Verdict
@@ -35,12 +35,15 @@ def scope(report: Report) -> list[str]:
     window = report.window.describe()
     lines = [f"Only requests {window}."] if window else []
     if report.install.time is None and report.split is None:
-        lines.append("No before and after until `tokenmax install`, or with --split WHEN.")
+        lines.append(
+            "No before and after until `tokenmax install` or `tune`, or with --split WHEN."
+        )
     return lines
 
 
-def split_name(report: Report) -> str:
-    return "install" if report.split is None else "split"
+def split_name(report: Report, agent: str) -> str:
+    marks = report.install.marks.get(agent)
+    return marks[0].verb if marks and report.split is None else "split"
 
 
 def division(report: Report, agent: str) -> list[str]:
@@ -53,7 +56,7 @@ def division(report: Report, agent: str) -> list[str]:
         return [f"Before and after {minute(usage.split)}."]
     if report.install.source == "hook":
         return [f"Before and after {minute(usage.split)}, when the rtk hook was saved."]
-    lines = [f"Before and after the install on {minute(usage.split)}."]
+    lines = [f"Before and after the {split_name(report, agent)} on {minute(usage.split)}."]
     if usage.left_out:
         ends = [span.end for span in usage.spans if span.end < math.inf]
         causes = [f"after the uninstall on {minute(min(ends))}"] if ends else []
@@ -81,8 +84,10 @@ def _size(figures: Figures | Total) -> str:
 def absence(report: Report, agent: str) -> str:
     if not report.history.searched[agent]:
         return f"Reading transcripts is not supported for {agent}."
-    if recorded := report.history.requests[agent]:
-        return f"{plural(len(recorded), 'request')} recorded, none within {report.window.flags}."
+    if (recorded := report.history.merged[agent].recorded) is None:
+        return f"There are older requests, but none within {report.window.flags}."
+    if recorded:
+        return f"{plural(recorded, 'request')} recorded, none within {report.window.flags}."
     folders = " and ".join(map(str, report.history.searched[agent]))
     return f"No transcripts with usage in {folders}."
 
@@ -131,30 +136,46 @@ def comparison(usage: AgentUsage) -> Table:
     return Table(["", *columns], rows, range(1, len(columns) + 1))
 
 
-def finding(usage: AgentUsage, split: str = "install") -> tuple[str, str]:
+def finding(report: Report, agent: str) -> tuple[str, str]:
     """The step change in words, and its colour. Empty without a date to split at."""
+    usage, split = report.agents[agent], split_name(report, agent)
     step = usage.step_change
     if step is None:
         if not usage.spans:
             return "", ""
-        wait = f"\nA verdict needs {MIN_WEEKS} weeks of use after it." if usage.before else ""
         missing = "before" if usage.after else "after"
-        return f"Step change: too little data, with no requests {missing} the {split}.{wait}", ""
+        first = f"Step change: too little data, with no requests {missing} the {split}."
+        return f"{first}\n{_shortage(report, agent, _weeks_without_a_step(usage))}", ""
     detail = f"Median input per request {change(step.input)}"
     if step.interval is None:
-        detail += f", which may be chance.\n{_shortage(step, split)}"
+        detail += f", which may be chance.\n{_shortage(report, agent, step.weeks_needed)}"
     else:
         detail += f", 95% interval {' to '.join(map(change, step.interval))}."
     return f"Step change ({Label.OBSERVED}): {step.verdict}.\n{detail}", TONES.get(step.verdict, "")
 
 
-def _shortage(step: StepChange, split: str) -> str:
-    sides = zip(step.weeks_needed, ("before", "after"), strict=True)
-    if weeks := [
-        f"{plural(number, 'more week')} of use {side}" for number, side in sides if number
-    ]:
-        return f"A verdict needs {' and '.join(weeks)} the {split}.\n{QUIET_WEEKS}"
-    return f"Each side needs {MIN_SESSIONS} conversations, or more if a few hold most requests."
+def _weeks_without_a_step(usage: AgentUsage) -> tuple[int, int]:
+    if not (usage.before and (turns := usage.before.figures.turns)):
+        return MIN_WEEKS, 0
+    return Side.of(turns.time, turns.context, usage.split or 0).weeks_needed, MIN_WEEKS
+
+
+def _shortage(report: Report, agent: str, weeks: tuple[int, int]) -> str:
+    """More use is asked for only where it can still come, and would be enough."""
+    usage, window, split = report.agents[agent], report.window, split_name(report, agent)
+    sample = usage.before and usage.before.figures.turns and usage.before.figures.sample
+    has_few = not sample or round(sample.effective_sessions) < MIN_SESSIONS
+    is_over = max(span.end for span in usage.spans) < math.inf or window.until is not None
+    if weeks[0] or has_few or is_over:
+        side = "before" if weeks[0] or has_few else "after"
+        need = f"{MIN_WEEKS} weeks and {MIN_SESSIONS} conversations"
+        short = f"The time {side} the {split} has too little use for a verdict, which takes {need}."
+        wider = f"Try without {window.flags}." if window.flags else ""
+        return f"{short}\n{wider or '`tokenmax audit` estimates what a lever has saved.'}"
+    if weeks[1]:
+        more = plural(weeks[1], "more week")
+        return f"A verdict needs {more} of use after the {split}.\n{QUIET_WEEKS}"
+    return f"A verdict needs {MIN_SESSIONS} conversations after it, or more if a few hold most."
 
 
 def breakdown(report: Report, usage: AgentUsage, dimension: str) -> Table:
@@ -190,12 +211,19 @@ def _conversations(report: Report, groups: Sequence[tuple[str, Figures]]) -> Tab
             name,
             cost(figures),
             count(len(figures)),
-            report.window.day(figures.requests.time[0]),
+            *(report.window.day(figures.requests.time[end]) for end in (0, -1)),
             re.split(r"[/\\]", figures.main_project)[-1] or figures.main_project,
         ]
         for name, figures in groups
     ]
-    return Table(["Conversation", "Cost", "Requests", "Began", "Project"], rows, (1, 2))
+    return Table(["Conversation", "Cost", "Requests", "Began", "Ended", "Project"], rows, (1, 2))
+
+
+def resuming(report: Report, agent: str) -> str:
+    """Goes below the conversations."""
+    groups = report.agents[agent].figures.grouped("session") if report.by == "session" else ()
+    commands = (report.history.resume(agent, name) for (name,), _ in groups)
+    return next((f"To resume one: {command}" for command in commands if command), "")
 
 
 def all_agents(report: Report) -> Table | None:

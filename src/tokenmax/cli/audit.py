@@ -66,7 +66,7 @@ def audit(
             span = allowance.find(host, agents, price_list, _name(which, window), update)
             agents = [span.agent]
             window = window._replace(since=span.window.since, until=span.window.until)
-        report = build(host, agents, window, price_list, chosen, update)
+        report = build(host, agents, window, price_list, chosen, update, keeps=not flags.dry_run)
     known = allowance.known(report.history, window, span)
     command = wording.next_command(report, since, flags.mode, has_own_prices=bool(prices))
     command = f"tokenmax audit {span.agent}" if span else command
@@ -77,10 +77,12 @@ def audit(
         return
     for warning in (*report.warnings, *known.warnings, *wording.unanswered(report, chosen)):
         output.warn(warning)
-    more = [it for each in report.active if details for it in screen.details(each, window)]
+    more = [it for each in report.active if details for it in screen.details(report, each)]
     for item in (*more, *screen.summary(report, known)):
         if isinstance(item, Table):
             output.show(item)
+        elif isinstance(item, screen.ToCopy):
+            output.say(item.text, to_copy=True)
         else:
             output.say(*item)
     if html:

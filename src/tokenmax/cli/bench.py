@@ -104,7 +104,7 @@ def _show_agent(report: Report, agent: str) -> None:
     for line in (f"{wording.dates(usage.figures)} {first}".rstrip(), *more):
         output.say(line)
     output.show(wording.comparison(usage))
-    finding, colour = wording.finding(usage, wording.split_name(report))
+    finding, colour = wording.finding(report, agent)
     for line in finding.splitlines():
         output.say(line, colour)
     for warning in report.mix_warnings(agent):
@@ -112,5 +112,7 @@ def _show_agent(report: Report, agent: str) -> None:
     if report.by:
         output.say()
         output.show(wording.breakdown(report, usage, report.by))
+    if resuming := wording.resuming(report, agent):
+        output.say(resuming, to_copy=True)
     for line in windows.current(report, agent) if report.by == "window" else ():
         output.say(line)

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from tokenmax import registry
-from tokenmax.history import bill, cache, unrecorded
+from tokenmax.history import bill, cache, resume, unrecorded
 from tokenmax.history.columns import Columns
 from tokenmax.history.events import Thread
 from tokenmax.history.limits import Sighting, rises
@@ -28,6 +28,7 @@ from tokenmax.report.formats import plural
 from tokenmax.system.host import Host
 
 if TYPE_CHECKING:
+    from tokenmax.history.merge import Digest
     from tokenmax.history.readers import Detail
 
 NAMED_FILES = 3
@@ -48,6 +49,7 @@ class Merged(msgspec.Struct):
     is_kept: bool = True  # False: the store is owed these requests.
     limits: list[Sighting] = []
     hours: unrecorded.Hours = {}  # That it was priced with.
+    gone: set[str] = set()  # The conversations that only the store has.
 
 
 class History:
@@ -80,7 +82,7 @@ class History:
                 continue
             is_priced = prices.of(agent).still_holds(known.rates)
             is_priced = is_priced and unrecorded.still_holds(agent, host, known.hours)
-            if known.since in (0, self._since) and is_priced:
+            if known.since == self._since and is_priced:
                 self.merged[agent] = known
         self.missing = [agent for agent in agents if agent not in self.merged]
 
@@ -99,7 +101,7 @@ class History:
             return
         from tokenmax.history.merge import each_once
         from tokenmax.history.scan import scan
-        from tokenmax.history.store.shelf import Shelf, migrate
+        from tokenmax.history.store.shelf import Shelf, Wanted, migrate
 
         host, database, warm_up = self._host, self._database, self._prices.warm_up
         is_wanted = keeping.is_wanted(host)
@@ -110,14 +112,10 @@ class History:
         for agent, digests in scan(sources, detail, host.cache_dir, on_progress, warm_up):
             prices = self._prices.of(agent)
             shelf = Shelf(database, self._searches[agent], may_write=may_write)
-            shelf.keep(
-                (*it, detail == "events") for it in zip(sources[agent], digests, strict=True)
-            )
-            shelf.note_look()
-            self.stamps[agent] = self._stamps(Database(host, database.patience), agent)
-            beyond = shelf.beyond(
-                digests, saved.pop(agent, None), self._since, threads_since(agent)
-            )
+            wanted = Wanted(self._since, threads_since(agent))
+            beyond = shelf.exchange(digests, detail == "events", saved.pop(agent, None), wanted)
+            self.stamps[agent] = [*beyond.stamps, *(source.stamp for source in sources[agent])]
+            gone = _sessions(beyond.digests) - _sessions(digests) if beyond.digests else set()
             digests += beyond.digests
             is_all, coverage = beyond.is_all, beyond.coverage
             readings = [digest.rest for digest in digests]
@@ -142,6 +140,7 @@ class History:
                 may_write or not is_wanted,
                 rises(it for reading in readings for it in reading.limits),
                 hours,
+                gone,
             )
             # What could not be read may be readable next time, with no change to its stamp.
             is_whole = not (merged.unreadable or database.failures or database.refused_baseline)
@@ -164,6 +163,15 @@ class History:
     def skipped(self) -> dict[str, int]:
         whole = self._whole()
         return {"lines": sum(whole.broken_lines.values()), "files": len(whole.unreadable)}
+
+    def resume(self, agent: str, session: str) -> str | None:
+        """The command that resumes a conversation, if the agent still has it."""
+        merged = self.merged[agent]
+        if session in merged.gone:
+            return None
+        requests = merged.requests
+        first = requests.session.index(requests.names.index(session))
+        return resume.command(agent, session, requests.names[requests.project[first]])
 
     def missing_days(self, agent: str, window: Window) -> list[dict[str, str | None]]:
         return gaps.missing_days(self.merged.get(agent, Merged()).gaps, window)
@@ -207,6 +215,12 @@ class History:
 
     def _cache_file(self, agent: str) -> Path:
         return self._host.cache_dir / f"usage-{agent}-{'recent' if self._since else 'merged'}.bin"
+
+
+def _sessions(digests: Sequence["Digest"]) -> set[str]:
+    lineages = filter(None, (digest.rest.lineage for digest in digests))
+    counted = {request.session for lineage in lineages for request in lineage.counted}
+    return counted.union(*(digest.requests.tally("session") for digest in digests))
 
 
 def _some(names: list[str]) -> str:

@@ -32,7 +32,8 @@ def as_json(report: Report, next_command: str | None, known: Limits) -> Json:
             "shortfall_usd": sum(each.shortfall for each in report.active),
         },
         "agents": {
-            agent: _agent(audit) | {"allowance": limits.as_json(known.allowances.get(agent))}
+            agent: _agent(report, audit)
+            | {"allowance": limits.as_json(known.allowances.get(agent))}
             for agent, audit in report.agents.items()
         },
         "limit_window": known.span and limits.span_as_json(known.span),
@@ -44,7 +45,7 @@ def as_json(report: Report, next_command: str | None, known: Limits) -> Json:
     return {key: _rounded(value) for key, value in document.items()}
 
 
-def _agent(audit: Findings) -> Json:
+def _agent(report: Report, audit: Findings) -> Json:
     spending, calibration = audit.spending, audit.calibration
     return {
         "requests": audit.requests,
@@ -71,6 +72,8 @@ def _agent(audit: Findings) -> Json:
                 "session": each.session,
                 "project": each.project,
                 "started_at": iso(each.start),
+                "ended_at": iso(each.end),
+                "resume": report.history.resume(audit.agent, each.session),
                 "requests": each.requests,
                 "peak_context": each.peak,
                 "cost_usd": each.cost,
@@ -83,6 +86,7 @@ def _agent(audit: Findings) -> Json:
         "compaction_curve": [{"value": limit, **_sums(it)} for limit, it in audit.curve.items()],
         "levers": {name: _lever(offer) for name, offer in audit.levers.items()},
         "recommended": {"levers": audit.together.value, **_savings(audit.together)},
+        "missing_days": report.history.missing_days(audit.agent, report.window),
         "in_force": {name: _outcome(outcome) for name, outcome in audit.in_force.items()},
     }
 

@@ -1,7 +1,7 @@
 """The audit as one page. Positions in its charts are percentages, from the top left."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,27 +9,11 @@ from tokenmax.audit.findings import Findings
 from tokenmax.audit.report import Report
 from tokenmax.audit.show import wording
 from tokenmax.audit.spending import BAND, LONG_CONTEXT, SessionCost
+from tokenmax.report.axis import Axis
 from tokenmax.report.formats import compact, write_html
 
 CONVERSATIONS = 4
 MOST_POINTS = 600
-
-
-class Axis(NamedTuple):
-    ticks: list[float]
-
-    @classmethod
-    def over(cls, values: Sequence[float]) -> "Axis":
-        """Round steps that take in the values and zero."""
-        low, high = min(0, *values), max(0, *values)
-        rough = (high - low or 1) / 4
-        unit = 10 ** math.floor(math.log10(rough))
-        step = next(unit * size for size in (1, 2, 5, 10) if unit * size >= rough)
-        first = math.floor(low / step)
-        return cls([step * at for at in range(first, max(math.ceil(high / step), first + 1) + 1)])
-
-    def y(self, value: float) -> float:
-        return round(100 * (self.ticks[-1] - value) / (self.ticks[-1] - self.ticks[0]), 2)
 
 
 class Trace(NamedTuple):
@@ -46,6 +30,7 @@ def write(path: Path, report: Report, next_command: str | None, lead: Iterable[s
             "audit": audit,
             "choices": wording.choices([audit]),
             "tables": wording.tables(audit, report.window),
+            "conversations": wording.conversations(report, audit),
             "bands": _bands(audit),
             **_traces(audit),
         }

@@ -3,6 +3,7 @@
 import sys
 import textwrap
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from tokenmax.audit.allowance import Limits
 from tokenmax.audit.findings import Findings
@@ -11,7 +12,6 @@ from tokenmax.audit.offers import Verdict
 from tokenmax.audit.report import Report
 from tokenmax.audit.show import limits, wording
 from tokenmax.audit.show.wording import Choice, money
-from tokenmax.history.window import Window
 from tokenmax.report.formats import compact, dollars, percent, plural
 from tokenmax.report.tables import Table
 
@@ -22,7 +22,16 @@ Line = tuple[str, str | None]  # Text and style.
 BLANK: Line = ("", None)
 
 
-def summary(report: Report, known: Limits) -> list[Line | Table]:
+class ToCopy(NamedTuple):
+    """A line that must stay in one piece."""
+
+    text: str
+
+
+Item = Line | Table | ToCopy
+
+
+def summary(report: Report, known: Limits) -> list[Item]:
     """Of one window it names the conversations, and gives no advice: five hours say too little."""
     lead = [line for text in limits.lead(known, report.window) for line in _wrapped(text, "bold")]
     lead += [BLANK] * bool(lead)
@@ -30,10 +39,9 @@ def summary(report: Report, known: Limits) -> list[Line | Table]:
         lines = [*wording.absences(report), *wording.in_force_summaries(report)]
         return [*lead, *((line, None) for line in lines)]
     closing = _wrapped(wording.INFERRED, "dim") + _wrapped(wording.SUBSCRIPTION, "dim")
-    bottom: list[Line | Table] = [BLANK, *_advice(report), *closing]
+    bottom: list[Item] = [BLANK, *_advice(report), *closing]
     if known.span:
-        conversations = wording.tables(audits[0], report.window)["conversations"]
-        bottom = [BLANK, conversations, *_wrapped(wording.SUBSCRIPTION, "dim")]
+        bottom = [BLANK, *_conversations(report, audits[0]), *_wrapped(wording.SUBSCRIPTION, "dim")]
     if audits[0].tokens_by_cause:
         how_many = "none has a" if audits[0].is_unpriced else "most have no"
         extent = wording.extent(audits[:1], report.window)
@@ -51,16 +59,25 @@ def summary(report: Report, known: Limits) -> list[Line | Table]:
     return [*lead, *top, *_bars(wording.causes(audits), room, money, SMALLEST_BAR), *bottom]
 
 
-def details(audit: Findings, window: Window) -> Iterator[Line | Table]:
+def details(report: Report, audit: Findings) -> Iterator[Item]:
+    window = report.window
     yield f"{audit.title}: {wording.extent([audit], window)}", "bold"
     for table in wording.tables(audit, window).values():
         yield from (BLANK, table) if table.rows else ()
-    yield BLANK
+    yield from (BLANK, *_conversations(report, audit), BLANK)
     for text in wording.unused(audit):
         yield from _wrapped(text)
     for choice in wording.choices([audit]):
         yield from _lever(choice, with_reason=True)
     yield BLANK
+
+
+def _conversations(report: Report, audit: Findings) -> Iterator[Item]:
+    yield "The dearest conversations, and how to resume them", "dim"
+    for found in wording.conversations(report, audit):
+        yield f"{money(found.session.cost):>7}  {found.summary}", None
+        gone = " (its transcript is gone)" * found.is_gone
+        yield ToCopy(f"{'':9}{found.resume or found.session.session + gone}")
 
 
 def _bars(
@@ -114,7 +131,11 @@ def _advice(report: Report) -> list[Line]:
 def _lever(choice: Choice, *, with_agent: bool = False, with_reason: bool = False) -> list[Line]:
     offer = choice.offer
     line = f"{choice.setting}{f' on {choice.audit.title}' * with_agent}: {offer.verdict}"
-    if offer.beyond and offer.verdict != Verdict.SET:
+    kind, worth = choice.worth
+    if worth and kind:
+        line += f", {'has saved' if kind == wording.SAVED else 'expected to save'}"
+        line += f" {wording.ranged(worth)}"
+    elif offer.beyond and offer.verdict != Verdict.SET:
         verb, sums = ("costs", -offer.beyond) if offer.adds < 0 else ("saves", offer.beyond)
         line += f", {verb} {wording.ranged(sums)}"
     lines = _wrapped(line, "green" if offer.recommended else None, hang="  ")

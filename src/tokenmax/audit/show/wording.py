@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 from tokenmax.audit.causes import CAUSES
 from tokenmax.audit.findings import Findings
-from tokenmax.audit.in_force import Outcome
-from tokenmax.audit.offers import Offer
+from tokenmax.audit.in_force import UNUSED, Outcome
+from tokenmax.audit.offers import Offer, Verdict
 from tokenmax.audit.prefix import CALLABLE
 from tokenmax.audit.replay import NOTHING, Saving
 from tokenmax.audit.report import Report
-from tokenmax.audit.spending import LONG_CONTEXT
+from tokenmax.audit.spending import LONG_CONTEXT, SessionCost
 from tokenmax.history.times import iso_day
 from tokenmax.history.window import Window
 from tokenmax.recipes import AGENTS
@@ -55,8 +55,18 @@ PART_TITLES = {
 }
 INFERRED = "Savings are inferred: the same work at another price, with quality unmeasured."
 SUBSCRIPTION = "A subscription's limits may weigh tokens otherwise than list prices do."
+SAVED, EXPECTED = "saved", "expected"
 CENT = 0.005
 NAMED = 8
+
+
+class Found(NamedTuple):
+    """A costly conversation, and the way back to it."""
+
+    session: SessionCost
+    summary: str
+    resume: str | None
+    is_gone: bool
 
 
 class Choice(NamedTuple):
@@ -81,8 +91,27 @@ class Choice(NamedTuple):
         return self.offer.adds >= CENT and (self.offer.recommended or not warning)
 
     @property
+    def worth(self) -> tuple[str, Saving | None]:
+        """What its figure is, and the figure. A lever that is set adds nothing, but has a worth."""
+        if self.offer.verdict != Verdict.SET:
+            return "", self.offer.beyond
+        return worth(self.audit, self.name)
+
+    @property
     def is_asked(self) -> bool:
         return self.name in self.audit.asked
+
+
+def worth(audit: Findings, name: str) -> tuple[str, Saving | None]:
+    """Of a lever that is set: what it has saved, else what it would on this history."""
+    outcome, offer = audit.in_force.get(name), audit.levers.get(name)
+    if outcome and outcome.is_ignored:
+        return "no effect", None
+    if outcome and outcome.saving and abs(outcome.saving.middle) >= CENT:
+        return SAVED, outcome.saving
+    if offer and offer.verdict == Verdict.SET and offer.saving and offer.saving.middle >= CENT:
+        return EXPECTED, offer.saving
+    return "nothing yet" if outcome and outcome.saving else "no figure", None
 
 
 def money(value: float | None) -> str:
@@ -216,14 +245,20 @@ def in_force_summaries(report: Report) -> Iterator[str]:
         if not (outcomes := audit.in_force):
             continue
         since = report.window.day(min(outcome.since for outcome in outcomes.values()))
-        nets = (
-            f"{name} {money(outcome.saving.middle) if outcome.saving else '(no figure)'}"
-            for name, outcome in outcomes.items()
-        )
-        if any(outcome.requests for outcome in outcomes.values()):
+        is_used = any(it.reason != UNUSED for it in outcomes.values())
+        nets = []
+        for name in outcomes:
+            kind, saving = worth(audit, name)
+            if kind == SAVED and saving:
+                nets.append(f"{name} {money(saving.middle)}")
+            elif saving or is_used:
+                nets.append(f"{name} ({f'{money(saving.middle)} {kind}' if saving else kind})")
+            else:
+                nets.append(name)
+        if is_used:
             yield f"Saved on {audit.title} since {since}, net: {', '.join(nets)}."
         else:
-            yield f"Set on {audit.title} since {since}, and not yet used: {', '.join(outcomes)}."
+            yield f"Set on {audit.title} since {since}, and not yet used: {', '.join(nets)}."
 
 
 def next_command(
@@ -279,24 +314,22 @@ def tables(audit: Findings, window: Window) -> dict[str, Table]:
         "kinds": shares("Kind of token", KIND_TITLES, audit.by_kind),
         "misses": shares("Cache misses", MISS_TITLES, audit.misses),
         "prefix_parts": shares(resent, PART_TITLES, audit.prefix.by_part),
-        "conversations": _conversations(audit, window),
         "projects": shares("Dearest projects", {}, dict(audit.spending.projects)),
         "curve": Table(["Compacting at", "Saves on the history", "Range"], curve, (1, 2)),
         "in_force": _in_force(audit, window),
     }
 
 
-def _conversations(audit: Findings, window: Window) -> Table:
-    rows = []
+def conversations(report: Report, audit: Findings) -> list[Found]:
+    found = []
     for each in audit.spending.dearest:
-        which = short_id(each.session), window.day(each.start), folder_name(each.project)
-        rows.append([*which, count(each.requests), compact(each.peak), money(each.cost)])
-    return Table(["Conversation", "Began", "Project", "Requests", "Peak", "Cost"], rows, (3, 4, 5))
-
-
-def short_id(session: str) -> str:
-    """With its end, for ids that begin with the time are alike within a minute."""
-    return f"{session[:8]}..{session[-4:]}" if len(session) > 14 else session
+        extent = _extent(each.requests, [each.start, each.end], report.window)
+        summary = f"{folder_name(each.project)}, {extent}, peak {compact(each.peak)}"
+        is_gone = each.session in report.history.merged[audit.agent].gone
+        found.append(
+            Found(each, summary, report.history.resume(audit.agent, each.session), is_gone)
+        )
+    return found
 
 
 def folder_name(path: str) -> str:
@@ -317,6 +350,8 @@ def _in_force(audit: Findings, window: Window) -> Table:
         if not (outcome.saving and outcome.first and outcome.last):
             return [outcome.reason, "", ""]
         days = " to ".join(map(window.day, (outcome.first, outcome.last)))
+        if max(map(abs, outcome.saving)) < CENT:
+            return [days, "nothing yet", ""]
         return [days, money(outcome.saving.middle), spread(outcome.saving)]
 
     rows = [[setting(name, each.value), *figures(each)] for name, each in audit.in_force.items()]

@@ -6,8 +6,11 @@ Each write is one transaction, so a kill or a full disk leaves the state before 
 import os
 import sqlite3
 import time
+import zlib
 from collections.abc import Callable
 from contextlib import closing, suppress
+from functools import partial
+from pathlib import Path
 from typing import TypeVar
 
 from tokenmax.errors import UserError
@@ -36,6 +39,7 @@ TABLES = (
 )
 # SQLITE_ERROR is what a missing table or column gives.
 SIGNS_OF_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
+UNREADABLE = (sqlite3.DatabaseError, UnicodeDecodeError)
 
 
 class Damaged(Exception):
@@ -47,6 +51,7 @@ class Database:
         """`patience` is how many seconds to wait for another writer."""
         self.host, self.path, self.patience = host, place.database(host), patience
         self.failures: dict[str, None] = {}
+        self.renewals = 0  # How often it has set the file aside.
         self.refused_baseline: list[str] = []
 
     @property
@@ -56,8 +61,8 @@ class Database:
             *self.failures,
             *self.refused_baseline,
             *(
-                f"A damaged usage store was set aside as {path}, and the counts of deleted "
-                "transcripts with it. Restore the store from a backup, or delete that file."
+                f"A damaged usage store was set aside as {path}, and old counts may be "
+                "missing. Restore the store from a backup, or delete that file to go on."
                 for path in place.damaged(self.host)
             ),
         ]
@@ -89,6 +94,7 @@ class Database:
                 if not may_move:
                     raise UserError(f"The usage store {self.path} is damaged: {error}.") from None
             self._set_aside(seen)
+            self.renewals += 1
             return self._attempt(action, is_writing=True, may_move=False) if is_writing else None
         except UserError as error:
             self.failures[f"{error.message} It was left alone. {error.hint}".strip()] = None
@@ -135,8 +141,27 @@ class Database:
 
     def _set_aside(self, seen: os.stat_result) -> None:
         name = place.DAMAGED.format(f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}")
+        aside = self.path.with_name(name)
         # Another run may have been first, and have begun a new store.
         with suppress(FileNotFoundError):
             if os.path.samestat(seen, self.path.stat()):
                 for ending in ("", place.JOURNAL):
-                    os.rename(f"{self.path}{ending}", self.path.with_name(name + ending))
+                    os.rename(f"{self.path}{ending}", f"{aside}{ending}")
+        if aside.exists():
+            self._attempt(partial(_rescue, aside), is_writing=True, may_move=False)
+
+
+def _rescue(damaged: Path, db: sqlite3.Connection) -> None:
+    """Copies the rows that are whole, so that one bad byte does not cost years."""
+    address = f"{damaged.as_uri()}?immutable=1"
+    with suppress(*UNREADABLE), closing(sqlite3.connect(address, uri=True)) as old:
+        old.execute("PRAGMA writable_schema = ON")  # So that it opens a file that is cut short.
+        for row in old.execute("SELECT id, agent, folder FROM histories"):
+            db.execute("INSERT INTO histories (id, agent, folder) VALUES (?, ?, ?)", row)
+        # One by one, to get past a bad page. A row takes a hundred bytes at least.
+        for number in range(1, damaged.stat().st_size // 100):
+            with suppress(*UNREADABLE, zlib.error, TypeError):
+                for row in old.execute("SELECT * FROM sources WHERE rowid = ?", (number,)):
+                    if zlib.decompress(row[-2]) and (not row[-1] or zlib.decompress(row[-1])):
+                        db.execute("INSERT INTO sources VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
+        db.executemany("INSERT INTO links VALUES (?, ?)", old.execute("SELECT * FROM links"))

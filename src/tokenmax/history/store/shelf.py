@@ -14,7 +14,7 @@ from tokenmax.errors import UserError
 from tokenmax.history import cache
 from tokenmax.history.locate import Search, Source
 from tokenmax.history.merge import Digest
-from tokenmax.history.store import baseline, coverage, sources
+from tokenmax.history.store import baseline, coverage, revision, sources
 from tokenmax.history.store.coverage import Coverage
 from tokenmax.history.store.database import Database
 from tokenmax.history.store.gaps import Gap
@@ -26,12 +26,20 @@ from tokenmax.system import disk
 Read = tuple[Source, Digest, bool]  # The last says whether it was read with its events.
 
 
+class Wanted(NamedTuple):
+    """How far back a report needs the requests of deleted transcripts, and their threads."""
+
+    since: float
+    threads_since: float
+
+
 class Beyond(NamedTuple):
     """What the store adds to an agent's transcripts."""
 
     digests: Sequence[Digest] = ()
     is_all: bool = True  # No older request was left in the store.
     coverage: Coverage = Coverage()
+    stamps: Sequence[str] = ()
 
 
 def migrate(database: Database, *, may_write: bool) -> dict[str, baseline.Part]:
@@ -114,30 +122,37 @@ class Shelf:
         if self._may_write and self._search.folders:
             self._database.write(change)
 
-    def beyond(
-        self,
-        read: Sequence[Digest],
-        saved: baseline.Part | None,
-        since: float,
-        threads_since: float,
+    def exchange(
+        self, read: Sequence[Digest], has_events: bool, saved: baseline.Part | None, wanted: Wanted
     ) -> Beyond:
-        """`read` has a digest for each source, and `saved` a baseline that is not in the store."""
-        query = partial(self._beyond, read, since, threads_since)
-        found = self._database.read(query, may_move=self._may_write) or Beyond()
+        """Keeps what was `read`, a digest for each source, and gives what else there is.
+
+        `saved` is a baseline that is not in the store.
+        """
+        database = self._database
+        for _ in range(2):  # Again if it proves damaged, which may be seen only at the end.
+            renewals = database.renewals
+            self.keep((*it, has_events) for it in zip(self._search.sources, read, strict=True))
+            self.note_look()
+            # Before the loading, so that another writer can only make a cache seem stale.
+            stamps = revision.stamps(Database(self._host, database.patience), self._search)
+            query = partial(self._beyond, read, wanted)
+            found = database.read(query, may_move=self._may_write) or Beyond()
+            found = found._replace(stamps=stamps)
+            if database.renewals == renewals:
+                break
+            self._known = {}
         if not saved:
             return found
         old = baseline.uncorrected(list(saved.digests()), [*read, *found.digests])
-        return Beyond(
-            [*found.digests, *old], found.is_all, _both(found.coverage, _coverage_of(saved))
-        )
+        known = _both(found.coverage, _coverage_of(saved))
+        return found._replace(digests=[*found.digests, *old], coverage=known)
 
-    def _beyond(
-        self, read: Sequence[Digest], since: float, threads_since: float, db: Connection
-    ) -> Beyond:
+    def _beyond(self, read: Sequence[Digest], wanted: Wanted, db: Connection) -> Beyond:
         pairs = zip(self._search.sources, read, strict=True)
         here = {self._names[source] for source, digest in pairs if not digest.rest.failure}
         gone = {name: row for name, row in self._rows(db).items() if row.last and name not in here}
-        found = sources.load(db, gone, since, threads_since, read)
+        found = sources.load(db, gone, *wanted, read)
         own = histories(db, self._agent, self._folder, self._host)
         of_baseline = {it.id for it in own if it.folder == BASELINE}
         old = [it for name, it in found.items() if gone[name].history in of_baseline]

@@ -91,7 +91,10 @@ def _insert(
 ) -> None:
     last = max(digest.requested().values(), default=0)
     row = name, history, stamp, cache.code_checksum(), has_events, last, *pack(digest)
-    db.execute("INSERT OR REPLACE INTO sources VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
+    # A replaced row keeps its number, so that the rescue of a damaged file can count them off.
+    columns = "(rowid, name, history, stamp, reader, has_events, last, requests, threads)"
+    values = "((SELECT rowid FROM sources WHERE name = ?), ?, ?, ?, ?, ?, ?, ?, ?)"
+    db.execute(f"INSERT OR REPLACE INTO sources {columns} VALUES {values}", (name, *row))
     links = [(number(conversation), name) for conversation in set(_held(digest))]
     db.executemany("INSERT OR IGNORE INTO links VALUES (?, ?)", links)
 
