@@ -1,4 +1,4 @@
-"""Does the audit's prediction for `compact-at` come true? With the real Claude Code and Codex.
+"""Does the audit's prediction for `compact-at` come true? With the real agents.
 
 Each agent works through a long conversation, which is audited; then the limit is set and it runs
 again. The model is a script that bills a cache as its provider does, so this is a rehearsal: it
@@ -8,6 +8,7 @@ checks the replay's arithmetic against the agent's own compaction, and is no mea
 import argparse
 import json
 import os
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -16,31 +17,42 @@ from timing import TOKENMAX, measure, print_table
 
 from tokenmax.headless import launch
 from tokenmax.headless.model import ScriptedModel
+from tokenmax.recipes.roots import config_root
 from tokenmax.system.host import Host
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.long_conversation import MODELS, CachingMeter, Reader
 
 # The number of reads, the tokens of each, and the limit. Neither reaches the agent's own limit.
-CONVERSATIONS = {"claude": (150, 2_000, 200_000), "codex": (130, 1_600, 150_000)}
+CONVERSATIONS = {
+    "claude": (150, 2_000, 200_000),
+    "codex": (130, 1_600, 150_000),
+    "opencode-1": (150, 2_000, 200_000),
+    "opencode-2": (150, 2_000, 200_000),
+}
 # How the model behaves at a compaction: the tokens of its summary, and the files it reads again.
 HABITS = {"usual": (4_000, 5), "terse": (500, 0)}
 MOST_POINTS_OFF = 7
 
 
-def tokenmax(home, *words):
-    env = {"HOME": str(home), "PATH": os.environ["PATH"]}
+def tokenmax(home, env, *words):
+    env = env | {"HOME": str(home)}
     return json.loads(measure([TOKENMAX, *words, "--json"], env=env, cwd=home).stdout)
 
 
-def converse(agent, habit, folder, *, tuned):
+def converse(program, habit, folder, *, tuned):
     """The audit of one run, and the number of its compactions."""
-    (files, tokens_each, limit), (summary, rereads) = CONVERSATIONS[agent], HABITS[habit]
+    (files, tokens_each, limit), (summary, rereads) = CONVERSATIONS[program], HABITS[habit]
     home, project = folder / "home", folder / "project"
-    for path in (home / f".{agent}", project):
+    agent, env = program.partition("-")[0], {"PATH": f"{folder}{os.pathsep}{os.environ['PATH']}"}
+    host = Host(home, project, env, sys.platform)
+    for path in (root := config_root(agent, host), project):
         path.mkdir(parents=True)
+    if agent == "opencode":  # Its limit is a key for each model in use.
+        (folder / agent).symlink_to(shutil.which(program) or sys.exit(f"{program} is not on PATH"))
+        (root / "opencode.json").write_text(json.dumps({"model": MODELS[agent]}))
     if tuned:
-        tokenmax(home, "tune", agent, "--set", f"compact-at={limit}", "--yes")
+        tokenmax(home, env, "tune", agent, "--set", f"compact-at={limit}", "--yes")
     script = Reader(
         agent,
         project,
@@ -49,19 +61,18 @@ def converse(agent, habit, folder, *, tuned):
         summary_tokens=summary,
         rereads=rereads,
     )
-    host = Host(home, project, {"PATH": os.environ["PATH"]}, sys.platform)
     job = launch.Job(agent, "Read every file.", home, project, MODELS[agent], timeout=900)
     with ScriptedModel(script, usage=CachingMeter()) as model:
         outcome = launch.run(host, job, model_url=model.url)
     if outcome.error or script.waiting:
         sys.exit(f"{agent} did not finish: {outcome.error}")
-    audit = tokenmax(home, "audit", agent, "--set", f"compact-at={limit}")["agents"][agent]
+    audit = tokenmax(home, env, "audit", agent, "--set", f"compact-at={limit}")["agents"][agent]
     return audit, script.summaries
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("agents", nargs="*", default=list(MODELS))
+    parser.add_argument("agents", nargs="*", default=list(CONVERSATIONS))
     rows, misses = [], 0
     for agent in parser.parse_args().agents:
         with tempfile.TemporaryDirectory() as scratch:

@@ -4,8 +4,12 @@ import json
 
 from tokenmax.headless.script import BYTES_PER_TOKEN, Call, Say, Shell, Usage
 
-MODELS = {"claude": "claude-opus-5-6", "codex": "gpt-5.5"}
-SUMMARY_REQUESTS = ("Respond with TEXT ONLY", "CONTEXT CHECKPOINT")
+MODELS = {
+    "claude": "claude-opus-5-6",
+    "codex": "gpt-5.5",
+    "opencode": "anthropic/claude-sonnet-5-5",
+}
+SUMMARY_REQUESTS = ("Respond with TEXT ONLY", "CONTEXT CHECKPOINT", "## Objective\\n- [")
 
 
 class CachingMeter:
@@ -58,7 +62,8 @@ class Reader:
         if any(words in last for words in SUMMARY_REQUESTS):
             self.summaries += 1
             self.waiting[:0] = self.done[len(self.done) - self.rereads :]
-            return Say(f"<summary>{'sum ' * self.summary_tokens}</summary>")
+            heading = "## Objective\n" * (self.agent == "opencode")  # Release 2 insists on it.
+            return Say(f"{heading}<summary>{'sum ' * self.summary_tokens}</summary>")
         if not self.waiting or not request.tools:
             return Say("Done.")
         self.done.append(path := self.waiting.pop(0))
