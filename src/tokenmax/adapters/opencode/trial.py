@@ -1,5 +1,21 @@
 """OpenCode in a trial. Its output leaves out subagents, so the counts come from its database."""
 
+from collections.abc import Sequence
+
+from tokenmax.errors import UserError
+from tokenmax.system.host import Host
 from tokenmax.trial.quirks import Quirks
 
-QUIRKS = Quirks(other_guidance=("AGENTS.md", "CLAUDE.md"))
+
+def check_machine(host: Host, arms: Sequence[str]) -> None:
+    """Only a settings file shows that its writes were for an hour, which costs more."""
+    if any("'ttl': '1h'" in arm for arm in arms):
+        raise UserError(
+            "OpenCode does not record a cache's lifetime, so an arm with the hour in its "
+            "`settings` would be priced too low.",
+            'Give that arm `levers = { cache-ttl = "1h" }` instead.',
+            code="preflight_failed",
+        )
+
+
+QUIRKS = Quirks(check_machine=check_machine, other_guidance=("AGENTS.md", "CLAUDE.md"))
