@@ -1,28 +1,25 @@
 """What keeps the mod in templates/mod/ from acting."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from tokenmax.recipes.recipe import recipe
-from tokenmax.recipes.settings import Found, dig
-
-if TYPE_CHECKING:
-    from tokenmax.adapters.claude.settings import Settings
+from tokenmax.recipes.settings import Found, Settings, dig
 
 LEVERS = ("keep-warm", "prune")
 PLUGIN = "tokenmax@skills-dir"
 MOST_FAILURES = 2  # as in the mod
 
 
-def stopped(settings: "Settings", lever: str) -> str:
-    if found := _switch(settings, lever):
+def stopped(settings: Settings, lever: str, no_compact: Found | None) -> str:
+    """`no_compact` is the switch that removes /compact, through which a prune goes."""
+    if found := _switch(settings) or (no_compact if lever == "prune" else None):
         way = "Ask its administrator." if found.scope == "managed" else "Remove that to use it."
         return f"{found.source} stops it. {way}"
     return _too_old(settings) or (_switched_itself_off(settings) if lever == "keep-warm" else "")
 
 
-def _switch(settings: "Settings", lever: str) -> Found | None:
-    found: list[Found | None] = [*settings.hooks_off()]
+def _switch(settings: Settings) -> Found | None:
+    found = settings.hooks_off()
     if (enabled := settings.value("enabledPlugins", PLUGIN)) and enabled.value is False:
         found.append(enabled)
     forbids: dict[str, Callable[[object], bool]] = {
@@ -35,12 +32,10 @@ def _switch(settings: "Settings", lever: str) -> Found | None:
         found += [
             it for it in settings.values(key) if it.scope == "managed" and is_forbidden(it.value)
         ]
-    if lever == "prune":  # it goes through /compact
-        found.append(settings.switch("DISABLE_COMPACT"))
-    return next(filter(None, found), None)
+    return next(iter(found), None)
 
 
-def _too_old(settings: "Settings") -> str:
+def _too_old(settings: Settings) -> str:
     """An old transcript is no evidence, since the agent updates itself."""
     from tokenmax.recipes.probes import agent_version, is_below
 
@@ -51,7 +46,7 @@ def _too_old(settings: "Settings") -> str:
     return ""
 
 
-def _switched_itself_off(settings: "Settings") -> str:
+def _switched_itself_off(settings: Settings) -> str:
     from tokenmax.recipes.levers import levers_of
 
     path = settings.host.state_dir / levers_of("claude")["keep-warm"].state

@@ -121,7 +121,9 @@ class Settings(settings.Settings):
         return [it for it in found if it and it.value]
 
     def stopped(self, lever: str) -> str:
-        return mod.stopped(self, lever) if lever in mod.LEVERS else ""
+        if lever not in mod.LEVERS:
+            return ""
+        return mod.stopped(self, lever, self.switch("DISABLE_COMPACT"))
 
     def rival(self, lever: str) -> Found | None:
         match lever:
