@@ -223,6 +223,8 @@ const KEPT_TOOLS = new RegExp(
 );
 const KEPT_FILES = /\/plans\/[^/]+\.md$|\/skills\/.+\.md$/;
 const USERS_ANSWER = /^The user |the user said:/;
+// Some models get this after every result. It is the one attachment that may be lost.
+const COUNTDOWN = /<system-reminder>\s*<total_tokens>[^<]*<\/total_tokens>\s*<\/system-reminder>/g;
 const THINKING = ["thinking", "redacted_thinking"];
 
 const isOurs = (compaction) => Boolean(compaction.instructions?.startsWith(NOTICE));
@@ -338,12 +340,13 @@ function* answersWithCalls(rows, request) {
 // request shows them. So a call may go only if its message there holds the results' text alone.
 function prunableCalls(rows, request, plansDirectory) {
   const results = rows.flatMap((row) => row.toolResults ?? []);
-  const outputs = new Map(results.map((result) => [result.tool_use_id, result.text.trim()]));
-  const isBare = ({ type, tool_use_id, content = "" }) => {
+  const outputs = new Map(results.map((result) => [result.tool_use_id, result.text]));
+  const gist = (text) => text?.replace(COUNTDOWN, "").replace(/\s/g, "");
+  const isBare = ({ type, text, tool_use_id, content = "" }) => {
+    if (type !== "tool_result") return gist(text) === "";
     const blocks = typeof content === "string" ? [{ type: "text", text: content }] : content;
-    if (type !== "tool_result" || blocks.some((block) => block.type !== "text")) return false;
-    const squeezed = (text) => text?.replace(/\s/g, "");
-    return squeezed(blocks.map((block) => block.text).join("")) === squeezed(outputs.get(tool_use_id));
+    const whole = blocks.map((block) => block.text ?? `[${block.type}]`).join("");
+    return gist(whole) === gist(outputs.get(tool_use_id));
   };
   const bare = request.filter((message) => message.content.every(isBare));
   const ids = new Set(bare.flatMap((message) => message.content.map((block) => block.tool_use_id)));

@@ -219,8 +219,11 @@ class Claude:
         self.press("Enter")
         self.wait_for(answer)
         if answer:
-            wait_until(lambda: "esc to interrupt" not in self.screen)
-            time.sleep(0.5)
+            self.wait_until_idle()
+
+    def wait_until_idle(self):
+        wait_until(lambda: "esc to interrupt" not in self.screen)
+        time.sleep(0.5)
 
     def jump(self, seconds):
         """As if the machine slept: timers that fell due meanwhile fire late."""
@@ -238,7 +241,7 @@ class Claude:
             self.jump(due - self.clock.now())
             if not _comes_true(lambda: self.model.last != last, patience):
                 break
-            time.sleep(0.5)  # for the answer to arrive before the clock moves on
+            time.sleep(1)  # for the answer to arrive before the clock moves on
         self.jump(end - self.clock.now())
 
 
