@@ -102,7 +102,8 @@ const MOST_FAILURES = 2;
 // Prices, as multiples of that of fresh input.
 const WRITE_PRICE = { "5m": 1.25, "1h": 2 };
 const OUTPUT_PRICE = 5;
-const readPrice = (model) => (/(opus|sonnet)-5-[56]|(fable|mythos)-5-[12]/.test(model) ? 0.05 : 0.1);
+const readPrice = (model) =>
+  /(opus|sonnet)-5-[56]|(fable|mythos)-5-[12]/.test(model) ? 0.05 : 0.1;
 
 let cannotRecord = false;
 
@@ -196,7 +197,9 @@ async function isSwitchedOff($) {
 
 async function recordFailure($, status) {
   const record = { format: 1, failures: (await failuresInARow($)) + 1, status: status ?? null };
-  await $.fs.write(await failuresFile($), JSON.stringify(record)).catch(() => (cannotRecord = true));
+  await $.fs
+    .write(await failuresFile($), JSON.stringify(record))
+    .catch(() => (cannotRecord = true));
   if (record.failures >= MOST_FAILURES) {
     $.ui.log("keep-warm has switched itself off. `tokenmax status` says why.");
   }
@@ -297,11 +300,16 @@ async function planPrune($, rows) {
 
   function withStubs(group) {
     const before = files.size;
-    const text = group.map((row) => row.text).filter(Boolean).join("\n\n");
-    const toolUses = group.flatMap((row) => row.toolUses).map(({ tool_use_id, tool, input }) => {
-      const call = old.get(tool_use_id);
-      return { tool_use_id, tool, input: call ? stubInput(call, "input", input) : input };
-    });
+    const text = group
+      .map((row) => row.text)
+      .filter(Boolean)
+      .join("\n\n");
+    const toolUses = group
+      .flatMap((row) => row.toolUses)
+      .map(({ tool_use_id, tool, input }) => {
+        const call = old.get(tool_use_id);
+        return { tool_use_id, tool, input: call ? stubInput(call, "input", input) : input };
+      });
     const toolResults = group[0].toolResults?.map(({ tool_use_id, isError, text }) => {
       const call = old.get(tool_use_id);
       return { tool_use_id, isError, text: call ? stub(call, "output", text) : text };

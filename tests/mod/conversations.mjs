@@ -82,7 +82,11 @@ export function randomConversation(seed) {
   const precious = [];
   const bulk = () => `#${++ids}# ${"é line\n".repeat(pick([0, 20, 200, 3000]))}`;
   const keep = (words = bulk()) => (precious.push(words), words);
-  const numbered = () => bulk().split("\n").map((line, n) => `${n + 1}\t${line}`).join("\n");
+  const numbered = () =>
+    bulk()
+      .split("\n")
+      .map((line, n) => `${n + 1}\t${line}`)
+      .join("\n");
   const kinds = [
     () => call("Bash", { command: bulk() }, bulk(), { isError: random() < 0.3 }),
     () => call("Read", { file_path: "/p/a.py" }, numbered()),

@@ -7,7 +7,8 @@ const RUNNING = { endsTurn: false };
 const minutes = (agent) => agent.pings.map((ping) => ping.at / MINUTE);
 const refusal = () => ({ reason: "api-error", status: 400, usage: usage() });
 const miss = () => ({ usage: usage(14_000, 86_000) });
-const working = () => [1, 2].flatMap(() => [...prompt(text("Go.")), ...step([], [call("Bash", {}, "")])]);
+const working = () =>
+  [1, 2].flatMap(() => [...prompt(text("Go.")), ...step([], [call("Bash", {}, "")])]);
 
 test("one-token pings leave just before each expiry, and nothing is shown", async () => {
   const agent = await start();
@@ -54,10 +55,9 @@ for (const [name, options, request] of [
     { model: "claude-opus-4-6", env: { HOME: "/h", CLAUDE_CODE_DISABLE_ADAPTIVE_THINKING: "1" } },
   ],
   ["where failures could not be recorded", { env: {} }],
-  ...["session.usage", "session.info", "settings.read", "fs.exists", "process.hookEnv"].map((it) => [
-    `if ${it} fails`,
-    { broken: [it] },
-  ]),
+  ...["session.usage", "session.info", "settings.read", "fs.exists", "process.hookEnv"].map(
+    (it) => [`if ${it} fails`, { broken: [it] }],
+  ),
 ]) {
   test(`no ping ${name}`, async () => {
     const agent = await start(options);

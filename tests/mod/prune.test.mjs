@@ -6,8 +6,10 @@ import * as make from "./conversations.mjs";
 const { answer, call, prompt, requestOf, step, text } = make;
 const PRUNE = { TOKENMAX_PRUNE: "1" };
 const BOTH = { ...PRUNE, TOKENMAX_KEEP_WARM: "2" };
-const STUB = /^\[tokenmax pruned this (\S+) (\S+) of (\d+) characters\. To get it back, Read (.+)\]$/;
-const blocksOf = (request, type) => request.flatMap((it) => it.content).filter((it) => it.type === type);
+const STUB =
+  /^\[tokenmax pruned this (\S+) (\S+) of (\d+) characters\. To get it back, Read (.+)\]$/;
+const blocksOf = (request, type) =>
+  request.flatMap((it) => it.content).filter((it) => it.type === type);
 const big = "x".repeat(50_000);
 const bash = (size) => call("Bash", { command: "make" }, "x".repeat(size));
 
@@ -24,7 +26,9 @@ function restored(value, files) {
     const [, tool, , size, path] = (typeof it === "string" && STUB.exec(it)) || [];
     if (!path) return it;
     const lines = files.get(path).split("\n");
-    const whole = (tool === "Read" ? lines.map((line, n) => `${n + 1}\t${line}`) : lines).join("\n");
+    const whole = (tool === "Read" ? lines.map((line, n) => `${n + 1}\t${line}`) : lines).join(
+      "\n",
+    );
     assert.equal(whole.length, Number(size));
     assert.match(path, /^\/home\/me\/\.claude\/projects\/p\/s\/pruned\/[\w-]+\.txt$/);
     return whole;
@@ -37,7 +41,10 @@ function assertValid(request) {
     assert.ok(content.length && content.every((block) => block.text !== ""));
     const asked = blocksOf(request.slice(Math.max(0, index - 1), index), "tool_use");
     const answered = blocksOf([{ content }], "tool_result");
-    assert.deepEqual(answered.map((it) => it.tool_use_id), asked.map((it) => it.id));
+    assert.deepEqual(
+      answered.map((it) => it.tool_use_id),
+      asked.map((it) => it.id),
+    );
     assert.deepEqual(content.slice(0, answered.length), answered);
   });
 }
@@ -60,7 +67,8 @@ test("random conversations stay valid, and lose only thinking", async () => {
     });
     assert.deepEqual(restored(after, agent.files), unthinking);
     const sent = JSON.stringify(after);
-    for (const words of precious) assert.ok(sent.includes(JSON.stringify(words)), words.slice(0, 30));
+    for (const words of precious)
+      assert.ok(sent.includes(JSON.stringify(words)), words.slice(0, 30));
     for (const type of ["tool_use", "tool_result"]) {
       assert.deepEqual(blocksOf(after, type).slice(-5), blocksOf(before, type).slice(-5));
     }
@@ -89,7 +97,11 @@ for (const [name, options, minute, request] of [
   ["an hour's cache", { ttl: "1h" }, 60],
   ["a slow answer", {}, 8, { takes: 3 * MINUTE }],
   ["the pings", { levers: BOTH }, 14],
-  ["a ping that wrote the cache", { levers: BOTH, answerPing: () => ({ usage: usage(0, 1e5) }) }, 9.5],
+  [
+    "a ping that wrote the cache",
+    { levers: BOTH, answerPing: () => ({ usage: usage(0, 1e5) }) },
+    9.5,
+  ],
 ]) {
   test(`it waits for ${name} to expire`, async () => {
     const agent = await bulky(options);
@@ -120,13 +132,20 @@ test("after a sleep it prunes, and sends no ping", async () => {
 });
 
 test("a countdown of tokens behind each result does not hold it back", async () => {
-  const riders = [text("<system-reminder>\n<total_tokens>9 left</total_tokens>\n</system-reminder>")];
+  const riders = [
+    text("<system-reminder>\n<total_tokens>9 left</total_tokens>\n</system-reminder>"),
+  ];
   const agent = await bulky({ conversation: withOld(call("Bash", {}, big, { riders })) });
   await agent.pause(6);
   assert.deepEqual([...agent.files.values()], [big]);
 });
 
-const thinksInItsReply = { role: "assistant", blocks: [make.thought(9), text("So.")], id: -1, riders: [] };
+const thinksInItsReply = {
+  role: "assistant",
+  blocks: [make.thought(9), text("So.")],
+  id: -1,
+  riders: [],
+};
 for (const [name, options] of Object.entries({
   "under -p": { isInteractive: false },
   "without the lever": { levers: { TOKENMAX_KEEP_WARM: "3" } },
@@ -141,7 +160,9 @@ for (const [name, options] of Object.entries({
   "beside blocks that it does not know": {
     conversation: [...withOld(bash(50_000)), ...answer({ type: "server_tool_use" })],
   },
-  "where thinking cannot be taken out": { conversation: [...withOld(bash(50_000)), thinksInItsReply] },
+  "where thinking cannot be taken out": {
+    conversation: [...withOld(bash(50_000)), thinksInItsReply],
+  },
 })) {
   test(`no prune ${name}`, async () => {
     const agent = await bulky(options);

@@ -32,29 +32,51 @@ def test_pings_keep_the_cache_once_for_both_scopes_and_leave_no_trace(machine):
     machine.run("tune", "claude", "--set=keep-warm=5")
     machine.run("tune", "claude", "--set=keep-warm=2", "--scope=project")
     script = [Say("One."), Say("Two."), Say("Three."), Say("Four.")]
+    model = ExpiringModel(Clock(machine), script, pad=50_000)
 
-    with ExpiringModel(Clock(machine), script, pad=50_000) as model:
-        with Claude(machine, model) as claude:
-            claude.ask("Hello.", "One.")
-            claude.type("Half a")
-            claude.pause(13 * MINUTE, patience=60)
-            claude.ask(" prompt.", "Two.")
+    with model, Claude(machine, model) as claude:
+        claude.ask("Hello.", "One.")
+        claude.type("Half a")
+        claude.pause(13 * MINUTE, patience=60)
+        claude.ask(" prompt.", "Two.")
 
-            first, second = model.turns
-            assert len(model.pings) == 2
-            assert all(it.usage.cache_read >= first.usage.all_input for it in (*model.pings, second))
-            assert [it["text"] for it in blocks(second, "text")][-2:] == ["One.", "Half a prompt."]
-            assert "with a dot" not in second.request.text + claude.screen
+        first, second = model.turns
+        assert len(model.pings) == 2
+        assert all(it.usage.cache_read >= first.usage.all_input for it in (*model.pings, second))
+        assert [it["text"] for it in blocks(second, "text")][-2:] == ["One.", "Half a prompt."]
+        assert "with a dot" not in second.request.text + claude.screen
 
-            model.answer_to_pings = Fail(400, "No.")
-            for answer in ("Three.", "Four."):
-                claude.pause(5 * MINUTE, patience=60)
-                claude.ask("Back.", answer)
-            claude.wait_for("keep-warm has switched itself off")
+        model.answer_to_pings = Fail(400, "No.")
+        for answer in ("Three.", "Four."):
+            claude.pause(5 * MINUTE, patience=60)
+            claude.ask("Back.", answer)
+        claude.wait_for("keep-warm has switched itself off")
 
     assert len(model.pings) == 4
     assert levers(machine, "claude") == {"keep-warm": (5, "overridden")}
     assert "refused (HTTP 400)" in " ".join(machine.json("status")["warnings"])
+
+
+def test_pings_go_on_while_a_subagent_works_and_end_with_clear(machine):
+    machine.run("tune", "claude", "--set=keep-warm=1")
+    task = {"description": "Wait", "prompt": "Wait.", "run_in_background": False}
+    wait = Shell("until [ -e go ]; do sleep 0.1; done", {"timeout": 3_000_000})
+    script = [Shell("true"), Call("Agent", task), wait, Say("Waited."), Say("One.")]
+    model = ExpiringModel(Clock(machine), script, pad=50_000)
+
+    with model, Claude(machine, model, env={"BASH_MAX_TIMEOUT_MS": "3000000"}) as claude:
+        claude.ask("Hello.")
+        wait_until(lambda: len(model.turns) == 3)
+        claude.pause(10 * MINUTE, patience=60)
+        machine.write(machine.project / "go", "")
+        claude.wait_for("One.")
+        claude.wait_until_idle()
+        claude.ask("/clear")
+        wait_until(lambda: "One." not in claude.screen)
+        claude.pause(5 * MINUTE, patience=2)
+
+    kept = model.turns[1].usage.cache_read
+    assert [it.usage.cache_read >= kept for it in (*model.pings, model.turns[-1])] == [True] * 3
 
 
 def test_a_headless_run_sends_no_ping_however_long_its_command_takes(machine):
