@@ -10,7 +10,7 @@ from tokenmax.audit import allowance
 from tokenmax.audit.report import build
 from tokenmax.audit.show import exports, limits, page, screen, wording
 from tokenmax.cli import output
-from tokenmax.cli.options import Flags, contract_command
+from tokenmax.cli.options import ADVICE_MODE, Flags, contract_command
 from tokenmax.cli.window import check_files, window_options
 from tokenmax.history.pricing.prices import PriceList
 from tokenmax.history.times import parse_since
@@ -20,7 +20,7 @@ from tokenmax.report.tables import Table
 from tokenmax.system.host import Host
 
 
-@contract_command()
+@contract_command("mode", mode=ADVICE_MODE)
 @window_options("30d")
 @click.option(
     "--set",
@@ -66,7 +66,16 @@ def audit(
             span = allowance.find(host, agents, price_list, _name(which, window), update)
             agents = [span.agent]
             window = window._replace(since=span.window.since, until=span.window.until)
-        report = build(host, agents, window, price_list, chosen, update, keeps=not flags.dry_run)
+        report = build(
+            host,
+            agents,
+            window,
+            price_list,
+            chosen,
+            update,
+            mode=flags.mode,
+            keeps=not flags.dry_run,
+        )
     known = allowance.known(report.history, window, span)
     command = wording.next_command(report, since, flags.mode, has_own_prices=bool(prices))
     command = f"tokenmax audit {span.agent}" if span else command

@@ -8,6 +8,7 @@ from tokenmax.audit.allowance import Limits
 from tokenmax.audit.findings import Findings
 from tokenmax.audit.in_force import Outcome
 from tokenmax.audit.offers import Offer
+from tokenmax.audit.pauses import PingTally
 from tokenmax.audit.replay import Saving
 from tokenmax.audit.report import Report
 from tokenmax.audit.show import limits
@@ -117,6 +118,19 @@ def _outcome(outcome: Outcome) -> Json:
         **_sums(outcome.saving),
         "reason": outcome.reason or None,
         "label": Label.INFERRED,
+        **({"pings": _pings(outcome.pings)} if outcome.pings else {}),
+    }
+
+
+def _pings(tally: PingTally) -> Json:
+    return {
+        "requests": tally.sent,
+        "cost_usd": tally.cost,
+        "pauses_hit": tally.hits,
+        "pauses_missed": tally.misses,
+        "tokens_kept": tally.tokens,
+        "rewrites_avoided_usd": tally.spared,
+        "label": Label.PROVIDER_REPORTED,
     }
 
 

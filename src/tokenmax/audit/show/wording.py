@@ -236,6 +236,10 @@ def troubles(audits: list[Findings]) -> Iterator[tuple[str, str]]:
             elif outcome.harm:
                 yield f"{what} is in the way on {audit.title}. {outcome.harm}", undo
             elif outcome.saving and outcome.saving.middle <= -CENT:
+                expected = (audit.levers[name].saving or NOTHING).middle
+                # Pings lose in some pauses and win in others, so a first loss is no verdict.
+                if outcome.pings and expected > -outcome.saving.middle:
+                    continue
                 loss = money(-outcome.saving.middle)
                 yield f"{what} has cost {loss} more than it saved on {audit.title}.", undo
 
@@ -259,6 +263,18 @@ def in_force_summaries(report: Report) -> Iterator[str]:
             yield f"Saved on {audit.title} since {since}, net: {', '.join(nets)}."
         else:
             yield f"Set on {audit.title} since {since}, and not yet used: {', '.join(nets)}."
+        yield from _pings(audit)
+
+
+def _pings(audit: Findings) -> Iterator[str]:
+    for name, outcome in audit.in_force.items():
+        if (tally := outcome.pings) and tally.sent:
+            pauses = plural(tally.hits + tally.misses, "long pause")
+            yield (
+                f"{name}, by the provider's counters: {plural(tally.sent, 'ping')} cost "
+                f"{money(tally.cost)}, and {tally.hits:,} of {pauses} ended in a cache hit, "
+                f"which spared {money(tally.spared)}."
+            )
 
 
 def next_command(
