@@ -117,8 +117,9 @@ def _judged(review: Review, lever: Lever, proposal: Proposal) -> Offer:
         return Offer(value, Verdict.NOT_WORTH_IT, proposal.finding)
     verdict, reason = _verdict(review, proposal, beyond or NOTHING)
     doubt = proposal.doubt
-    if verdict == Verdict.RECOMMENDED and lever.main and lever.main.since and not setup.release:
-        doubt = doubt or f"Your release is not known, and this needs {lever.main.since} or later."
+    key = lever.sets[0] if len(lever.sets) == 1 else lever.main
+    if verdict == Verdict.RECOMMENDED and key and key.since and not setup.release:
+        doubt = doubt or f"Your release is not known, and this needs {key.since} or later."
     if verdict == Verdict.RECOMMENDED and name in setup.own:
         verdict = Verdict.OFFERED
         reason += " You have a setting of your own, which only `tune --set` replaces."
