@@ -1,8 +1,10 @@
 """One agent's history and present settings: what the pricing of its levers goes by."""
 
+import copy
 import functools
 import math
 import os
+from collections.abc import Collection
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -60,6 +62,7 @@ class Setup:
         self.configured = configured_features(host, agent) if self.levers else set()
         self.switched_off = installed.switched_off(host, agent)
         self.left_out = left_out(host, agent)  # Parts that this release does not take, with why.
+        self._taken_out: Collection[str] = ()
         self._by_folder: dict[tuple[str, str], Settings] = {}
         self._by_files: dict[tuple[Any, ...], Settings] = {}
         self.everywhere = self.at(str(host.home), "user")
@@ -73,9 +76,19 @@ class Setup:
             cwd = Path(folder) if os.path.isabs(folder) and os.path.isdir(folder) else None
             view = View(self.host._replace(cwd=cwd or self.host.home), place[1])
             settings = settings_of(self.agent, view)
+            for name in self._taken_out:
+                settings = settings.with_lever(name, None)
             files = (layer.path for layer in settings.layers if os.path.exists(layer.path))
             self._by_folder[place] = self._by_files.setdefault((view.scope, *files), settings)
         return self._by_folder[place]
+
+    def untuned(self) -> "Setup":
+        """As it would be without the levers that tokenmax has set."""
+        other = copy.copy(self)
+        other.ours, other.in_force, other.switched_off, other._taken_out = {}, [], set(), self.ours
+        other._by_folder, other._by_files = {}, {}
+        other.everywhere = other.at(str(self.host.home), "user")
+        return other
 
     def fingerprint(self, history: Columns) -> str:
         """Of all that a replay of this history may ask. Settings hold secrets, so it is a hash."""

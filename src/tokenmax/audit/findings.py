@@ -66,6 +66,7 @@ def examine(
     priced = sum(compress(requests.context, (tariff.ladder for tariff in ledger.tariffs)))
     models, costs = sorted(requests.tally("model")), zip(ledger.costs, requests.cost, strict=True)
     stand_ins = evidence.tariffs.stand_ins
+    outcomes = in_force.outcomes(evidence, calibration.assumptions)
     found = Findings(
         agent=evidence.setup.agent,
         requests=len(requests),
@@ -89,7 +90,7 @@ def examine(
         levers=levers,
         together=together,
         decisions=_decisions(review),
-        in_force=in_force.outcomes(evidence, calibration.assumptions),
+        in_force=in_force.with_expectations(outcomes, review),
     )
     vars(review).clear()  # Its effects refer back to it, which would keep every replay in memory.
     return found

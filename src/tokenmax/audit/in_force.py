@@ -8,6 +8,7 @@ from tokenmax.audit.evidence import Evidence, Period
 from tokenmax.audit.ledger import Conversation
 from tokenmax.audit.levers import replay_of
 from tokenmax.audit.pauses import PingTally
+from tokenmax.audit.proposals import Review
 from tokenmax.audit.replay import Change, Replays, Saving
 from tokenmax.engine.plan.levers import InForce
 from tokenmax.history.window import Window
@@ -27,6 +28,7 @@ class Outcome(NamedTuple):
     reason: str  # Why there is no figure.
     is_ignored: bool = False
     harm: str = ""  # What it does to the work, money aside.
+    expected: Saving | None = None  # On the window's history, while it has saved nothing.
     pings: PingTally | None = None
 
 
@@ -54,6 +56,25 @@ def outcomes(evidence: Evidence, assumed: Range) -> dict[str, Outcome]:
         period = Period(evidence, lever, replays[key].ledger, begun_since)
         found[name] = _outcome(period, replays[key])
     return found
+
+
+def with_expectations(found: dict[str, Outcome], review: Review) -> dict[str, Outcome]:
+    """For a lever that has yet to save: what the audit would offer for it, were it not set."""
+    waiting = [
+        name
+        for name, it in found.items()
+        if name in review.setup.ours and not (it.is_ignored or (it.saving and any(it.saving)))
+    ]
+    if not (waiting and review.can_replay):
+        return found
+    setup, expected = review.setup.untuned(), {}
+    before = Review(review.evidence._replace(setup=setup), review.replays, review.causes)
+    before.today = {name: it(before) for name in setup.levers if (it := replay_of(name).today)}
+    for name in waiting:
+        if effect := replay_of(name).propose(before, setup.levers[name], found[name].value).effect:
+            expected[name] = before.gain({name: effect})
+    vars(before).clear()  # Its effects refer back to it.
+    return {name: it._replace(expected=expected.get(name)) for name, it in found.items()}
 
 
 def _outcome(period: Period, replays: Replays) -> Outcome:

@@ -13,7 +13,7 @@ from tokenmax.report.axis import Axis
 # An install or a tune this near to the first or last request is shown beside it.
 MARGIN_DAYS = 7
 # Percent of the width. Marks that lie closer share a label, which would else overlap.
-LABEL_ROOM = 14
+LABEL_ROOM = 10
 
 
 class Bar(NamedTuple):

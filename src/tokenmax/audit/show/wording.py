@@ -17,7 +17,7 @@ from tokenmax.history.window import Window
 from tokenmax.recipes import AGENTS
 from tokenmax.recipes.levers import levers_of
 from tokenmax.report.formats import compact, count, percent, plural
-from tokenmax.report.tables import Table
+from tokenmax.report.tables import Cell, Table
 
 CAUSE_TITLES = {
     "prefix": "Instructions and tools, resent",
@@ -104,14 +104,15 @@ class Choice(NamedTuple):
 
 def worth(audit: Findings, name: str) -> tuple[str, Saving | None]:
     """Of a lever that is set: what it has saved, else what it would on this history."""
-    outcome, offer = audit.in_force.get(name), audit.levers.get(name)
-    if outcome and outcome.is_ignored:
+    if not (outcome := audit.in_force.get(name)):
+        return "your own", None
+    if outcome.is_ignored:
         return "no effect", None
-    if outcome and outcome.saving and abs(outcome.saving.middle) >= CENT:
+    if outcome.saving and abs(outcome.saving.middle) >= CENT:
         return SAVED, outcome.saving
-    if offer and offer.verdict == Verdict.SET and offer.saving and offer.saving.middle >= CENT:
-        return EXPECTED, offer.saving
-    return "nothing yet" if outcome and outcome.saving else "no figure", None
+    if outcome.expected and outcome.expected.middle >= CENT:
+        return EXPECTED, outcome.expected
+    return "nothing yet" if outcome.saving or outcome.expected else "no figure", None
 
 
 def money(value: float | None) -> str:
@@ -362,9 +363,9 @@ def unused(audit: Findings) -> Iterator[str]:
 
 
 def _in_force(audit: Findings, window: Window) -> Table:
-    def figures(outcome: Outcome) -> list[str]:
+    def figures(outcome: Outcome) -> list[Cell]:
         if not (outcome.saving and outcome.first and outcome.last):
-            return [outcome.reason, "", ""]
+            return [(outcome.reason, "dim"), "", ""]
         days = " to ".join(map(window.day, (outcome.first, outcome.last)))
         if max(map(abs, outcome.saving)) < CENT:
             return [days, "nothing yet", ""]
