@@ -154,6 +154,31 @@ def test_a_rule_against_the_command_stops_it_and_one_against_another_not(
     assert answer(machine, agent) is None
 
 
+@pytest.mark.parametrize(
+    ("agent", "flag"),
+    [
+        ("claude", "--disallowedTools"),
+        ("claude", "--disallowed-tools=Bash(git:*)"),
+        ("claude", "--settings"),
+        ("claude", "--setting-sources=project"),
+        ("codex", "--ignore-rules"),
+        ("gemini", "--policy"),
+    ],
+)
+def test_nothing_is_rewritten_for_an_agent_whose_flags_bring_rules(machine, agent, flag):
+    def reply(*arguments):
+        event = json.dumps({"tool_input": {"command": "git status"}})
+        options = {"cwd": machine.project, "env": machine.env, "text": True}
+        return subprocess.check_output([machine.bin / agent, *arguments], input=event, **options)
+
+    allow_rtk(machine, agent)
+    machine.add_real("tokenmax")
+    machine.add_script(agent, f"sh -c 'tokenmax hook guard rtk hook {agent} || true'; exit")
+
+    assert "rtk git status" in reply("-p", f"Explain {flag}.")
+    assert reply("-p", flag) == ""
+
+
 def test_nothing_is_rewritten_when_geminis_rules_are_kept_elsewhere(machine):
     machine.write(".gemini/settings.json", '{"policyPaths": ["/team/rules"]}')
     allow_rtk(machine, "gemini")
@@ -215,6 +240,7 @@ def test_claude_runs_git_status_headless_before_and_after_the_step(machine):
 
     allow_rtk(machine, "claude")
     assert "?? new.txt" in result()
+    assert "denied" in result("--disallowedTools=Bash(git status:*)")
 
 
 @pytest.mark.real

@@ -13,7 +13,7 @@ from typing import Protocol, cast
 
 from tokenmax import registry
 from tokenmax.recipes.hook_lines import USUAL_FOLDER
-from tokenmax.recipes.rules import PLAIN, REWRITTEN, rtk_obstacle
+from tokenmax.recipes.rules import PLAIN, REWRITTEN, Ruled, rtk_obstacle
 from tokenmax.recipes.visibility import View
 from tokenmax.system import processes
 from tokenmax.system.host import Host
@@ -39,6 +39,9 @@ def guarded_answer(agent: str, raw_event: bytes) -> str:
     project = Path(host.env.get(own.PROJECT_VARIABLE) or event.get("cwd") or host.cwd)
     if rtk_obstacle(agent, View(host._replace(cwd=project), "user")):
         return ""
+    flags = cast(Ruled, registry.need(agent, "rules", "The rtk guard")).FLAGS
+    if any(word.startswith(flags) for word in _agents_arguments()):
+        return ""
     if not own.LOGIN_SHELL and not _agent_finds_rtk(host):
         return ""  # and the user's rule would not cover its full path
     # Outside the project, whose settings rtk would read with no limit.
@@ -56,6 +59,16 @@ def guarded_answer(agent: str, raw_event: bytes) -> str:
     # Nothing of rtk's answer is passed on: it may approve, and it drops the folder to run in.
     call = {own.INPUT_KEY: event["tool_input"] | {"command": command}}
     return json.dumps({"hookSpecificOutput": own.WITH_REWRITE | call})
+
+
+def _agents_arguments() -> list[str]:
+    """Of the process above those that run our line. If it cannot be read, the hook fails open."""
+    import psutil  # slow to import
+
+    process = psutil.Process().parent()
+    while process and "hook guard rtk" in " ".join(process.cmdline()):
+        process = process.parent()
+    return process.cmdline() if process else []
 
 
 def _agent_finds_rtk(host: Host) -> bool:

@@ -189,7 +189,7 @@ def test_a_block_from_another_machine_is_adopted(machine):
 
 
 def test_no_hooks_is_remembered(machine):
-    assert "--disallowedTools" in machine.run("install", "claude").stderr
+    assert "--no-rtk-hook" in machine.run("install", "claude").stderr
 
     machine.run("install", "claude", "--no-hooks")
     machine.run("repair", "claude")

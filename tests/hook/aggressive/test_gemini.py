@@ -47,11 +47,12 @@ def test_the_cap_and_the_hook_take_effect_and_keep_the_folder(machine):
     assert "git status" in (machine.tmp / "calls").read_text().splitlines()
 
 
-def test_a_denied_command_stays_denied(machine):
-    machine.write(".gemini/policies/mine.toml", DENY_GIT_STATUS)
+@pytest.mark.parametrize("by_flag", [False, True])
+def test_a_denied_command_stays_denied(machine, by_flag):
+    path = machine.write("mine.toml" if by_flag else ".gemini/policies/mine.toml", DENY_GIT_STATUS)
     allow_rtk(machine, "gemini")
 
-    (result,) = results(machine, Shell("git status"))
+    (result,) = results(machine, Shell("git status"), args=[f"--policy={path}"] * by_flag)
 
     assert "denied" in result
 

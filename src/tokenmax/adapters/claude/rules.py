@@ -8,6 +8,8 @@ from tokenmax.system import git
 
 RULE = f"Bash({REWRITTEN})"
 STEP = f'add "{RULE}" to permissions.allow in ROOT/settings.json.'
+# Through the last, a program that drives the agent can send rules later.
+FLAGS = ("--disallowed", "--setting", "--managed-settings", "--agents", "--input-format")
 _BY_NAME = {f"Bash({REWRITTEN}{end})" for end in ("", ":*", " *", "*")}
 
 
