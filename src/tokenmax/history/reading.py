@@ -1,4 +1,4 @@
-"""What a reader makes of one source. The baseline stores it, so a new field has a default."""
+"""What a reader makes of one source. Stored files hold its parts, so a new field has a default."""
 
 from collections.abc import Mapping
 

@@ -1,6 +1,6 @@
 """What is kept of a transcript: counters and names, never a prompt or a file's content.
 
-The baseline stores `Request`, so a new field goes last and has a default.
+Stored files hold `Request`, so a new field goes last and has a default, and none is renamed.
 """
 
 from datetime import UTC, datetime

@@ -34,14 +34,16 @@ def catch_up(
     migrate(database, may_write=True)
     shelves = {search.agent: Shelf(database, search, may_write=True) for search in searches}
     lasting = {agent for agent in shelves if (store := store_of(agent)) and store.KEEPS_ALL}
-    queue = [
-        source
-        for search in searches
-        for source in search.sources
-        if not shelves[source.agent].is_current(source, with_events=detail == "events")
-    ]
+
+    def is_due(source: Source) -> bool:
+        """A user waits for an install, so it reads nothing again for a newer reader's sake."""
+        if detail == "requests":
+            return not shelves[source.agent].is_kept(source)
+        return not shelves[source.agent].is_current(source, with_events=True)
+
+    queue = [source for search in searches for source in search.sources if is_due(source)]
     # Newest first. An agent that deletes nothing gets the time that the others leave.
-    queue.sort(key=lambda it: (shelves[it.agent].is_kept(it), it.agent in lasting, -it.modified))
+    queue.sort(key=lambda it: (it.agent in lasting, -it.modified))
     done = 0
     for batch in _batches(host, queue, detail, deadline, on_progress):
         if database.failures:
@@ -50,7 +52,6 @@ def catch_up(
             shelf.keep(read for read in batch if read[0].agent == agent)
         done += len(batch)
     unread = [it for it in queue[done:] if it.agent not in lasting]
-    unread = [it for it in unread if not shelves[it.agent].is_kept(it)]
     for agent, shelf in shelves.items():
         shelf.note_look([source for source in unread if source.agent == agent])
     cut = [CUT_SHORT] if unread and not database.failures else []
