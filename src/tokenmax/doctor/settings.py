@@ -15,6 +15,7 @@ from tokenmax.recipes.settings import dig
 _UNSAFE = re.compile(
     rb"\b(hooks|notify|mcp_servers|mcpServers|enabledPlugins|model_providers?|\w+Helper"
     rb"|\w+_(BASE_URL|base_url|API_KEY|AUTH_TOKEN)|CLAUDE_CODE_USE_\w+|selectedType|enforcedType)\b"
+    rb'|(?<=")(mcp|plugins?|providers?)(?=")'
 )
 
 

@@ -11,6 +11,7 @@ from typing import Self
 from tokenmax.headless.apis import APIS
 from tokenmax.headless.apis.wire import Reply, failure, new_id
 from tokenmax.headless.script import (
+    Call,
     Exchange,
     Fail,
     Meter,
@@ -22,6 +23,9 @@ from tokenmax.headless.script import (
     play,
     usage_by_size,
 )
+
+# The shell tools of an agent that speaks every provider's format.
+PLAIN_SHELLS = ("bash", "shell")
 
 
 class ScriptedModel:
@@ -82,7 +86,10 @@ class ScriptedModel:
                 usage = usage._replace(input=usage.input + usage.cache_write, cache_write=0)
             self.ledger.append(Exchange(request, step, usage))
         if isinstance(step, Shell):
-            step = api.shell_call(request, step)
+            plain = next((name for name in PLAIN_SHELLS if name in request.tools), None)
+            step = (
+                Call(plain, {"command": step.command}) if plain else api.shell_call(request, step)
+            )
         return api.reply(path, request, step, usage)
 
 

@@ -32,6 +32,8 @@ class Quirks(NamedTuple):
     rehearsal_env: Mapping[str, str] = {}
     shell_file_variable: str = "BASH_ENV"  # names a file that runs before each command
     other_guidance: tuple[str, ...] = ()  # a project's files that it reads besides the recipe's
+    # Tell `tune` the run's model, where levers are set for each model.
+    model_variables: Callable[[str], Mapping[str, str]] = lambda model: {}
     examples: tuple[str, ...] = ()  # those of `trial init` that are for this agent alone
     # Raises UserError if the agent could do no work here. It gets each arm's settings and args.
     check_machine: Callable[[Host, Sequence[str]], None] = lambda host, arms: None

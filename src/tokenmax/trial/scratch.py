@@ -173,14 +173,17 @@ class Scratch:
     def _run_tokenmax(
         self, verb: str, flags: list[str], allowed: Mapping[str, Path] | None
     ) -> None:
-        env = self._arm_env()
+        agent = self.order.trial.agent
+        env = self._arm_env() | dict(quirks(agent).model_variables(self.order.model))
         if allowed is not None:
+            if program := self.host.which(agent):  # levers depend on its release
+                allowed = {**allowed, agent: program}
             # It must recommend only what the agent will find, and its probes are no tool calls.
             env["PATH"] = str(self.folder / "install-path")
             wrappers.build_path(Path(env["PATH"]), self.tool_log, logged={}, plain=allowed)
         # The agent's folder tells the installer that the agent is there.
-        config_root(self.order.trial.agent, self.agent_host()).mkdir(parents=True, exist_ok=True)
-        line = shlex.join(["tokenmax", verb, self.order.trial.agent, *flags, "--yes"])
+        config_root(agent, self.agent_host()).mkdir(parents=True, exist_ok=True)
+        line = shlex.join(["tokenmax", verb, agent, *flags, "--yes"])
         self._set_up(f'arm "{self.order.arm.name}"', [line], env)
 
     def agent_host(self) -> Host:

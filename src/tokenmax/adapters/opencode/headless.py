@@ -2,8 +2,8 @@
 
 import json
 from pathlib import Path
-from typing import Any
 
+from tokenmax.adapters.opencode.settings import INLINE, inline_settings
 from tokenmax.headless.job import DUMMY_KEY, Answer, CommandLine, Job, layered
 from tokenmax.recipes.probes import agent_version
 from tokenmax.system.host import Host
@@ -18,7 +18,7 @@ KEY_VARIABLES: tuple[str, ...] = (
     "OPENROUTER_API_KEY",
     "OPENCODE_API_KEY",
 )
-PROVIDER_VARIABLES: tuple[str, ...] = ()
+PROVIDER_VARIABLES: tuple[str, ...] = ("ANTHROPIC_BASE_URL", "OPENAI_BASE_URL")
 SYSTEM_VARIABLES = ("OPENCODE_GIT_BASH_PATH",)
 TEMP_VARIABLES: tuple[str, ...] = ()
 QUIET = {
@@ -35,10 +35,11 @@ def command_line(job: Job, root: Path, model_url: str | None, host: Host) -> Com
     model = job.model or DEFAULT_MODEL
     # Without a title, it asks a model for one.
     args = ["run", "--format=json", "--title=tokenmax"]
-    settings: dict[str, Any] = {"share": "disabled"}
+    settings = inline_settings(job.env) | {"share": "disabled"}
     if not (agent_version(host, "opencode") or "").startswith(("0.", "1.")):
         args.append("--standalone")  # or a background service starts, and outlives the run
-        settings["plugins"] = [f"-opencode.provider.{name}" for name in LOCAL_SERVERS]
+        without = [f"-opencode.provider.{name}" for name in LOCAL_SERVERS]
+        settings = layered(settings, {"plugins": without})
     if job.tools == "approved":
         args.append("--auto")
     elif job.tools == "none":
@@ -50,7 +51,7 @@ def command_line(job: Job, root: Path, model_url: str | None, host: Host) -> Com
         options = {"baseURL": model_url + SCRIPTED_PATHS[provider], "apiKey": DUMMY_KEY}
         settings = layered(settings, {"provider": {provider: {"options": options}}})
         settings["enabled_providers"] = [provider]
-    env = QUIET | {"PWD": str(job.cwd), "OPENCODE_CONFIG_CONTENT": json.dumps(settings)}
+    env = QUIET | {"PWD": str(job.cwd), INLINE: json.dumps(settings)}
     return CommandLine([*args, f"--model={model}", *job.args], env)
 
 

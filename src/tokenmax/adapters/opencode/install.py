@@ -111,7 +111,8 @@ def _file_for_the_list(view: View) -> Path:
     """In release 1 the list in a higher file of the user's replaces that in a lower one."""
     parts = [it for it in recipe("opencode").parts("user").values() if it.when]
     paths = [view.part_path("opencode", "user", part.id) for part in parts]
-    present, with_ours = [path for path in paths if view.read(path) is not None], []
+    read = {layer.path for layer in Settings("opencode", view).only(["user"]).files()}
+    present, with_ours = [it for it in paths if it in read and view.read(it) is not None], []
     for path in present:
         try:
             ours = parts[0].edit.read(view.read(path))
@@ -121,7 +122,7 @@ def _file_for_the_list(view: View) -> Path:
         if listed is not None and (not ours or len(listed) > len(ours)):
             return path
         with_ours += [path] * bool(ours)
-    # config.json is release 1's alone.
+    # Else opencode.json, unless there is only a .jsonc: a list in the lower file hides nothing.
     return next(iter(with_ours or [it for it in paths[1::-1] if it in present]), paths[1])
 
 

@@ -3,12 +3,15 @@
 import copy
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from tokenmax.adapters.opencode import catalogue
 from tokenmax.adapters.opencode.compaction import MOST_OUTPUT, Rule
+from tokenmax.edits.base import Unsafe, encode
+from tokenmax.edits.json_entry import open_document
 from tokenmax.recipes import settings
 from tokenmax.recipes.roots import config_root
 from tokenmax.recipes.settings import IN_EVERY_FOLDER, Cache, Found, Layer, Limit, dig
@@ -19,7 +22,9 @@ if TYPE_CHECKING:
     from tokenmax.recipes.levers import Lever
 
 NAMES = ("opencode.jsonc", "opencode.json")
+INLINE = "OPENCODE_CONFIG_CONTENT"
 SYSTEM_FOLDERS = {
+    "linux": "/etc/opencode",
     "darwin": "/Library/Application Support/opencode",
     "win32": "C:/ProgramData/opencode",
 }
@@ -44,6 +49,13 @@ def project_folders(host: Host) -> list[Path]:
     return [folder for folder in (host.cwd, *host.cwd.parents) if folder.is_relative_to(top)]
 
 
+def inline_settings(env: Mapping[str, str]) -> dict[str, Any]:
+    with suppress(Unsafe):
+        if isinstance(value := open_document(encode(env.get(INLINE, "")), "jsonc").value, dict):
+            return value
+    return {}
+
+
 def model_key(model: str, *key: str) -> tuple[str, ...]:
     provider, _, name = model.partition("/")
     return ("provider", provider, "models", name, *key)
@@ -54,8 +66,10 @@ class Settings(settings.Settings):
     _assumed: Mapping[str, Any] = {}
 
     def files(self) -> Iterator[Layer]:
-        system = Path(SYSTEM_FOLDERS.get(self.host.platform, "/etc/opencode"))
+        system = Path(SYSTEM_FOLDERS.get(self.host.platform, SYSTEM_FOLDERS["linux"]))
         yield from (Layer("managed", system / name) for name in NAMES)
+        if self.variable(INLINE):
+            yield Layer("environment", Path(f"${INLINE}"))
         if moved := self.moved_folder():
             yield from (Layer("environment", moved / name) for name in NAMES)
         if "project" in self.scopes:
@@ -65,7 +79,13 @@ class Settings(settings.Settings):
         if named := self.variable("OPENCODE_CONFIG"):
             yield Layer("environment", self.host.cwd / named.value)
         root = config_root("opencode", self.host)
-        yield from (Layer("user", root / name) for name in (*NAMES, "config.json"))
+        yield from (Layer("user", root / name) for name in NAMES)
+        if self.view.read(root / "config.json") is not None and self.major != 2:
+            yield Layer("user", root / "config.json")
+
+    def document(self, layer: Layer) -> Any:
+        is_inline = layer.path.name == f"${INLINE}"
+        return inline_settings(self.host.env) if is_inline else super().document(layer)
 
     def moved_folder(self) -> Path | None:
         found = self.variable("OPENCODE_CONFIG_DIR")

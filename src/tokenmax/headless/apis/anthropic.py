@@ -22,8 +22,7 @@ def read(path: str, body: Json, size: int) -> RawRequest:
 
 
 def shell_call(request: RawRequest, step: Shell) -> Call:
-    name = next((name for name in ("bash", "shell") if name in request.tools), "Bash")
-    return Call(name, {"command": step.command, **step.extra})
+    return Call("Bash", {"command": step.command, **step.extra})
 
 
 def reply(path: str, request: RawRequest, step: Call | Say, usage: Usage) -> Reply:
