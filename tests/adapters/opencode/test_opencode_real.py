@@ -121,10 +121,11 @@ def test_effort_reaches_a_gpt_model(machine, program):
     machine.write(f"{ROOT}/opencode.json", '{"model": "openai/gpt-5.5"}')
     machine.run("tune", "opencode", "--set=effort=low", "--set=compact-at")
 
-    model, _ = run_agent(machine, program, [Shell("echo $((6*7))")], model="openai/gpt-5.5")
+    script = [Shell("echo $((6*7))"), Say("Done.")]
+    model, outcome = run_agent(machine, program, script, model="openai/gpt-5.5")
 
     assert model.requests[0].body["reasoning"]["effort"] == "low"
-    assert model.tool_results[0].split()[0] == "42"
+    assert (model.tool_results[0].split()[0], outcome.answer) == ("42", "Done.")
 
 
 def test_release_2_keeps_the_cache_warm_that_many_times(machine):

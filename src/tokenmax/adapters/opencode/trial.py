@@ -1,7 +1,9 @@
 """OpenCode in a trial. Its output leaves out subagents, so the counts come from its database."""
 
+import json
 from collections.abc import Sequence
 
+from tokenmax.adapters.opencode.settings import INLINE
 from tokenmax.errors import UserError
 from tokenmax.system.host import Host
 from tokenmax.trial.quirks import Quirks
@@ -18,4 +20,9 @@ def check_machine(host: Host, arms: Sequence[str]) -> None:
         )
 
 
-QUIRKS = Quirks(check_machine=check_machine, other_guidance=("AGENTS.md", "CLAUDE.md"))
+QUIRKS = Quirks(
+    check_machine=check_machine,
+    provider_prefixes=("OPENCODE_CONFIG", "OPENROUTER_"),
+    other_guidance=("AGENTS.md", "CLAUDE.md"),
+    model_variables=lambda model: {INLINE: json.dumps({"model": model})},
+)

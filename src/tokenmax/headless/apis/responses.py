@@ -60,9 +60,21 @@ def reply(path: str, request: RawRequest, step: Call | Say, usage: Usage) -> Rep
     }
     if not request.body.get("stream"):
         return document(response)
+    created = {"id": response["id"], "model": request.model, "created_at": 0}
+    text: list[Json] = []
+    if isinstance(step, Say):
+        text = [
+            {
+                "type": "response.output_item.added",
+                "output_index": 0,
+                "item": item | {"content": []},
+            },
+            {"type": "response.output_text.delta", "item_id": item["id"], "delta": step.text},
+        ]
     return stream(
         [
-            {"type": "response.created", "response": {"id": response["id"]}},
+            {"type": "response.created", "response": created},
+            *text,
             {"type": "response.output_item.done", "output_index": 0, "item": item},
             {"type": "response.completed", "response": response},
         ]
@@ -72,8 +84,8 @@ def reply(path: str, request: RawRequest, step: Call | Say, usage: Usage) -> Rep
 def _output_item(step: Call | Say) -> Json:
     if isinstance(step, Say):
         content = [{"type": "output_text", "text": step.text}]
-        return {"type": "message", "role": "assistant", "content": content}
-    call = {"call_id": new_id("call"), "name": step.name}
+        return {"type": "message", "id": new_id("msg"), "role": "assistant", "content": content}
+    call = {"id": new_id("fc"), "call_id": new_id("call"), "name": step.name, "status": "completed"}
     if isinstance(step.arguments, str):
         return {"type": "custom_tool_call", **call, "input": step.arguments}
     return {"type": "function_call", **call, "arguments": json.dumps(step.arguments)}
