@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from tokenmax.audit.assumptions import Assumptions
 from tokenmax.audit.causes import shares_of
 from tokenmax.audit.ledger import Conversation, PricedRequest
 from tokenmax.history.events import Pinging, Wait
@@ -16,6 +15,8 @@ from tokenmax.history.events import Pinging, Wait
 PING_PROMPT_TOKENS = 12
 # The mod's rules for a prune. It takes a token to be four characters.
 LEAST_PRUNED, RECENT_CALLS, CHARACTERS_PER_TOKEN = 10_000, 5, 4
+RUNNING = frozenset((Wait.COMMAND, Wait.SUBAGENT))
+IN_TURN = RUNNING | {Wait.ANSWER}
 
 
 class Pings(NamedTuple):
@@ -55,7 +56,7 @@ class Pause(NamedTuple):
         if kept < rules.least_context or not (last.tariff and rules.takes(last.tariff.model)):
             return 0
         every, most = rules.every(self.lifetime), pings.most
-        if self.wait in (Wait.COMMAND, Wait.SUBAGENT):
+        if self.wait in RUNNING:
             running = rules.longest_command if self.wait == Wait.COMMAND else math.inf
             most = max(most, int(min(running / every, rules.while_running)))
         each = kept * last.read_price + uncached * last.new_price
@@ -82,13 +83,13 @@ def pauses(
     yield Pause(len(requests), requests[-1], math.inf, seconds)
 
 
-def net_cost(pings: Pings, pauses: Sequence[Pause], found: AtPauses, assumed: Assumptions) -> float:
-    """What the pings cost, less the rewrites that they prevent."""
-    total, rescued_at, rescued = 0.0, 0, 0.0
+def cost_and_gain(pings: Pings, pauses: Sequence[Pause], found: AtPauses) -> tuple[float, float]:
+    """What the pings cost, and the rewrites that they prevent if the cache always holds."""
+    cost, gain, rescued_at, rescued = 0.0, 0.0, 0, 0.0
     for pause, context, unread, missed in zip(pauses, *found, strict=True):
         reply, kept, uncached = pause.last.output, context, 0.0
         # Within a turn a ping finds only what the last request read, and pays for the rest anew.
-        if is_in_turn := pause.wait not in (Wait.PROMPT, Wait.RESTART):
+        if is_in_turn := pause.wait in IN_TURN:
             unread = max(unread - rescued * (rescued_at == pause.at - 1), 0)
             kept, uncached, missed = context - unread, unread + reply, max(missed - unread, 0)
         if not (sent := pause.sent(pings, kept, uncached)):
@@ -98,11 +99,11 @@ def net_cost(pings: Pings, pauses: Sequence[Pause], found: AtPauses, assumed: As
         last = pause.last.at(context)
         read, new = last.read_price / last.passes, last.new_price / last.passes
         asked = (kept + written) * read + (uncached + PING_PROMPT_TOKENS) * new
-        total += sent * (asked + last.output_price) + written * (new - read)
+        cost += sent * (asked + last.output_price) + written * (new - read)
         if pause.is_bridged(pings, sent):
-            total -= (missed + written) * (new - read) * assumed.pings_hold
+            gain += (missed + written) * (new - read)
             rescued_at, rescued = pause.at, missed
-    return total
+    return cost, gain
 
 
 def cold_returns(conversation: Conversation, lifetime: int, pings: Pings | None) -> frozenset[int]:
@@ -128,6 +129,9 @@ class Bulk:
             self.inputs.append(self.inputs[-1] + inputs)
             self.guessed.append(self.guessed[-1] + guessed)
             self.thinking.append(self.thinking[-1] + thinking)
+
+    def may_suffice(self, at: int) -> bool:
+        return self.guessed[at] + max(self.thinking[at], 0) >= LEAST_PRUNED
 
     def last_old(self, at: int) -> int:
         """The position up to which calls are not among the most recent."""

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from tokenmax.audit.assumptions import Assumptions, Range
 from tokenmax.audit.ledger import FIVE_MINUTES, HOUR, Conversation, Ledger, PricedRequest
-from tokenmax.audit.pauses import AtPauses, Bulk, Pings, cold_returns, net_cost, pauses
+from tokenmax.audit.pauses import AtPauses, Bulk, Pings, cold_returns, cost_and_gain, pauses
 from tokenmax.audit.reshape import Reshaping
 from tokenmax.audit.tariffs import Tariff
 
@@ -118,8 +118,12 @@ class Replays:
             costs = self._costs[conversation, change] = [each.cost for each in played]
             if pings := change.pings:
                 own = list(pauses(conversation, requests, change.lifetime))
+                found = None
                 for version, assumed in enumerate(self.assumptions):
-                    costs[version] += net_cost(pings, own, played[version].at_pauses, assumed)
+                    if played[version].at_pauses != found:  # Mostly they are alike.
+                        found = played[version].at_pauses
+                        cost, gain = cost_and_gain(pings, own, found)
+                    costs[version] += cost - gain * assumed.pings_hold
         return costs
 
     def _before_pings(
@@ -129,6 +133,7 @@ class Replays:
         cold: frozenset[int] = frozenset()
         if change.prunes:
             cold = cold_returns(conversation, change.lifetime, change.pings)
+            cold = frozenset(at for at in cold if self._bulk(conversation).may_suffice(at))
         change = replace(change, pings=None, prunes=False)
         if (key := (conversation, change, cold)) not in self._played:
             bulk = self._bulk(conversation) if cold else None

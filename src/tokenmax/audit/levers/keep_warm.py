@@ -1,13 +1,13 @@
 """keep-warm: pings that reread the cache just before it expires in a pause."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
 from tokenmax.audit.effects import mod_off, runs_mod, without_pings
 from tokenmax.audit.evidence import Period
-from tokenmax.audit.ledger import FIVE_MINUTES, HOUR, Conversation
+from tokenmax.audit.ledger import FIVE_MINUTES, Conversation
 from tokenmax.audit.levers import cache_ttl
 from tokenmax.audit.pauses import Pings, PingTally, pauses
 from tokenmax.audit.proposals import WORTH_IT, Policy, Proposal, Review
@@ -40,9 +40,10 @@ def propose(review: Review, lever: Lever, asked: int | None) -> Proposal:
         return Proposal(review.value(lever, asked), None, "It cannot be replayed.")
     if why := mod_off(review, lever):
         return Proposal(review.value(lever, asked), None, why)
-    value = asked or _best(review, lever)
+    needs = list(_needs(review))
+    value = asked or _best(review, lever, needs)
     effect, hour = _set_to(review, value), cache_ttl.NAME
-    reached = sum(_within_reach(review, value))
+    reached = sum(need <= value for need in needs)
     finding = f"Up to {plural(value, 'ping')} would have outlasted {plural(reached, 'pause')}."
     if (lifetime := cache_ttl.present_lifetime(review)) != FIVE_MINUTES:
         why = ON_THE_HOUR if lifetime else "Your history does not show how long your cache lasts."
@@ -105,12 +106,14 @@ def _present(review: Review) -> int:
     return max(value, 0) if is_on else 0
 
 
-def _best(review: Review, lever: Lever) -> int:
+def _best(review: Review, lever: Lever, needs: Sequence[int]) -> int:
     """The present value stays unless another is worth the change."""
+    choices = [value for value in CHOICES if lever.least <= value <= lever.most]
+    # More pings that outlast no further pause only cost more.
+    useful = {next((value for value in choices if value >= need), 0) for need in {1, *needs}} - {0}
     lows = {
         value: review.gain({NAME: _set_to(review, value)}, leaving=cache_ttl.NAME).low
-        for value in CHOICES
-        if lever.least <= value <= lever.most
+        for value in useful
     }
     best, bar = max(lows.values()), WORTH_IT * review.bill
     least = best - CLOSE_ENOUGH * review.bill
@@ -130,15 +133,20 @@ def _doubt(review: Review) -> str:
     return ""
 
 
-def _within_reach(review: Review, value: int) -> Iterator[bool]:
-    assert review.facts.pinging
-    pings = Pings(value, review.facts.pinging)
-    lifetime = HOUR if cache_ttl.present_lifetime(review) == HOUR else FIVE_MINUTES
+def _needs(review: Review) -> Iterator[int]:
+    """For each pause in which the cache expires and pings can help, the value that it takes."""
+    rules = review.facts.pinging
+    assert rules
+    lifetime = cache_ttl.present_lifetime(review) or FIVE_MINUTES
     for each in review.main:
-        if runs_mod(each, review.setup.at(each.folder), NAME):
+        if each.pauses and runs_mod(each, review.setup.at(each.folder), NAME):
             for pause in pauses(each, each.requests, lifetime):
-                sent = pause.sent(pings, pause.last.context)
-                yield pause.seconds > lifetime and pause.is_bridged(pings, sent)
+                if lifetime < pause.seconds < math.inf and each.requests[pause.at].passes:
+                    need = math.ceil((pause.seconds - lifetime) / rules.every(lifetime))
+                    for pings in (Pings(1, rules), Pings(need, rules)):
+                        if pause.is_bridged(pings, pause.sent(pings, pause.last.context)):
+                            yield pings.most
+                            break
 
 
 def _set_to(review: Review, value: int) -> Effect:
