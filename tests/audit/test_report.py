@@ -67,7 +67,7 @@ def test_the_next_command_sets_all_that_is_recommended_for_every_agent(busy):
 
     for agent, found in busy.json("audit")["agents"].items():
         assert sorted(found["in_force"]) == sorted(report["agents"][agent]["recommended"]["levers"])
-        assert found["in_force"]
+        assert bool(found["in_force"]) == (agent in MODELS)  # The others were never run.
 
 
 def test_details_add_every_table_and_lever(busy):

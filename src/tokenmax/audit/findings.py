@@ -1,5 +1,6 @@
 """All that the audit finds for one agent, as plain data that can be cached and shown."""
 
+import os
 from collections.abc import Mapping
 from itertools import compress
 from typing import Any
@@ -98,5 +99,10 @@ def examine(
 
 def _decisions(review: Review) -> list[Decision]:
     found = (*models.superseded(review), *models.raised_efforts(review), *context.carried(review))
-    worth = (each for each in found if each.step and each.saving.middle >= LEAST_DECISION)
+    home = f" {review.setup.host.home}{os.sep}"
+    worth = (
+        each._replace(step=each.step.replace(home, f" ~{os.sep}"))
+        for each in found
+        if each.step and each.saving.middle >= LEAST_DECISION
+    )
     return sorted(worth, key=lambda each: -each.saving.middle)

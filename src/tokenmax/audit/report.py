@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from tokenmax import registry
+from tokenmax.audit.decisions.context import instruction_sizes
 from tokenmax.audit.evidence import Evidence, Setup
 from tokenmax.audit.findings import Findings, examine
 from tokenmax.audit.offers import Offer, Verdict
@@ -92,7 +93,8 @@ def build(
         before = [len(requests.between(0, end)) if end else None for end in ends]
         asked = before, window.folder, chosen.get(agent, {}), projects(agent)
         settings = setup(agent).fingerprint(requests)
-        return ascii((history.stamps[agent], asked, settings, sources_stamp()))
+        files = [instruction_sizes(setup(agent), folder) for folder in requests.tally("project")]
+        return ascii((history.stamps[agent], asked, settings, files, sources_stamp()))
 
     def threads_since(agent: str) -> float:
         """A lever is judged on all its time, and against the weeks before it."""

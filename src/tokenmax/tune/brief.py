@@ -1,7 +1,6 @@
 """A plan with levers on one screen: the files, then each lever by its saving, then the total."""
 
 import os
-import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from enum import IntEnum
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Any, NamedTuple
 
 from tokenmax.audit.findings import Findings
 from tokenmax.audit.replay import NOTHING, Saving
-from tokenmax.audit.show.screen import COLUMNS, ROWS, Line
+from tokenmax.audit.show.screen import COLUMNS, ROWS, Line, wrapped
 from tokenmax.audit.show.wording import CENT, money, ranged, setting
 from tokenmax.engine.plan.changes import Change, Plan
 from tokenmax.engine.state.manifest import Site
@@ -150,8 +149,3 @@ def _closing(chosen: Sequence[Entry], advice: Mapping[str, Findings], detail: De
         sums = zip(*(audit.together.beyond or NOTHING for audit in audits), strict=True)
         total = f"Together {ranged(Saving(*map(sum, sums)))} of {bill}"
     return lines + wrapped(f"{total}: inferred, with quality unmeasured.", "bold")
-
-
-def wrapped(text: str, style: str | None = None, hang: str = "") -> list[Line]:
-    lines = textwrap.wrap(text, COLUMNS, subsequent_indent=hang, break_on_hyphens=False)
-    return [(line, style) for line in lines]

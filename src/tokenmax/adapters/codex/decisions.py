@@ -29,7 +29,9 @@ class Steps(decisions.Steps):
         return self.settings.value("model")
 
     def use_model(self, model: str) -> str:
-        return f'Update Codex, and set model = "{model}" at the top of {self.own_file}.'
+        if chosen := self.chosen_model():
+            return decisions.setting(chosen, model)
+        return f'Update Codex, and put model = "{model}" first in {self.own_file}.'
 
     def default_effort(self, model: str) -> str:
         return next((row[-1] for row in CATALOGUE if model.startswith(row[0])), "medium")
@@ -38,7 +40,9 @@ class Steps(decisions.Steps):
         return self.settings.value("model_reasoning_effort")
 
     def use_effort(self, level: str) -> str:
-        return f'Set model_reasoning_effort = "{level}" at the top of {self.own_file}.'
+        if self.chosen_effort(""):
+            return f"Choose {level} with `/model` in Codex, and start it without -c or --profile."
+        return f'Put model_reasoning_effort = "{level}" first in {self.own_file}.'
 
     def instruction_files(self) -> Iterator[Path]:
         for folder in (self.own_file.parent, *folders_from_root(self.settings.view)):

@@ -41,8 +41,9 @@ def superseded(review: Review) -> Iterator[Decision]:
             version_of(named) < version_of(successor)
         )
         since = (_end(uses[model][0]) for model in models if model not in old)
-        if not is_pinned and min(since, default=0) > _end(last):
-            continue  # The user has moved on.
+        has_moved_on = min(since, default=0) > _end(last) or (chosen and chosen.value == successor)
+        if has_moved_on and not is_pinned:
+            continue
         step = setting(chosen, successor) if chosen and is_pinned else here.use_model(successor)
         yield _repriced(review, old, successor, step)
 

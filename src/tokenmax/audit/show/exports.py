@@ -5,6 +5,7 @@ from typing import Any
 import msgspec
 
 from tokenmax.audit.allowance import Limits
+from tokenmax.audit.decisions import Decision
 from tokenmax.audit.findings import Findings
 from tokenmax.audit.in_force import Outcome
 from tokenmax.audit.offers import Offer
@@ -88,6 +89,7 @@ def _agent(report: Report, audit: Findings) -> Json:
         "levers": {name: _lever(offer) for name, offer in audit.levers.items()},
         "recommended": {"levers": audit.together.value, **_savings(audit.together)},
         "missing_days": report.history.missing_days(audit.agent, report.window),
+        "decisions": list(map(_decision, audit.decisions)),
         "in_force": {name: _outcome(outcome) for name, outcome in audit.in_force.items()},
     }
 
@@ -100,6 +102,19 @@ def _causes(sums: dict[str, float]) -> Json:
 def _lever(offer: Offer) -> Json:
     judged = {"value": offer.value, "verdict": offer.verdict, "reason": offer.reason}
     return {"recommended": offer.recommended, **judged, **_savings(offer)}
+
+
+def _decision(decision: Decision) -> Json:
+    return {
+        "kind": decision.kind,
+        "name": decision.name,
+        "instead": decision.instead or None,
+        "cost_usd": decision.cost,
+        **_sums(decision.saving),
+        "reason": decision.finding,
+        "step": decision.step,
+        "label": Label.INFERRED,
+    }
 
 
 def _savings(offer: Offer) -> Json:

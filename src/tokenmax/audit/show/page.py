@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from tokenmax.audit.findings import Findings
 from tokenmax.audit.report import Report
-from tokenmax.audit.show import wording
+from tokenmax.audit.show import decisions, wording
 from tokenmax.audit.spending import BAND, LONG_CONTEXT, SessionCost
 from tokenmax.report.axis import Axis
 from tokenmax.report.formats import compact, write_html
@@ -43,6 +43,7 @@ def write(path: Path, report: Report, next_command: str | None, lead: Iterable[s
         "sections": sections,
         "next_command": next_command,
         "wording": wording,
+        "decisions": decisions,
         "Axis": Axis,
         "LONG_CONTEXT": LONG_CONTEXT,
     }

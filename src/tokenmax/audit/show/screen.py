@@ -6,17 +6,20 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from tokenmax.audit.allowance import Limits
+from tokenmax.audit.decisions import Decision
 from tokenmax.audit.findings import Findings
 from tokenmax.audit.levers import replay_of
 from tokenmax.audit.offers import Verdict
 from tokenmax.audit.report import Report
-from tokenmax.audit.show import limits, wording
+from tokenmax.audit.show import decisions, limits, wording
 from tokenmax.audit.show.wording import Choice, money
 from tokenmax.report.formats import compact, dollars, percent, plural
 from tokenmax.report.tables import Table
 
 COLUMNS, ROWS = 80, 24
-BAR, FEWEST_BARS, BEST_LEVERS = 30, 6, 3
+BAR, FEWEST_BARS = 30, 4
+# How many levers, decisions and steps of those the summary names: the first that fits.
+NAMED = ((3, 3, 3), (3, 2, 2), (3, 2, 1), (3, 1, 1), (2, 2, 1), (2, 1, 1), (1, 1, 1))
 SMALLEST_BAR = 0.005  # Of the bill.
 Line = tuple[str, str | None]  # Text and style.
 BLANK: Line = ("", None)
@@ -33,30 +36,63 @@ Item = Line | Table | ToCopy
 
 def summary(report: Report, known: Limits) -> list[Item]:
     """Of one window it names the conversations, and gives no advice: five hours say too little."""
-    lead = [line for text in limits.lead(known, report.window) for line in _wrapped(text, "bold")]
+    lead = [line for text in limits.lead(known, report.window) for line in wrapped(text, "bold")]
     lead += [BLANK] * bool(lead)
     if not (audits := report.active):
         lines = [*wording.absences(report), *wording.in_force_summaries(report)]
         return [*lead, *((line, None) for line in lines)]
-    closing = _wrapped(wording.INFERRED, "dim") + _wrapped(wording.SUBSCRIPTION, "dim")
-    bottom: list[Item] = [BLANK, *_advice(report), *closing]
-    if known.span:
-        bottom = [BLANK, *_conversations(report, audits[0]), *_wrapped(wording.SUBSCRIPTION, "dim")]
     if audits[0].tokens_by_cause:
         how_many = "none has a" if audits[0].is_unpriced else "most have no"
         extent = wording.extent(audits[:1], report.window)
-        top = _wrapped(f"{audits[0].title}: {extent}, and {how_many} price. In tokens:", "bold")
+        top = wrapped(f"{audits[0].title}: {extent}, and {how_many} price. In tokens:", "bold")
         bars = _bars(wording.causes(audits[:1], in_tokens=True), ROWS, compact)
-        return [*lead, *top, BLANK, *bars, *(bottom if report.cost else [BLANK])]
+        return [
+            *lead,
+            *top,
+            BLANK,
+            *bars,
+            *(_bottom(report, known, ROWS) if report.cost else [BLANK]),
+        ]
     extent = wording.extent(audits, report.window)
     whose, split = f"{audits[0].title}: ", ""
     if len(audits) > 1:
         costs = (f"{it.title} {dollars(None if it.is_unpriced else it.cost)}" for it in audits)
         whose, split = "", ", ".join(costs) + ". "
-    top = _wrapped(f"{whose}{dollars(report.cost)} at list prices for {extent}", "bold")
-    top += [*_wrapped(split + wording.long_contexts(audits)), BLANK]
-    room = max(ROWS - len(lead) - len(top) - len(bottom) - 1, FEWEST_BARS)
+    top = wrapped(f"{whose}{dollars(report.cost)} at list prices for {extent}", "bold")
+    top += [*wrapped(split + wording.long_contexts(audits)), BLANK]
+    room = ROWS - len(lead) - len(top) - 1
+    bottom = _bottom(report, known, room - FEWEST_BARS)
+    room = max(room - len(bottom), FEWEST_BARS)
     return [*lead, *top, *_bars(wording.causes(audits), room, money, SMALLEST_BAR), *bottom]
+
+
+def _bottom(report: Report, known: Limits, room: int) -> list[Item]:
+    closing = wrapped(wording.SUBSCRIPTION, "dim")
+    if known.span:
+        return [BLANK, *_conversations(report, report.active[0]), *closing]
+    closing = wrapped(wording.INFERRED, "dim") + closing
+    for levers, *most in NAMED:
+        lines: list[Item] = [BLANK, *_advice(report, levers), *_decisions(report, *most), *closing]
+        if len(lines) <= room:
+            break
+    return lines
+
+
+def _decisions(report: Report, most: int, steps: int) -> Iterator[Line]:
+    count = sum(len(audit.decisions) for audit in report.active)
+    if shown := decisions.notable(report.active)[:most]:
+        more = f" ({count - len(shown):,} more with --details)" * (count > len(shown))
+        yield f"{decisions.HEADING}{more}:", "bold"
+    elif count:
+        yield f"--details has {plural(count, 'small saving')} that only you can decide on.", None
+    for rank, decision in enumerate(shown):
+        yield from _saves(decision, is_brief=True)
+        yield from wrapped(f"  {decision.step}" * (rank < steps), hang="  ")
+
+
+def _saves(decision: Decision, *, is_brief: bool = False) -> list[Line]:
+    title = decisions.title(decision, is_brief=is_brief)
+    return wrapped(f"{title} saves {wording.ranged(decision.saving)}", hang="  ")
 
 
 def details(report: Report, audit: Findings) -> Iterator[Item]:
@@ -66,9 +102,15 @@ def details(report: Report, audit: Findings) -> Iterator[Item]:
         yield from (BLANK, table) if table.rows else ()
     yield from (BLANK, *_conversations(report, audit), BLANK)
     for text in wording.unused(audit):
-        yield from _wrapped(text)
+        yield from wrapped(text)
     for choice in wording.choices([audit]):
         yield from _lever(choice, with_reason=True)
+    if audit.decisions:
+        yield from (BLANK, (f"{decisions.HEADING}:", "bold"))
+    for decision in audit.decisions:
+        yield from _saves(decision)
+        yield from wrapped(f"  {decision.finding}", "dim", hang="  ")
+        yield from wrapped(f"  {decision.step}", hang="  ")
     yield BLANK
 
 
@@ -97,32 +139,38 @@ def _bars(
     ]
 
 
-def _advice(report: Report) -> list[Line]:
+def _advice(report: Report, most: int) -> list[Line]:
     audits = report.active
     ranked, is_several = wording.choices(audits), len(audits) > 1
     asked = [each for each in ranked if each.is_asked]
     saving = [each for each in ranked if each.is_suggested and not each.is_asked]
-    best = asked + saving[: max(BEST_LEVERS - len(asked), 0)]
-    lines = _wrapped(wording.together(audits), "bold") + _wrapped(wording.already_saved(audits))
+    # One that the recommended levers make needless would only puzzle.
+    saving = [
+        each
+        for each in saving
+        if each.offer.verdict != Verdict.NOT_WORTH_IT or not each.audit.together.recommended
+    ]
+    best = asked + saving[: max(most - len(asked), 0)]
+    lines = wrapped(wording.together(audits), "bold") + wrapped(wording.already_saved(audits))
     for choice in best:
         lines += _lever(choice, with_agent=is_several)
     offered = any(each.offer.verdict == Verdict.OFFERED for each in best)
     if offered and not asked and not any(each.together.recommended for each in audits):
-        lines += _wrapped("To set one of your choice: tokenmax tune AGENT --set NAME")
+        lines += wrapped("To set one of your choice: tokenmax tune AGENT --set NAME")
     for name, offer in audits[0].levers.items():
         where, answer = f" on {audits[0].title}" * is_several, replay_of(name).declined
         if not answer or any(each.name == name for each in best):
             continue
         if offer.doubt:
-            lines += _wrapped(f"{name}{where}: {offer.verdict}. {offer.doubt}", hang="  ")
+            lines += wrapped(f"{name}{where}: {offer.verdict}. {offer.doubt}", hang="  ")
         elif offer.verdict == Verdict.NOT_WORTH_IT:
-            lines += _wrapped(f"{answer}{where}.")
+            lines += wrapped(f"{answer}{where}.")
     for text in wording.in_force_summaries(report):
-        lines += _wrapped(text)
+        lines += wrapped(text)
     troubles = list(wording.troubles(audits))
     first = next((command for _, command in troubles if command), "")  # It ends the report.
     for sentence, command in troubles:
-        lines += _wrapped(sentence, "yellow")
+        lines += wrapped(sentence, "yellow")
         if command not in ("", first):
             lines.append((f"  {command}", None))
     return lines
@@ -138,15 +186,15 @@ def _lever(choice: Choice, *, with_agent: bool = False, with_reason: bool = Fals
     elif offer.beyond and offer.verdict != Verdict.SET:
         verb, sums = ("costs", -offer.beyond) if offer.adds < 0 else ("saves", offer.beyond)
         line += f", {verb} {wording.ranged(sums)}"
-    lines = _wrapped(line, "green" if offer.recommended else None, hang="  ")
+    lines = wrapped(line, "green" if offer.recommended else None, hang="  ")
     is_puzzling = offer.verdict == Verdict.NOT_WORTH_IT and offer.adds > 0
     if with_reason or is_puzzling or not offer.saving or offer.verdict == Verdict.OVERRIDDEN:
-        lines += _wrapped(f"  {offer.reason}", hang="  ")
+        lines += wrapped(f"  {offer.reason}", hang="  ")
     elif offer.doubt:
-        lines += _wrapped(f"  {offer.doubt}", hang="  ")
-    return lines + _wrapped(f"  Gives up: {choice.gives_up}", "dim", hang="  ")
+        lines += wrapped(f"  {offer.doubt}", hang="  ")
+    return lines + wrapped(f"  Gives up: {choice.gives_up}", "dim", hang="  ")
 
 
-def _wrapped(text: str, style: str | None = None, hang: str = "") -> list[Line]:
+def wrapped(text: str, style: str | None = None, hang: str = "") -> list[Line]:
     lines = textwrap.wrap(text, COLUMNS, subsequent_indent=hang, break_on_hyphens=False)
     return [(line, style) for line in lines]
