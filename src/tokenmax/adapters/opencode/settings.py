@@ -257,6 +257,9 @@ class Settings(settings.Settings):
                     return found._replace(name="permission.*")
         return None
 
+    def stopped(self, lever: str) -> str:
+        return "only OpenCode 2 warms its cache." * (lever == "keep-warm" and self.major == 1)
+
     def usual(self, lever: str) -> Any:
         if lever == "effort":
             return "medium" if "gpt-" in self.model() else None
