@@ -25,7 +25,7 @@ class Detail(IntEnum):
     """Each leaves out more than the one before."""
 
     WHOLE = 0
-    NO_PURPOSE = 1  # What a lever does.
+    NO_PURPOSE = 1  # What a lever does. A warning stands for what it gives up, and always stays.
     NO_FEATURES = 2  # The list of what `lean` drops.
     NO_FILES = 3
     NAMES_ONLY = 4  # But for the largest savings.
@@ -61,6 +61,8 @@ def screen(plan: Plan, values: Values, advice: Mapping[str, Findings], host: Hos
     for entry in chosen:
         by_name.setdefault(entry.lever.name, []).append(entry)
     groups = sorted(by_name.values(), key=lambda group: -sum(it.saves for it in group))
+    if not groups:
+        return list(_files(plan, host, Detail.WHOLE))
     for detail in Detail:
         lines = [*_files(plan, host, detail), ("Sets these levers, for a saving of about:", "bold")]
         if not any(entry.saves >= CENT for entry in chosen):
@@ -82,7 +84,7 @@ def _files(plan: Plan, host: Host, detail: Detail) -> Iterator[Line]:
         where = f"{what} for {titles}." if parts else f"Changes the settings of {titles}."
         yield from wrapped(where, "bold")
         return
-    yield f"{what}{' in' * bool(parts)}:", "bold"
+    yield f"{what}{' in' * bool(parts)} these files:", "bold"
     others = {change.target: change for change in plan.changes}
     for agent, site in plan.sites.items():
         steps = (step for step in plan.steps if step.is_change and step.slot.site == site)
@@ -119,15 +121,14 @@ def _lever(group: Sequence[Entry], detail: Detail, *, is_small: bool) -> Iterato
         agents.setdefault(setting(lever.name, entry.value), []).append(recipe(entry.agent).title)
     where = "; ".join(f"{name} on {', '.join(titles)}" for name, titles in agents.items())
     yield from wrapped(f"{money(saves) * (saves >= CENT):>7}  {where}", "green", INDENT)
-    texts = []
-    if detail == Detail.WHOLE or (lever.features and detail >= Detail.NO_FEATURES):
-        texts.append(lever.does)
-    if not (lever.features and detail >= Detail.NO_FEATURES):
-        costs = {entry.gives_up: recipe(entry.agent).title for entry in group}
-        texts += (f"Gives up{f' on {by}' * (len(costs) > 1)}: {it}" for it, by in costs.items())
-    # That a lever spends money is never left out.
-    if detail == Detail.NAMES_ONLY and is_small and "request" not in lever.gives_up:
+    costs = {entry.gives_up: recipe(entry.agent).title for entry in group}
+    texts = [f"Gives up{f' on {by}' * (len(costs) > 1)}: {it}" for it, by in costs.items()]
+    if detail == Detail.WHOLE:
+        texts.insert(0, lever.does)
+    elif lever.warning or (detail == Detail.NAMES_ONLY and is_small):
         texts = []
+    elif lever.features and detail >= Detail.NO_FEATURES:
+        texts = [lever.does]
     for text in filter(None, (*texts, lever.warning)):
         yield from wrapped(INDENT + text, hang=INDENT)
 

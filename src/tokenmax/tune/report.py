@@ -37,7 +37,8 @@ def left_out(advice: "Mapping[str, Findings]", values: Values, scope: str) -> It
         if offer.recommended and name not in values[agent]
     ):
         yield f"In a {scope}, {name} is set only if you name it: --set {name}."
-    for agent, found in advice.items():
+    in_use = {agent: found for agent, found in advice.items() if found.requests}
+    for agent, found in (in_use or advice).items():
         for name, offer in found.levers.items():
             if offer.doubt:
                 yield f"{name} on {recipe(agent).title} is {offer.verdict}. {offer.doubt}"
