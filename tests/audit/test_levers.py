@@ -169,7 +169,7 @@ def test_levers_that_overlap_are_replayed_together(machine, audit):
     audited = audit("claude")
 
     alone = [audited["levers"][name]["saving_usd"] for name in audited["recommended"]["levers"]]
-    assert set(audited["recommended"]["levers"]) == {"compact-at", "lean", "cache-ttl"}
+    assert set(audited["recommended"]["levers"]) == {"compact-at", "lean", "keep-warm"}
     assert max(alone) < audited["recommended"]["saving_usd"] < audited["cost_usd"] < sum(alone)
 
 

@@ -163,9 +163,20 @@ def test_no_prune_is_replayed_where_the_mod_makes_none(machine, audit, steps):
     assert figures(priced(audit, "prune")) == [0, 0, 0]
 
 
+@pytest.mark.parametrize(
+    ("kind", "is_pruned"), [("total_tokens_reminder", True), ("nested_memory", False)]
+)
+def test_an_attachment_keeps_its_result_unless_it_is_the_countdown(machine, audit, kind, is_pruned):
+    step = Step(tool="Read", tokens=5000, lines=(attachment(kind),))
+    record(machine.home, [*[step] * 9, Step(600), Step()], prefix=20_000)
+
+    assert (priced(audit, "prune")["beyond_default_usd"] > 0) == is_pruned
+
+
 def test_pings_that_bridge_a_pause_leave_nothing_for_a_prune(machine, audit):
     record(machine.home, [*reads(12), *BREAKS], prefix=20_000)
     alone = priced(audit, "prune")["beyond_default_usd"]
+    assert re.search(r"prune: your choice, .*, \$0.00 on top", machine.run("audit").stdout)
 
     tune(machine, "--set", "keep-warm=1")
 

@@ -30,6 +30,7 @@ class Offer(NamedTuple):
     saving: Saving | None = None  # Against the history as it ran.
     beyond: Saving | None = None  # Against what the agent would do now.
     doubt: str = ""  # The part of the reason that keeps `tune` from setting it.
+    on_top: float | None = None  # What one of the user's choice adds to the recommended ones.
 
     @property
     def recommended(self) -> bool:
@@ -128,7 +129,10 @@ def _judged(review: Review, lever: Lever, proposal: Proposal) -> Offer:
     if verdict == Verdict.OFFERED and beyond and beyond.high <= 0 and not proposal.doubt:
         verdict = Verdict.NOT_WORTH_IT
     reason = f"{reason} {doubt}".strip()
-    return Offer(value, verdict, reason, saving, beyond, doubt * (verdict == Verdict.OFFERED))
+    if verdict != Verdict.OFFERED:
+        return Offer(value, verdict, reason, saving, beyond)
+    on_top = proposal.gain.middle if proposal.gain else None
+    return Offer(value, verdict, reason, saving, beyond, doubt, on_top)
 
 
 def _verdict(review: Review, proposal: Proposal, alone: Saving) -> tuple[Verdict, str]:

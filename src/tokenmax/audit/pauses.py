@@ -153,8 +153,6 @@ def _entered(before: PricedRequest, request: PricedRequest) -> tuple[float, floa
     shares = dict(shares_of(growth, before, request))
     carried = shares["carried_output"]
     thinking = carried * min(reply.thinking / reply.output, 1) if reply.output else 0
-    if recorded.user:  # What rides on a result keeps its call whole.
-        return 0, 0, 0, thinking
     entered = growth - carried - shares.get("unexplained", 0)
     results = entered * recorded.bulk / recorded.characters if recorded.bulk else 0
     inputs = (carried - thinking) * reply.bulk_written / reply.written if reply.written else 0

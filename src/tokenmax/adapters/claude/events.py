@@ -152,12 +152,17 @@ class Conversation(Recorder):
         self.replies: dict[str, RecordedRequest] = {}
         # By id: what its result is, the tool, and whether a prune may take it.
         self.calls: dict[str, tuple[Entry, str, bool]] = {}
+        self.countdown = 0  # Characters of that reminder since the last request.
         self.thought: list[RecordedRequest] = []
         self.server_bytes: dict[str, dict[str, int]] = {}
 
     def reply(self, request: Request, line: Line, message: Message, usage: requests.Usage) -> None:
         if (recorded := self.replies.get(request.key)) is None:
             recorded = self.replies[request.key] = self.begin_reply()
+            # What rides on a result keeps its call whole. A prune may lose only the countdown.
+            if recorded.user > self.countdown and self.thread.requests:
+                recorded.bulk = self.thread.requests[-1].bulk_written = 0
+            self.countdown = 0
             self.effort(line.effort)
             self.answered(recorded, request)
             if self.thread.release not in ("", line.version):
@@ -244,6 +249,7 @@ class Conversation(Recorder):
             self.enter("file_reads", size)
         elif size and self.thread.requests:  # Before the first request, it is part of the prefix.
             self.enter("user", size)
+            self.countdown += size * (kind == pauses.COUNTDOWN)
 
     def _offered(self, attachment: Attachment) -> None:
         kind = attachment.type

@@ -7,6 +7,7 @@ from tokenmax.adapters.claude.settings import generation
 from tokenmax.history.events import Pinging
 
 PRUNE_NOTICE = "<command-args>tokenmax: the cache has expired"
+COUNTDOWN = "total_tokens_reminder"
 SHORT_CHARACTERS, ONE_READ_CHARACTERS = 600, 60_000
 STUB_CHARACTERS = 300  # Most of it is a path.
 KEPT_TOOLS = re.compile(

@@ -30,9 +30,10 @@ def propose(review: Review, lever: Lever, asked: bool | None) -> Proposal:
     cold = sum(bool(it.requests[at].passes) for it in attended for at in cold_returns(it, 0, None))
     finding = f"You came back to an expired cache {plural(cold, 'time')}."
     effect = _set_to(review, is_on=True)
+    policy = Policy.IF_WORTH_IT
     if review.setup.mode != "aggressive":
-        return Proposal(True, effect, f"{finding} `tune` sets it only in aggressive mode.")
-    return Proposal(True, effect, finding, Policy.IF_WORTH_IT, review.gain({NAME: effect}))
+        policy, finding = Policy.OFFER, f"{finding} `tune` sets it only in aggressive mode."
+    return Proposal(True, effect, finding, policy, review.gain({NAME: effect}))
 
 
 def without(period: Period) -> Effect:

@@ -20,6 +20,7 @@ COLUMNS, ROWS = 80, 24
 BAR, FEWEST_BARS = 30, 4
 # How many levers, decisions and steps of those the summary names: the first that fits.
 NAMED = ((3, 3, 3), (3, 2, 2), (3, 2, 1), (3, 1, 1), (2, 2, 1), (2, 1, 1), (1, 1, 1))
+MOSTLY = 0.75  # A lever that adds less of its own saving to the recommended ones says so.
 SMALLEST_BAR = 0.005  # Of the bill.
 Line = tuple[str, str | None]  # Text and style.
 BLANK: Line = ("", None)
@@ -186,6 +187,8 @@ def _lever(choice: Choice, *, with_agent: bool = False, with_reason: bool = Fals
     elif offer.beyond and offer.verdict != Verdict.SET:
         verb, sums = ("costs", -offer.beyond) if offer.adds < 0 else ("saves", offer.beyond)
         line += f", {verb} {wording.ranged(sums)}"
+        if offer.on_top is not None and offer.adds > 0 and offer.on_top < offer.adds * MOSTLY:
+            line += f", {money(offer.on_top)} on top of the rest"
     lines = wrapped(line, "green" if offer.recommended else None, hang="  ")
     is_puzzling = offer.verdict == Verdict.NOT_WORTH_IT and offer.adds > 0
     if with_reason or is_puzzling or not offer.saving or offer.verdict == Verdict.OVERRIDDEN:
