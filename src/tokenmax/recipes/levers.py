@@ -49,6 +49,7 @@ class Lever(NamedTuple):
     rules: Sequence[str] = ()  # settings in which a feature's tool is named when it is in use
     # Below a config folder: more settings that may configure a feature; or what a name stands for.
     files: Sequence[str] = ()
+    texts: Sequence[str] = ()  # there too: files whose front matter may name a tool or skill
     takes: str = ""  # what its value is called
     default: Any = True
     least: int = 0

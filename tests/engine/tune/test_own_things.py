@@ -19,6 +19,17 @@ OWN = [
     (".codex/config.toml", ULTRA, "subagents"),
     (".gemini/skills/skill-creator/SKILL.md", "", "skill-creator"),
 ]
+FRONT = "\ufeff---\r\ndescription: A loop to run.\r\n{}\r\n---\r\nname: init\r\n"
+OWN += [
+    (".claude/agents/team/a.md", FRONT.format("tools:\r\n  - Workflow"), "workflows"),
+    (".claude/commands/a.md", FRONT.format("allowed-tools: Read, ScheduleWakeup"), "wakeups"),
+    (".claude/plugins/cache/market/kit/1.0/workflows/ship.js", "", "workflows"),
+    (
+        ".gemini/extensions/a/skills/b/SKILL.md",
+        FRONT.format("name: skill-creator"),
+        "skill-creator",
+    ),
+]
 
 
 def make_known(machine, agent, project, way):
@@ -62,6 +73,26 @@ def test_a_profile_counts(machine, file, text, is_kept):
     machine.write(file, text)
     machine.run("tune", "codex", "--set=lean")
     assert ("agents" not in settings(machine, CODEX)) == is_kept
+
+
+@pytest.mark.parametrize(
+    ("agent", "file", "feature"),
+    [
+        ("claude", "apps/web/.claude/skills/run/SKILL.md", "run"),
+        ("gemini", ".agents/skills/skill-creator/SKILL.md", "skill-creator"),
+    ],
+)
+def test_a_skill_outside_the_projects_own_folder_counts(machine, agent, file, feature):
+    machine.write(machine.folder / "shop" / file, "")
+    make_known(machine, agent, machine.folder / "shop", "records")
+    machine.run("tune", agent)
+    assert levers(machine, agent)["lean"][0] == {"keep": [feature]}
+
+
+def test_a_variable_counts_in_the_environment_too(machine):
+    machine.env["CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS"] = "1"
+    machine.run("tune", "claude")
+    assert levers(machine, "claude")["lean"][0] == {"keep": ["agent-list"]}
 
 
 def test_a_command_that_was_used_keeps_what_it_needs(machine):

@@ -3,7 +3,9 @@
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import islice, product
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,11 @@ from tokenmax.recipes.recipe import recipe
 from tokenmax.recipes.settings import dig
 from tokenmax.recipes.visibility import View
 from tokenmax.system.host import Host
+
+FRONT_MATTER = re.compile(r"(?ms)\A\s*+---.*?^---")
+NAMING = re.compile(r"(?m)^(?:name|tools|allowed-tools|skills):(.*(?:\n[ \t-].*)*)")
+HEAD_CHARACTERS, MOST_ENTRIES = 8192, 200
+SHARED_FOLDER = ".agents"  # several agents read skills there
 
 
 def completed(
@@ -65,22 +72,23 @@ def configured_features(
     ]
     used = visibility.used_skills(agent, view) if scope == "user" else ()
     for lever in (it for it in levers_of(agent).values() if it.features):
-        patterns = [own_file.name, *(lever.files if scope == "user" else ())]
-        paths = (path for it in folders for pattern in patterns for path in it.glob(pattern))
+        paths = _matches(folders, [own_file.name, *(lever.files if scope == "user" else ())])
         documents = {path: view.document(agent, path) for path in paths}
         ours = {} if by_file else documents.get(own_file)
-        everyone = list(documents.values())
+        everyone = [*documents.values(), *[{"env": host.env}] * (scope == "user" and not by_file)]
         everyone += [it for one in everyone for it in _tables(dig(one, "profiles"))]
         rules = [dig(one, *key.split(".")) for one in everyone for key in lever.rules]
         text = json.dumps(rules, default=str)
         words = set(re.findall(r"[\w-]+", text))
+        declared = {word for path in _matches(folders, lever.texts) for word in _declared(path)}
         found |= {
             name
             for name, feature in lever.features.items()
             if not words.isdisjoint(feature.tools)
+            or not declared.isdisjoint((*feature.tools, *feature.skills))
             or any(skill in used or f"Skill({skill}" in text for skill in feature.skills)
             or any(_configures(one, feature) for one in everyone)
-            or any(any(it.glob(pattern)) for it in folders for pattern in feature.files)
+            or any(_matches(folders, feature.files))
             or any(
                 part.kind != "json_item" and dig(ours, *part.key) not in (None, part.value)
                 for part in feature.sets
@@ -90,13 +98,43 @@ def configured_features(
 
 
 def _project_folders(agent: str, view: View, recorded_only: bool = False) -> list[Path]:
-    """The agent's config folder in each project that we know of, and in the folders above it."""
+    """The agent's config folder in each project that we know of, and in the folders around it."""
     name = Path(recipe(agent).settings["project"]).parent
     places = visibility.known_projects(agent, view, with_history=not recorded_only)
     places += [] if recorded_only else [str(view.host.cwd)]
     projects = {Path(it) for it in places if isinstance(it, str) and os.path.isabs(it)}
-    upwards = {up for it in projects for up in (it, *it.parents)} - {view.host.home}
-    return sorted(up / name for up in upwards if os.path.isdir(up / name))
+    around = {up for it in projects for up in (it, *it.parents)} - {view.host.home}
+    if not recorded_only:  # a monorepo's packages, which `status` has no time for
+        inner = _subfolders(it for it in projects if not view.host.home.is_relative_to(it))
+        around.update(inner, _subfolders(inner))
+    used = (it for it in around if any(os.path.isdir(it / own) for own in (name, SHARED_FOLDER)))
+    return sorted(it / name for it in used)
+
+
+def _subfolders(folders: Iterable[Path]) -> list[Path]:
+    found: list[Path] = []
+    for folder in folders:
+        with suppress(OSError, ValueError), os.scandir(folder) as entries:
+            own = (it for it in entries if not it.name.startswith((".", "node_modules")))
+            found += [Path(it) for it in islice(own, MOST_ENTRIES) if it.is_dir()]
+    return found
+
+
+def _matches(folders: Iterable[Path], patterns: Sequence[str]) -> Iterator[Path]:
+    """`../` is beside the folder, also where that is a link or is not there."""
+    for folder, pattern in product(folders, patterns):
+        below = pattern.removeprefix("../")
+        yield from (folder if below == pattern else folder.parent).glob(below)
+
+
+def _declared(path: Path) -> list[str]:
+    """The name that a skill or subagent gives itself, and the tools and skills that it asks for."""
+    with suppress(OSError):
+        if path.is_file():
+            with path.open(encoding="utf-8-sig", errors="replace") as file:
+                head = FRONT_MATTER.match(file.read(min(path.stat().st_size, HEAD_CHARACTERS)))
+            return re.findall(r"[\w:-]+", " ".join(NAMING.findall(head[0] if head else "")))
+    return []
 
 
 def _tables(holder: Any) -> Iterator[Any]:
