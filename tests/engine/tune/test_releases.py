@@ -120,3 +120,20 @@ def test_a_native_install_tells_its_release_without_being_started(machine):
     program.chmod(0o755)
     machine.link_program("claude", program)
     assert "2.1.100 ignores" in machine.json("tune", "claude", "--set=effort")["warnings"][0]
+
+
+@pytest.mark.parametrize(
+    ("agent", "lever", "release", "words"),
+    [
+        ("claude", "cache-ttl", "2.1.190", "ignores promptCacheTtl"),
+        ("claude", "effort", "2.1.190", "ignores maxEffortLevel"),
+        ("codex", "lean", "0.140.0", "will not start with agents.enabled"),
+        ("claude", "lean", "2.1.190", ""),
+    ],
+)
+def test_status_tells_of_a_key_that_this_release_cannot_take(machine, agent, lever, release, words):
+    machine.run("tune", agent, f"--set={lever}")
+    machine.add_script(agent, f"echo {release}")
+
+    assert levers(machine, agent)[lever][1] == ("overridden" if words else "set")
+    assert words in " ".join(machine.json("status", "--check")["warnings"])

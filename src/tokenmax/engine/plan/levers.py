@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -14,6 +14,7 @@ from tokenmax.engine.plan.draft import Draft
 from tokenmax.engine.state.manifest import Installation, Site
 from tokenmax.engine.state.stored import digest
 from tokenmax.recipes.levers import Lever, levers_of
+from tokenmax.recipes.probes import agent_version, is_below
 from tokenmax.recipes.recipe import SETTINGS, Part
 from tokenmax.recipes.roots import below
 from tokenmax.recipes.settings import IN_EVERY_FOLDER, Found, Settings, settings_of
@@ -118,7 +119,7 @@ def _standing(
     else:
         state, value = "user" if main.id in recorded else "unset", None
     if state == "set":
-        if why := here.stopped(lever.name):
+        if why := here.stopped(lever.name) or _too_old(lever, (recorded[it] for it in ours), here):
             return LeverState(value, "overridden", stopped=why)
         keyed = (name for name in ours if recorded[name].kind in SINGLE_VALUES)
         written = {tuple(recorded[name].key): json.loads(ours[name]) for name in keyed}
@@ -127,6 +128,18 @@ def _standing(
     elif everywhere and (own := everywhere.choice(lever)):
         return LeverState(own.value, "user")
     return LeverState(value, state)
+
+
+def _too_old(lever: Lever, written: Iterable[Part], here: Settings) -> str:
+    """As after a downgrade, or with synced settings. Agents update, so no transcript counts."""
+    main = lever.main and lever.main.id
+    # A lever still does its work without one of its features or lesser keys.
+    needed = [it for it in written if it.since and (it.fatal or it.id == main)]
+    release = agent_version(here.host, here.agent) if needed else None
+    for part in (it for it in needed if release and is_below(release, it.since)):
+        does = "will not start with" if part.fatal else "ignores"
+        return f"release {release} {does} {'.'.join(part.key)}. Update to {part.since} or later."
+    return ""
 
 
 def _with_effect(other: Found, settings: Settings) -> str:
