@@ -124,3 +124,11 @@ def test_asking_git_runs_no_program_of_the_repository(machine):
     git(machine, "config", "core.fsmonitor", machine.bin / "monitor")
 
     assert_refused(machine, "AGENTS.md", "install", *PROJECT)
+
+
+def test_in_an_archive_a_link_leads_out_only_to_a_file_of_its_own_sort(machine):
+    machine.write(".bashrc", "export PAGER=less\n")
+    link(machine, {"AGENTS.md": "../home/.bashrc", "GEMINI.md": "../home/notes.md"})
+
+    assert_refused(machine, "AGENTS.md", "install", "codex", *PROJECT)
+    machine.run("install", "gemini", *PROJECT)

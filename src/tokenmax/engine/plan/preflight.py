@@ -83,7 +83,19 @@ def escape(path: Path, project: Path) -> Problem | None:
                     else "Remove the link, or see that `git status` works there, then retry.",
                     link,
                 )
-    return None
+    return None if git.top(disk.resolve(project)) else _stray(path, disk.resolve(project))
+
+
+def _stray(path: Path, project: Path) -> Problem | None:
+    """Nothing says who made an archive's link, but no user points one at a shell profile."""
+    target = disk.resolve(path)
+    if path.suffix in target.name.lower() or target.is_relative_to(project):
+        return None
+    return Problem(
+        f"{path} is a link out of the project, to {target}, which is no {path.suffix} file.",
+        f"Remove the link, or, if you made it, end that file's name in {path.suffix}.",
+        path,
+    )
 
 
 def _beyond(top: Path, path: Path) -> str | None:
