@@ -60,3 +60,11 @@ def test_codex_gets_no_cap_with_its_hooks_off(machine):
     install(machine, "codex")
 
     assert b"tool_output_token_limit" not in machine.read(".codex/config.toml")
+
+
+def test_no_rescue_is_promised_while_none_runs(machine):
+    waiting = install(machine, "codex")["agents"]["codex"]["pending"]["rescue hook"]
+    notes = machine.json("install", "gemini", "--mode=aggressive", "--no-hooks")["warnings"]
+
+    assert "nothing points it to a failure" in waiting
+    assert [it.startswith("With --no-hooks") for it in notes if "rescue" in it] == [True]

@@ -49,6 +49,9 @@ def pending_steps(part_ids: Collection[str], view: View) -> dict[str, str]:
     waiting = {part.id: step for part in hooks if (step := _hook_step(part, view))}
     if CAP in steps and any("trust the folder" in step for step in waiting.values()):
         steps[CAP] = Background(steps[CAP])  # one step settles both
+    if CAP in part_ids and CAP not in steps and any("rescue" in name for name in waiting):
+        loss = "Until then, nothing points it to a failure that its output cap cuts."
+        waiting = {name: f"{step} {loss}" for name, step in waiting.items()}
     return steps | pending_hooks("Codex", waiting)
 
 
