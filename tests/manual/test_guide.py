@@ -43,7 +43,8 @@ def test_the_guide(machine):
     _, first, later, back = re.split(r"(?m)^## ", (TOP / "docs/guide.md").read_text("utf-8"))
 
     printed = follow(machine, first)
-    assert re.search(r"compact-at=\d+: recommended, saves \$", printed["tokenmax audit"])
+    assert re.search(r"\$[\d.]+  compact-at=\d+ on Claude Code", printed["tokenmax install --tune"])
+    assert "Only you can decide" in printed["tokenmax audit"]
     assert "<svg" in (machine.project / "audit.html").read_text("utf-8")
     assert "No drift" in printed["tokenmax status"]
     assert "lean: obeyed" in printed["tokenmax doctor --live"]
@@ -69,11 +70,11 @@ def test_the_guide(machine):
 def test_the_readme(machine):
     machine.add_script("claude", "echo 2.1.358")
     before = own_files(machine)
-    machine.run("install", "all", "--yes")  # What the install script ends with.
+    said = machine.run("install", "all", "--tune", "--yes").stdout  # As the install script does.
 
     printed = follow(machine, (TOP / "README.md").read_text("utf-8"))
 
-    assert "Next: tokenmax tune" in printed["tokenmax audit"]
-    assert "compact-at" in printed["tokenmax tune"]
+    assert "compact-at" in said
+    assert "nothing for `tokenmax tune` to change" in printed["tokenmax audit"]
     assert "compact-at" in printed["tokenmax rollback"]
     assert own_files(machine) == before

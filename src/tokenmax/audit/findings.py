@@ -103,6 +103,7 @@ def _decisions(review: Review) -> list[Decision]:
     worth = (
         each._replace(step=each.step.replace(home, f" ~{os.sep}"))
         for each in found
-        if each.step and each.saving.middle >= LEAST_DECISION
+        # A raised effort costs more than its thinking, so it is named however small that is.
+        if each.step and (each.saving.middle >= LEAST_DECISION or each.kind == "effort")
     )
     return sorted(worth, key=lambda each: -each.saving.middle)
