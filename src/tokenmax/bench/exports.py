@@ -35,7 +35,7 @@ def as_json(report: Report) -> Json:
         "window_until": _time(report.window.until),
         "timezone": str(report.window.zone or "local"),
         "total": _total(report),
-        # Scripts find all three agents here, whichever were asked for.
+        # Scripts find every agent here, whichever were asked for.
         "agents": {agent: _agent(report, agent) for agent in AGENTS},
         "prices": {"source": report.prices.source, "unpriced_models": report.unpriced_models},
         "skipped": report.history.skipped,

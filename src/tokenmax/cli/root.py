@@ -68,7 +68,7 @@ class Root(click.Group):
 @click.version_option(__version__, "-v", "--version", message="%(version)s")
 @click.pass_context
 def root(ctx: click.Context) -> None:
-    """Make Claude Code, Codex and Gemini CLI cheaper to use, and undo any change.
+    """Make Claude Code, Codex, Gemini CLI and OpenCode cheaper, and undo any change.
 
     Start with `tokenmax audit`, which only reads. With no command, shows the status.
     """

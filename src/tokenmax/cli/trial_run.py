@@ -52,7 +52,7 @@ def _dollars(ctx: click.Context, option: click.Parameter, text: str | None) -> f
     "price_file",
     metavar="FILE",
     type=Path,
-    help="Your own rates, for Codex and Gemini.",
+    help="Your own rates, for all but Claude Code.",
 )
 @click.option("--dry-run", is_flag=True, help="Show the runs and the most that they can cost.")
 @yes_option

@@ -208,3 +208,15 @@ def test_a_clone_needs_neither_records_nor_the_agent(machine):
     machine.run("status", "--check", *PROJECT, code=1)
     machine.run("uninstall", "all", *PROJECT)
     assert not (machine.project / ".opencode").exists()
+
+
+def test_its_uninstall_leaves_the_outputs_that_another_agents_hook_saved(machine):
+    machine.add_script("codex", "echo 0.177.3")
+    machine.run("install", "all", "--mode", "aggressive")
+    saved = machine.write(".tokenmax/output/tokenmax-0123456789ab.txt", "Whole.\n")
+
+    machine.run("uninstall", "opencode")
+
+    assert saved.exists()
+    machine.run("uninstall", "codex")
+    assert not saved.exists()

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 from support.homes import drift
@@ -10,6 +11,7 @@ from tokenmax.edits import json_text
 from tokenmax.recipes.settings import dig
 
 FILE, PROJECT = ".config/opencode/opencode.json", ("--scope", "project")
+UPGRADED = Path(__file__).parents[2] / "fixtures/usage/opencode/transcripts/upgraded/opencode"
 SONNET = "claude-sonnet-5-5"
 ALL = ["compact-at", "lean", "cache-ttl", "keep-warm", "side-model", "effort"]
 pytestmark = pytest.mark.usefixtures("release")
@@ -151,7 +153,9 @@ def test_a_higher_file_that_undoes_a_lever_is_named(machine, lever, higher):
     assert states(machine)[lever] == "overridden"
 
 
-@pytest.mark.parametrize("permission", ["ask", {"skill": "deny"}, {"skill": {"*": "ask"}}])
+@pytest.mark.parametrize(
+    "permission", ["ask", {"*": "deny"}, {"skill": "deny"}, {"skill": {"*": "ask"}}]
+)
 def test_lean_leaves_the_users_rules_for_skills_alone(machine, release, permission):
     release(1)
     configure(machine, permission=permission)
@@ -173,3 +177,14 @@ def test_a_teams_levers_suit_either_release_and_pass_on_any_machine(machine, rel
     machine.run("status", "--check", *PROJECT)
     machine.remove_program("opencode")
     machine.run("status", "--check", *PROJECT)
+
+
+def test_every_model_in_use_counts_not_only_the_latest(machine):
+    shutil.copytree(UPGRADED, machine.home / ".local/share/opencode")
+    own = {"anthropic": {"models": {SONNET: {"options": {"effort": "high"}}}}}
+    configure(machine, model="acme/large", provider=own)
+
+    tune(machine, "side-model=haiku", "compact-at")
+
+    assert written(machine, "agent", "explore", "model") == "anthropic/claude-haiku-5-5"
+    assert limit(machine) and states(machine)["effort"] == "user"

@@ -83,8 +83,9 @@ def warming(view: View, pings: int) -> dict[str, str]:
 
 
 def denial(view: View, value: str) -> str | None:
-    """`"permission": "allow"` has no place for a rule."""
-    return value if isinstance(dig(_own_file(_settings(view)), "permission") or {}, dict) else None
+    """`"permission": "allow"` has no place for a rule, and one after a ban of all is needless."""
+    rules = dig(_own_file(_settings(view)), "permission") or {}
+    return value if isinstance(rules, dict) and rules.get("*") != "deny" else None
 
 
 def _settings(view: View) -> Settings:
@@ -102,12 +103,7 @@ def _table(settings: Settings, *key: str) -> str:
 
 def _models(settings: Settings, table: str) -> Iterator[tuple[str, tuple[str, str]]]:
     """Those in use whose keys belong in that table. A team's are those that its files name."""
-    named = [
-        f"{provider}/{name}"
-        for provider in settings.names("provider")
-        for name in settings.names("provider", provider, "models")
-    ]
-    models = [*settings.chosen_models(), *named]
+    models = settings.chosen_models() + settings.configured_models()
     if settings.view.scope == "user" or not models:
         models += settings.recent_models
     for model in dict.fromkeys(models):

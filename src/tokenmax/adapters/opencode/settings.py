@@ -131,6 +131,14 @@ class Settings(settings.Settings):
         found = [self.get("model"), *(self.get("agent", name, "model") for name in agents)]
         return list(filter(None, map(_model_name, found)))
 
+    def configured_models(self) -> list[str]:
+        """Those that have settings of their own."""
+        return [
+            f"{provider}/{name}"
+            for provider in self.names("provider")
+            for name in self.names("provider", provider, "models")
+        ]
+
     @cached_property
     def recent_models(self) -> list[str]:
         from tokenmax.adapters.opencode.recent import recent_models  # sqlite3 is slow to import
@@ -138,14 +146,16 @@ class Settings(settings.Settings):
         return recent_models(self.host)
 
     def resolved(self, model: str) -> str:
-        """A bare name is one of the main model's provider. Empty if that has no such model."""
-        provider = self.model().partition("/")[0] or "anthropic"
+        """A bare name goes to the first provider in use that has it. Empty if none does."""
+        in_use = self.chosen_models() + (self.recent_models if "user" in self.scopes else [])
+        providers = [it.partition("/")[0] for it in in_use] or ["anthropic"]
         if "/" in model:
-            known = (provider, *self.names("provider"), *(it for it, _ in catalogue.built_in()))
-            used = (it.partition("/")[0] for it in self.recent_models)
-            return model if model.partition("/")[0] in (*known, *used) else ""
+            known = (*providers, *self.names("provider"), *(it for it, _ in catalogue.built_in()))
+            return model if model.partition("/")[0] in known else ""
         name = SHORT_NAMES.get(model, model)
-        return f"{provider}/{name}" if catalogue.entry(self.host, provider, name) else ""
+        return next(
+            (f"{it}/{name}" for it in providers if catalogue.entry(self.host, it, name)), ""
+        )
 
     def listed(self, model: str) -> catalogue.Entry | None:
         provider, _, name = model.partition("/")
@@ -212,14 +222,17 @@ class Settings(settings.Settings):
         )
 
     def rival(self, lever: str) -> Found | None:
+        models = ["", *self.configured_models()]
         if lever == "compact-at":
-            limit = self.compaction()
-            return limit.chosen and limit.chosen._replace(value=limit.tokens)
+            limits = map(self.compaction, models)
+            return next((it.chosen._replace(value=it.tokens) for it in limits if it.chosen), None)
         if lever == "cache-ttl":
-            return self.cache().chosen
+            return next(filter(None, (self.cache(model).chosen for model in models)), None)
         keys: dict[str, list[tuple[str, ...]]] = {
             "effort": [
-                model_key(self.model(), "options", name) for name in ("effort", "reasoningEffort")
+                model_key(model, "options", name)
+                for model in models
+                for name in ("effort", "reasoningEffort")
             ],
             "side-model": [("agent", name, "model") for name in SUBAGENTS],
             "keep-warm": [("warming",)],

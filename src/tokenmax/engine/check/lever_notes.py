@@ -72,7 +72,9 @@ def _why_not_ours(plan: Plan, site: Site, lever: Lever, wish: Any, view: View) -
     if wish is True and lever.kind == "names":
         return Note(f"{title} has no unused skill of yours at {site.scope} scope.")
     if wish is not None:
-        is_told = is_planned or any(lever.name in warning for warning in plan.warnings)
+        is_told = (is_planned and not lever.needs) or any(
+            lever.name in warning for warning in plan.warnings
+        )
         reasons = filter(None, (objection(site.agent, part.id, view) for part in lever.sets))
         needs = f" It needs {lever.needs}." * bool(lever.needs)
         return (
