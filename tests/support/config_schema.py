@@ -53,7 +53,10 @@ def generated():
     commands = {"type": "array", "items": {"type": "string", "pattern": r"\S"}}
     keys = {
         "format": described("The version of this file's format", {"const": FORMAT}),
-        "agents": described("Those that install sets up. Default: all", some_of(AGENTS)),
+        "agents": described(
+            "Those that install sets up. Default: all, but OpenCode only where present",
+            some_of(AGENTS),
+        ),
         "tools": described("Those that the guidance names", some_of(known_tools())),
         **per_agent,
         "rename-command": described("A project's command gets a name of its own", SWITCH),

@@ -36,7 +36,10 @@ def in_project(machine):
         ({"config.json": "{}"}, "opencode.json"),
     ],
 )
-def test_the_entry_joins_the_list_that_decides_and_every_byte_comes_back(machine, files, deciding):
+def test_the_entry_joins_the_list_that_decides_and_every_byte_comes_back(
+    machine, release, files, deciding
+):
+    release(1)
     for name, text in files.items():
         machine.write(f"{ROOT}/{name}", text)
     before = machine.snapshot()

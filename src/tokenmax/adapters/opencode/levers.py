@@ -25,13 +25,12 @@ def known_projects(view: View, with_history: bool) -> list[str]:
 def limits(view: View, given: dict[str, Any]) -> ByNames:
     settings, made = _settings(view), ByNames()
     for model, names in _models(settings, given["table"]):
-        majors = [settings.major] if settings.major and view.scope == "user" else [1, 2]
-        majors.sort(key=lambda major: major != settings.major)
-        fitting = [it for major in majors if (it := settings.limit_for(model, given["to"], major))]
-        # A team's file stays as it is, whichever release each machine has.
+        fitting = {major: settings.limit_for(model, given["to"], major) for major in (1, 2)}
         now = dig(_own_file(settings), given["table"], names[0], "models", names[1], "limit")
-        if fitting and (now in fitting or settings.limit_for(model, given["to"], majors[0])):
-            made[names] = now if now in fitting else fitting[0]
+        # A team's file stays as it is, whichever release each machine has.
+        stays = now and now in fitting.values() and (view.scope == "project" or not settings.major)
+        if limit := now if stays else fitting[settings.major or 1]:
+            made[names] = limit
     return made
 
 

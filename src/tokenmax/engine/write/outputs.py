@@ -28,9 +28,9 @@ def sweep(host: Host, plan: Plan) -> None:
     for agent in AGENTS:
         age = 0 if agent in gone else saved.MAX_AGE_SECONDS
         # An adapter's hook.py says where below the agent's root they lie, unless in our folder.
-        if not (hooks := registry.find(agent, "hook")):
+        if not (adapter := registry.find(agent, "hook")):
             continue
-        if not (place := getattr(hooks, "SAVED_IN", "")):
+        if not (place := getattr(adapter, "SAVED_IN", "")):
             saved.prune(own, age)
             continue
         elsewhere = (it for it in known if PurePath(it).match(PurePath(place).name))
