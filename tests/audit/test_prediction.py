@@ -1,21 +1,25 @@
 """With the real agents and a scripted model: a short form of benchmarks/audit_rehearsal.py."""
 
+import json
 import shutil
 
 import pytest
-from support.agents import run_agent
+from support.agents import OPENCODES, run_agent
 from support.long_conversation import MODELS, CachingMeter, Reader
 
 
 @pytest.mark.real
 @pytest.mark.parametrize(
-    ("agent", "files", "limit"), [("claude", 44, 100_000), ("codex", 24, 60_000)]
+    ("program", "files", "limit"),
+    [("claude", 44, 100_000), ("codex", 24, 60_000), *((it, 36, 90_000) for it in OPENCODES)],
 )
-def test_the_saving_of_a_limit_lies_in_the_predicted_range(machine, agent, files, limit):
+def test_the_saving_of_a_limit_lies_in_the_predicted_range(machine, program, files, limit):
+    agent = program.partition("-")[0]
+
     def converse():
         script = Reader(agent, machine.project, files=files, tokens_each=4000, summary_tokens=2000)
         model, outcome = run_agent(
-            machine, agent, script, usage=CachingMeter(), model=MODELS[agent]
+            machine, program, script, usage=CachingMeter(), model=MODELS[agent]
         )
         assert not outcome.error
         audited = machine.json("audit", agent, "--set", f"compact-at={limit}")["agents"][agent]
@@ -25,8 +29,9 @@ def test_the_saving_of_a_limit_lies_in_the_predicted_range(machine, agent, files
         return audited
 
     before = converse()
-    for folder in ("projects", "sessions"):
-        shutil.rmtree(machine.home / f".{agent}" / folder, ignore_errors=True)
+    for folder in (".claude/projects", ".codex/sessions", ".local/share/opencode"):
+        shutil.rmtree(machine.home / folder, ignore_errors=True)
+    machine.write(".config/opencode/opencode.json", json.dumps({"model": MODELS["opencode"]}))
     machine.run("tune", agent, "--set", f"compact-at={limit}", "--yes")
     after = converse()
 

@@ -257,3 +257,14 @@ def test_whatever_a_row_holds_both_readers_find_the_same(tmp_path_factory, table
 
     assert (full.requests, full.failure) == (plain.requests, "")
     assert plain.requests
+
+
+def test_a_conversation_that_the_user_deletes_stays_in_the_usage_store(machine):
+    with Writer(machine.home, 2) as writer:
+        gone, _ = writer.converse([Step()] * 3), writer.converse([Step()] * 2)
+    machine.run("install", "opencode", "--yes")
+    before = bench(machine)
+
+    edit(writer.path, f"DELETE FROM session_message WHERE session_id = '{gone}'")
+
+    assert (counted(bench(machine)), before["turns"]) == (counted(before), 5)
