@@ -1,6 +1,6 @@
 """For an agent that counts a cache write alike for every lifetime, though an hour costs more."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Protocol, cast
 
 from tokenmax import registry
@@ -17,8 +17,8 @@ class Unrecorded(Protocol):
 
     def hours(self, host: Host, uses: Collection[Use]) -> Hours: ...
 
-    def doubts(self, host: Host) -> Iterator[str]:
-        """What else its history leaves out."""
+    def doubts(self, host: Host, times: Sequence[float]) -> Iterator[str]:
+        """What else its history leaves out. `times` are those of its requests, in order."""
 
 
 def mark_hours(agent: str, host: Host, requests: Columns) -> Hours:
@@ -39,7 +39,7 @@ def still_holds(agent: str, host: Host, hours: Hours) -> bool:
 
 
 def doubts(agent: str, host: Host, requests: Columns) -> Iterable[str]:
-    return own.doubts(host) if requests and (own := _of(agent)) else ()
+    return own.doubts(host, requests.time) if requests and (own := _of(agent)) else ()
 
 
 def _of(agent: str) -> Unrecorded | None:

@@ -85,6 +85,15 @@ def test_another_provider_is_no_obstacle_to_the_hour_and_gains_nothing_from_it(m
     assert (beside["verdict"], beside["saving_usd"]) == ("recommended", alone["saving_usd"])
 
 
+def test_pings_are_only_offered_where_another_provider_would_get_them_too(machine):
+    use(machine, 2, WITH_SHORT_PAUSES)
+    use(machine, 2, [Step()], model="github-copilot/gpt-5.4")
+
+    pings = audit(machine)["levers"]["keep-warm"]
+
+    assert (pings["verdict"], "github-copilot" in pings["reason"]) == ("your choice", True)
+
+
 def test_subagents_pay_for_the_hour_too(machine):
     (parent,) = use(machine, 2, WITH_PAUSES)
     alone = audit(machine)["levers"]["cache-ttl"]["saving_usd"]
@@ -123,13 +132,14 @@ def test_a_lever_for_pauses_stays_once_its_hits_are_in_the_history(machine, leve
     steps = WITH_PAUSES if lever == "cache-ttl" else WITH_SHORT_PAUSES
     use(machine, 2, steps)
     machine.run("tune", "opencode", "--yes")
+    assert machine.json("audit", "opencode")["warnings"] == []
     use(machine, 2, steps, start=time.time(), lifetime=3600)
 
     report = machine.json("audit", "opencode", "--until", "2100-01-01")
 
     found = report["agents"]["opencode"]
     assert found["recommended"]["levers"] == []
-    has_warning = any("pings leave no record" in each for each in report["warnings"])
+    has_warning = any("leave no record" in each for each in report["warnings"])
     if lever == "cache-ttl":
         assert (found["in_force"][lever]["low_usd"] > 0, has_warning) == (True, False)
     else:

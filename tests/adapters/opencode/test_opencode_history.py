@@ -262,6 +262,7 @@ def test_whatever_a_row_holds_both_readers_find_the_same(tmp_path_factory, table
 def test_a_conversation_that_the_user_deletes_stays_in_the_usage_store(machine):
     with Writer(machine.home, 2) as writer:
         gone, _ = writer.converse([Step()] * 3), writer.converse([Step()] * 2)
+    machine.add_script("opencode", "echo 2.2.5")
     machine.run("install", "opencode", "--yes")
     before = bench(machine)
 

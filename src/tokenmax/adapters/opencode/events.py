@@ -33,11 +33,7 @@ SUMMARIZED_CHARACTERS = 2_000
 
 FACTS = Facts(
     bytes_per_token=3.1,  # As measured for Claude's models.
-    pinging=Pinging(
-        every=lambda lifetime: 240,
-        takes=lambda model: model.startswith("anthropic/"),
-        is_recorded=False,
-    ),
+    pinging=Pinging(every=lambda lifetime: 240, is_recorded=False),
     is_ttl_by_provider=True,
 )
 

@@ -128,6 +128,10 @@ def _doubt(review: Review) -> str:
     doubts = (settings.cache(model).doubt for settings, model in review.uses(review.main))
     if any(doubts):
         return "Your provider is not known, and its cache may not work as the replay assumes."
+    if review.facts.is_ttl_by_provider:
+        uses = review.uses(review.main)
+        if others := [model for at, model in uses if model and not at.cache(model).offered]:
+            return f"It would also ping {min(others)}, with an effect that is not known."
     if sum(len(each.requests) for each in review.main) < cache_ttl.ENOUGH_FOR_A_HABIT:
         return "That is too few requests to go by."
     return ""

@@ -25,6 +25,8 @@ def today(review: Review) -> Effect:
 def propose(review: Review, lever: Lever, asked: str | None) -> Proposal:
     value, main = review.value(lever, asked), review.main
     model = review.setup.everywhere.resolved(value)
+    if not model:
+        return Proposal(value, None, f"Your main provider has no {value}: name PROVIDER/MODEL.")
     if not review.evidence.tariffs.at(model, "", math.inf).ladder:
         return Proposal(value, None, f"There is no price for {model}.")
     if main == review.ledger.conversations and any(each.thread.delegations for each in main):
