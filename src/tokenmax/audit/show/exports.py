@@ -131,6 +131,7 @@ def _outcome(outcome: Outcome) -> Json:
         "until": _time(outcome.last),
         "requests": outcome.requests,
         **_sums(outcome.saving),
+        "expected_usd": outcome.expected and outcome.expected.middle,
         "reason": outcome.reason or None,
         "label": Label.INFERRED,
         **({"pings": _pings(outcome.pings)} if outcome.pings else {}),

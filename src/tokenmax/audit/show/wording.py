@@ -249,7 +249,8 @@ def in_force_summaries(report: Report) -> Iterator[str]:
     for audit in report.active or report.agents.values():
         if not (outcomes := audit.in_force):
             continue
-        since = report.window.day(min(outcome.since for outcome in outcomes.values()))
+        firsts = [it.first for it in outcomes.values() if it.first]
+        since = report.window.day(min(firsts or (it.since for it in outcomes.values())))
         is_used = any(it.reason != UNUSED for it in outcomes.values())
         nets = []
         for name in outcomes:
