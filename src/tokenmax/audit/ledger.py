@@ -19,7 +19,10 @@ SHORTEST_PAUSE = 180  # No ping comes sooner, and no cache expires.
 
 
 class PricedRequest(msgspec.Struct, gc=False):
-    """A request in its conversation. Prices are dollars for one token."""
+    """A request in its conversation. Prices are dollars for one token.
+
+    Every `float` here is one, for Python is much slower at sums that mix them with integers.
+    """
 
     recorded: RecordedRequest
     context: float
@@ -27,26 +30,26 @@ class PricedRequest(msgspec.Struct, gc=False):
     previous_output: int
     pause: float
     lifetime: int  # Of the cache that it found, in seconds.
-    read: float = 0
+    read: float = 0.0
     # How often it paid for its context. 0 for a copy, or a request outside the window: such a
     # one still shapes the context of those that follow.
-    passes: float = 0
+    passes: float = 0.0
     tariff: Tariff | None = None
     # Of the tokens that were not read from the cache; the rest were written for five minutes.
-    fresh_share: float = 0
-    hour_share: float = 0
+    fresh_share: float = 0.0
+    hour_share: float = 0.0
     output: int = 0
-    markup: float = 1  # For its region.
-    fees: float = 0  # For searches. Part of `output_cost`.
-    read_price: float = 0
-    new_price: float = 0
-    output_price: float = 0
-    output_cost: float = 0
+    markup: float = 1.0  # For its region.
+    fees: float = 0.0  # For searches. Part of `output_cost`.
+    read_price: float = 0.0
+    new_price: float = 0.0
+    output_price: float = 0.0
+    output_cost: float = 0.0
     # The contexts between which these prices hold.
-    floor: float = -1
+    floor: float = -1.0
     ceiling: float = math.inf
     is_switch: bool = False  # To another model, which has no cache of this conversation.
-    call_cost: float = 0  # Of the compaction before it, where that call was recorded.
+    call_cost: float = 0.0  # Of the compaction before it, where that call was recorded.
     pings: int = 0  # That were really sent in the pause before it.
 
     def price(self, tariff: Tariff, context: float) -> None:
@@ -60,7 +63,7 @@ class PricedRequest(msgspec.Struct, gc=False):
         self.read_price = rates.cache_read * self.passes * scale
         self.new_price = new * self.passes * scale
         self.output_price = rates.output * scale
-        self.output_cost = self.output * self.output_price + (self.fees if tariff.ladder else 0)
+        self.output_cost = self.output * self.output_price + (self.fees if tariff.ladder else 0.0)
 
     def on(self, tariff: Tariff, context: float) -> "PricedRequest":
         request = msgspec.structs.replace(self)
@@ -168,9 +171,9 @@ def _conversation(
         waiting[recorded.key] for recorded in thread.requests if recorded.key in waiting
     )
     requests, lifetimes, lifetime = [], set(), lifetime_of(tariffs[first].model)
-    previous, output, time = 0, 0, thread.requests[0].time
+    previous, output, time = 0.0, 0, thread.requests[0].time
     for recorded in thread.requests:
-        context = recorded.context
+        context = float(recorded.context)
         request = PricedRequest(recorded, context, previous, output, recorded.time - time, lifetime)
         requests.append(request)
         previous, output, time = context, recorded.output, recorded.time
@@ -178,12 +181,13 @@ def _conversation(
             continue
         billed = columns.context[row]
         read, hour = columns.cache_read[row], columns.cache_write_1h[row]
-        request.passes = billed / context if context else 1
+        request.passes = billed / context if context else 1.0
         request.read, request.output = read / request.passes, columns.output[row]
         if new := billed - read:
             request.fresh_share, request.hour_share = columns.input[row] / new, hour / new
-        request.markup = REGIONS.get(columns.region[row], 1)
-        request.fees = columns.searches[row] * SEARCH_DOLLARS
+        if columns.region[row] or columns.searches[row]:
+            request.markup = REGIONS.get(columns.region[row], 1.0)
+            request.fees = columns.searches[row] * SEARCH_DOLLARS
         request.price(tariffs[row], context)
         request.is_switch = columns.model[row] != columns.model[latest]
         if request.is_switch and lifetime != HOUR:
@@ -204,7 +208,7 @@ def _conversation(
         tariffs[latest].model,
         columns.names[columns.project[first]],
         min([opening.context - asked_tokens(opening), *restarts]),
-        max(recorded.context for recorded in thread.requests),
+        max([recorded.context for recorded in thread.requests]),
         {request.tariff for request in requests if request.tariff},
         lifetimes,
         max(

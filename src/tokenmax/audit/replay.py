@@ -31,7 +31,7 @@ class Change(msgspec.Struct, frozen=True, gc=False, cache_hash=True):
     # Nothing shows whether the agent stayed open after the last request. That compaction is
     # charged where a lever brings it about: below this context.
     last_idle_below: float = 0
-    cut: float = 0  # Tokens off the prefix.
+    cut: float = 0.0  # Tokens off the prefix.
     lifetime: int = 0  # Of the cache, in seconds.
     cap: float = math.inf  # Characters of a tool's result.
     tariffs: tuple[Callable[[Tariff], Tariff], ...] = ()
@@ -47,7 +47,7 @@ class Played(NamedTuple):
     """A conversation under one version of the assumptions, before any pings are added."""
 
     cost: float
-    at_pauses: AtPauses
+    at_pauses: AtPauses | None  # Only once pings have needed it.
 
 
 # What a lever does to each conversation.
@@ -104,8 +104,16 @@ class Replays:
         if not effects:
             return [UNCHANGED] * len(self.ledger.conversations)
         if effects not in self._changes:
-            earlier = self._changed(effects[:-1])
-            self._changes[effects] = list(map(effects[-1], self.ledger.conversations, earlier))
+            conversations, earlier = self.ledger.conversations, self._changed(effects[:-1])
+            if effects[1:]:
+                # What the last one does by itself is worked out once for all its companions.
+                rows = zip(conversations, earlier, self._changed(effects[-1:]), strict=True)
+                self._changes[effects] = [
+                    alone if change is UNCHANGED else effects[-1](each, change)
+                    for each, change, alone in rows
+                ]
+            else:
+                self._changes[effects] = list(map(effects[-1], conversations, earlier))
         return self._changes[effects]
 
     def _cost(self, conversation: Conversation, change: Change) -> Sequence[float]:
@@ -122,6 +130,7 @@ class Replays:
                 for version, assumed in enumerate(self.assumptions):
                     if played[version].at_pauses != found:  # Mostly they are alike.
                         found = played[version].at_pauses
+                        assert found
                         cost, gain = cost_and_gain(pings, own, found)
                     costs[version] += cost - gain * assumed.pings_hold
         return costs
@@ -134,17 +143,18 @@ class Replays:
         if change.prunes:
             cold = cold_returns(conversation, change.lifetime, change.pings)
             cold = frozenset(at for at in cold if self._bulk(conversation).may_suffice(at))
-        change = replace(change, pings=None, prunes=False)
-        if (key := (conversation, change, cold)) not in self._played:
+        rest = replace(change, pings=None, prunes=False)
+        played = self._played.get(key := (conversation, rest, cold))
+        if not played or (change.pings and not played[0].at_pauses):
             bulk = self._bulk(conversation) if cold else None
             play = partial(_play, conversation, requests, change, cold, bulk)
-            is_as_it_ran = change == UNCHANGED and not cold
-            self._played[key] = (
+            is_as_it_ran = rest == UNCHANGED and not cold
+            played = self._played[key] = (
                 [play(self.assumptions.middle)] * 3
                 if is_as_it_ran
                 else list(map(play, self.assumptions))
             )
-        return self._played[key]
+        return played
 
     def _repriced(self, conversation: Conversation, change: Change) -> list[PricedRequest]:
         requests = conversation.requests
@@ -181,12 +191,10 @@ def _play(
             for request in requests
         ]
     if change.lifetime:
-        requests = [
-            _after_pause(request, change.lifetime, conversation, assumed)
-            if FIVE_MINUTES < request.pause <= HOUR
-            else request
-            for request in requests
-        ]
+        requests = requests.copy()
+        for at in conversation.pauses:
+            if FIVE_MINUTES < requests[at].pause <= HOUR:
+                requests[at] = _after_pause(requests[at], change.lifetime, conversation, assumed)
     cut = min(change.cut * assumed.prefix_scale, conversation.prefix * MOST_OF_PREFIX)
     reshaping = Reshaping(conversation, cut, assumed, bulk)
     bounds = change.limit, change.undo_from, change.cap, change.idle_from
@@ -199,8 +207,8 @@ def _play(
         sizes = [(request.context, request.read) for request in requests]
     for request, (context, read) in zip(requests, sizes, strict=True):
         if cut:
-            context = context - cut if context > cut else 0
-            read = read - cut if read and read > cut else 0
+            context = context - cut if context > cut else 0.0
+            read = read - cut if read > cut else 0.0
         if read > context:
             read = context
         if not request.floor < context <= request.ceiling:
@@ -212,7 +220,9 @@ def _play(
         if seconds <= change.patience:  # What was new in a poll is written by the next request.
             total -= max(sizes[at][0] - cut, 0) * requests[at].read_price + requests[at].output_cost
     total *= math.pow(assumed.side_work, change.side_work)
-    return Played(total, _at_pauses(conversation, requests, sizes, reshaping, change))
+    return Played(
+        total, change.pings and _at_pauses(conversation, requests, sizes, reshaping, change)
+    )
 
 
 def _at_pauses(
@@ -253,7 +263,7 @@ def _lasts_an_hour(conversation: Conversation, change: Change) -> bool:
 def _written_for(lifetime: int, request: PricedRequest) -> PricedRequest:
     if not request.tariff:
         return request
-    changed = replace(request, hour_share=1 - request.fresh_share if lifetime == HOUR else 0)
+    changed = replace(request, hour_share=1 - request.fresh_share if lifetime == HOUR else 0.0)
     changed.price(request.tariff, request.context)
     return changed
 

@@ -18,7 +18,7 @@ MOST_REFILLED, LEAST_GAIN = 0.7, 10_000
 # A compaction comes a little before its limit, for the agent counts the results in hand too.
 NEAR_LIMIT = 0.7
 # Into a pause, when an idle agent compacts: its cache of an hour still holds.
-IDLE_SECONDS = 54 * 60
+IDLE_SECONDS = 54 * 60.0
 
 
 class Reshaping:
@@ -80,7 +80,7 @@ class Reshaping:
                 offset = before + growth - request.context
                 read = before if request.is_warm else min(read, prefix)
             else:
-                offset = before = 0
+                offset = before = 0.0
                 self._forget(at)
             context = request.context + offset
             if (context > trigger or is_idle) and before > restart + LEAST_GAIN:

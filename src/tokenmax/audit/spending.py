@@ -1,7 +1,9 @@
 """The bill by size of context, by conversation and by project."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from functools import partial
 from itertools import compress, count
 from typing import NamedTuple, TypeVar
 
@@ -10,6 +12,7 @@ from tokenmax.audit.ledger import Ledger
 LONG_CONTEXT = 200_000
 BAND = 50_000
 BANDS = 9  # The last has no upper end.
+BAND_ENDS = list(range(BAND, BAND * BANDS, BAND))
 DEAREST = 10
 Key = TypeVar("Key")
 
@@ -54,7 +57,7 @@ def spending(ledger: Ledger, repositories: Mapping[str, str]) -> Spending:
         return sorted(sums, key=lambda pair: -pair[1])
 
     folders = [repositories[name] for name in requests.named("project")]
-    by_size = _rows_by(min(max(size - 1, 0) // BAND, BANDS - 1) for size in requests.context)
+    by_size = _rows_by(map(partial(bisect_left, BAND_ENDS), requests.context))
     by_session, dearest = _rows_by(requests.named("session")), []
     for session, cost in costs(by_session)[:DEAREST]:
         rows = by_session[session]
@@ -77,4 +80,4 @@ def _course(ledger: Ledger, session: str) -> tuple[list[float], list[int]]:
     own = (it for it in ledger.conversations if it.session == session and not it.thread.is_subagent)
     longest = max(([it for it in each.requests if it.passes] for each in own), key=len, default=[])
     missed = (it.read < it.previous / 2 and not it.recorded.compaction for it in longest)
-    return [it.context for it in longest], list(compress(count(), missed))
+    return [it.recorded.context for it in longest], list(compress(count(), missed))

@@ -4,8 +4,9 @@ import math
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from functools import reduce
 from itertools import compress, count
-from operator import add, itemgetter
+from operator import add, attrgetter, iadd, itemgetter, mul
 from typing import Any
 
 import msgspec
@@ -70,10 +71,12 @@ class Columns(msgspec.Struct):
         positions: dict[str, int] = defaultdict(count().__next__)
         for part in parts:
             moved = [positions[name] for name in part.names].__getitem__
+            for field in NAMED:
+                getattr(whole, field).extend(map(moved, getattr(part, field)))
             whole.rate += map(len(whole.rates).__add__, part.rate)
-            for field in set(cls.__struct_fields__) - {"names", "rate"}:
-                column = getattr(part, field)
-                getattr(whole, field).extend(map(moved, column) if field in NAMED else column)
+            whole.rates += part.rates
+        for field in set(cls.__struct_fields__) - {"names", "rates", "rate", *NAMED}:
+            setattr(whole, field, reduce(iadd, map(attrgetter(field), parts), []))
         whole.names = list(positions)
         return whole
 
@@ -103,11 +106,10 @@ class Columns(msgspec.Struct):
 
     def cost_by_kind(self) -> dict[str, float]:
         """A search goes with the output that asked for it."""
-        rates = [self.rates[at] or FREE for at in self.rate]
 
         def spent(bucket: str) -> float:
-            pairs = zip(getattr(self, bucket), rates, strict=True)
-            return sum([tokens * getattr(own, bucket) for tokens, own in pairs if tokens]) / 1e6
+            prices: list[float] = [getattr(own or FREE, bucket) for own in self.rates]
+            return sum(map(mul, getattr(self, bucket), map(prices.__getitem__, self.rate))) / 1e6
 
         fees = sum(compress(self.searches, self.cost)) * SEARCH_DOLLARS
         written = spent("cache_write_5m") + spent("cache_write_1h")
@@ -142,7 +144,7 @@ class Columns(msgspec.Struct):
         return self.at(list(compress(range(len(self)), wanted)))
 
     def at(self, rows: Sequence[int]) -> "Columns":
-        return self._picked(lambda column: column and list(map(column.__getitem__, rows)))
+        return self._picked(lambda column: column and [column[row] for row in rows])
 
     def __len__(self) -> int:
         return len(self.time)

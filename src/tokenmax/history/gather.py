@@ -4,6 +4,7 @@ There are two caches. This module's holds the result for an agent none of whose 
 the one in `scan` spares the unchanged sources of the others.
 """
 
+import functools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -96,6 +97,7 @@ class History:
         """Each agent and its threads, once its requests are here and while the next is read.
 
         Of transcripts that are gone, the threads go back to the time that `threads_since` gives.
+        That may be slow to answer, so it is asked while the workers read.
         """
         if not agents:
             return
@@ -103,16 +105,22 @@ class History:
         from tokenmax.history.scan import scan
         from tokenmax.history.store.shelf import Shelf, Wanted, migrate
 
-        host, database, warm_up = self._host, self._database, self._prices.warm_up
+        def meanwhile() -> None:
+            self._prices.warm_up()
+            for agent in agents:
+                wanted_of(agent)
+
+        host, database = self._host, self._database
+        wanted_of = functools.cache(lambda agent: Wanted(self._since, threads_since(agent)))
         is_wanted = keeping.is_wanted(host)
         may_write = self._keeps and is_wanted
         saved = migrate(database, may_write=may_write)
         cached_stamps = {agent: known.stamps for agent, known in self.merged.items()}
         sources = {agent: self._searches[agent].sources for agent in agents}
-        for agent, digests in scan(sources, detail, host.cache_dir, on_progress, warm_up):
+        for agent, digests in scan(sources, detail, host.cache_dir, on_progress, meanwhile):
             prices = self._prices.of(agent)
             shelf = Shelf(database, self._searches[agent], may_write=may_write)
-            wanted = Wanted(self._since, threads_since(agent))
+            wanted = wanted_of(agent)
             beyond = shelf.exchange(digests, detail == "events", saved.pop(agent, None), wanted)
             self.stamps[agent] = [*beyond.stamps, *(source.stamp for source in sources[agent])]
             gone = _sessions(beyond.digests) - _sessions(digests) if beyond.digests else set()

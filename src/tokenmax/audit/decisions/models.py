@@ -4,6 +4,8 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
+from itertools import groupby
+from operator import attrgetter
 
 from msgspec.structs import replace
 
@@ -59,14 +61,16 @@ def _repriced(review: Review, old: list[str], successor: str, step: str) -> Deci
     recounts = {model: steps.recount(model) for model in old}
     cost = same = most = 0.0
     for each in review.ledger.conversations:
-        for request in each.requests:
-            if (tariff := request.tariff) and tariff.model in recounts:
+        for tariff, group in groupby(each.requests, attrgetter("tariff")):
+            if tariff and tariff.model in recounts:
                 # At today's prices, for the successor may be younger than the request.
                 other, rates = tariffs.at(successor, tariff.tier, math.inf), tariff.rates(0)[0]
-                new = _cost(request.on(other, request.context))
-                cost, same = cost + _cost(request), same + new
+                requests = list(group)
+                new = _cost([it.on(other, it.context) for it in requests])
+                cost, same = cost + _cost(requests), same + new
                 if rates.cache_write_5m == rates.input:  # Its successor may charge for a write.
-                    new = _cost(replace(request, fresh_share=0).on(other, request.context))
+                    written = (replace(it, fresh_share=0.0) for it in requests)
+                    new = _cost([it.on(other, it.context) for it in written])
                 most += new * recounts[tariff.model]
     finding = f"{successor} supersedes {', '.join(old)}: the same tokens at its price"
     finding += (
@@ -106,7 +110,7 @@ def raised_efforts(review: Review) -> Iterator[Decision]:
     if is_capped or not (is_set or conversation in latest):
         return
     requests = [request for level in found.values() for request in level]
-    cost = sum(map(_cost, requests))
+    cost = _cost(requests)
     thinking = sum(min(it.recorded.thinking, it.output) * it.output_price for it in requests)
     levels = ", ".join(sorted(found, key=_rank))
     finding = (
@@ -128,6 +132,10 @@ def _end(conversation: Conversation) -> float:
     return conversation.requests[-1].recorded.time
 
 
-def _cost(request: PricedRequest) -> float:
-    unread = request.context - request.read
-    return request.read * request.read_price + unread * request.new_price + request.output_cost
+def _cost(requests: list[PricedRequest]) -> float:
+    return sum(
+        [
+            it.read * it.read_price + (it.context - it.read) * it.new_price + it.output_cost
+            for it in requests
+        ]
+    )

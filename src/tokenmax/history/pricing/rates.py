@@ -39,7 +39,7 @@ class Tokens(NamedTuple):
         return self.context + self.output
 
 
-class Rates(msgspec.Struct, frozen=True):
+class Rates(msgspec.Struct, frozen=True, cache_hash=True):
     """Dollars per million tokens.
 
     They hold from the Unix time `since`, for every token of a request whose context is over
