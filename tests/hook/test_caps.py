@@ -63,6 +63,8 @@ def test_codex_gets_no_cap_with_its_hooks_off(machine):
 
 
 def test_no_rescue_is_promised_while_none_runs(machine):
+    machine.write(".codex/config.toml", "")
+    machine.write(SETTINGS, "{}")
     waiting = install(machine, "codex")["agents"]["codex"]["pending"]["rescue hook"]
     notes = machine.json("install", "gemini", "--mode=aggressive", "--no-hooks")["warnings"]
 
