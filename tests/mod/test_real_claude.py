@@ -1,6 +1,7 @@
 """The installed mod in the real Claude Code."""
 
 import re
+import time
 from pathlib import Path
 
 import pytest
@@ -59,14 +60,19 @@ def test_pings_keep_the_cache_once_for_both_scopes_and_leave_no_trace(machine):
 
 def test_pings_go_on_while_a_subagent_works_and_end_with_clear(machine):
     machine.run("tune", "claude", "--set=keep-warm=1")
-    task = {"description": "Wait", "prompt": "Wait.", "run_in_background": False}
+    task = Call("Agent", {"description": "Wait", "prompt": "Await the file."})
     wait = Shell("until [ -e go ]; do sleep 0.1; done", {"timeout": 3_000_000})
-    script = [Shell("true"), Call("Agent", task), wait, Say("Waited."), Say("One.")]
-    model = ExpiringModel(Clock(machine), script, pad=50_000)
+    parent, child = play([task, Say("Started."), Say("One.")]), play([wait, Say("Waited.")])
 
+    def respond(request):
+        return (parent if "Hello." in request.text else child)(request)
+
+    model = ExpiringModel(Clock(machine), respond, pad=50_000)
     with model, Claude(machine, model, env={"BASH_MAX_TIMEOUT_MS": "3000000"}) as claude:
         claude.ask("Hello.")
+        claude.wait_for("Started.")
         wait_until(lambda: len(model.turns) == 3)
+        time.sleep(1)
         claude.pause(10 * MINUTE, patience=60)
         machine.write(machine.project / "go", "")
         claude.wait_for("One.")
@@ -75,7 +81,7 @@ def test_pings_go_on_while_a_subagent_works_and_end_with_clear(machine):
         wait_until(lambda: "One." not in claude.screen)
         claude.pause(5 * MINUTE, patience=2)
 
-    kept = model.turns[1].usage.cache_read
+    kept = model.turns[0].usage.all_input
     assert [it.usage.cache_read >= kept for it in (*model.pings, model.turns[-1])] == [True] * 3
 
 

@@ -38,6 +38,8 @@ class Releases:
         if older := self._older(part):
             if any(other.before for other in lever.sets):
                 return True, ""  # the lever has other parts for that release
+            if part.template and lever.main:
+                return True, ""  # its setting speaks for the lever's files
             if lever.features and not part.fatal:
                 return True, Background(f"{lever.name} leaves out what {title} {older} lacks.")
             return True, (
