@@ -3,6 +3,7 @@
 import json
 import random
 import re
+import shutil
 import time
 
 import pytest
@@ -325,6 +326,21 @@ def test_once_pings_are_taken_back_their_saving_is_offered_again(machine, audit)
 
     assert chosen(audited) == {"keep-warm"}
     assert audited["levers"]["keep-warm"]["saving_usd"] <= 0
+
+
+def test_pings_and_waits_outlast_their_transcripts(machine, audit):
+    start = tune(machine, "--set", "keep-warm=2")
+    record(machine.home, [*NIGHTS, Step(10, "Agent")], prefix=20_000)
+    record(machine.home, BREAKS, entrypoint="claude-vscode")
+    record(machine.home, [Step(12, pings=2)], start=start, last_pings=2)
+    before = audit("claude")
+
+    shutil.rmtree(machine.home / ".claude/projects")
+
+    after = audit("claude")
+    assert after["in_force"]["keep-warm"]["pings"]["requests"] == 4
+    for key, lever in (("in_force", "keep-warm"), ("levers", "keep-warm"), ("levers", "prune")):
+        assert after[key][lever] == before[key][lever]
 
 
 def test_bench_counts_pings_as_money_and_not_as_work(machine):

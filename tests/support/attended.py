@@ -77,7 +77,7 @@ class ExpiringModel(ScriptedModel):
     """
 
     def __init__(self, clock, script=(), *, pad=0, thinks=0):
-        self.clock, self.pad, self.expiries = clock, pad, {}
+        self.clock, self.pad, self.thinks, self.expiries = clock, pad, thinks, {}
         self.answer_to_pings = Say(".")
         self.last = None  # when the conversation's last request or ping came, and its lifetime
         self.script = script if callable(script) else play(script)
@@ -114,7 +114,8 @@ class ExpiringModel(ScriptedModel):
                 self.expiries[found[0]] = self.expiries[chain] = expiry
                 read, marked = found[1], size
         written = max(0, marked - read)
-        output = min(body["max_tokens"], 1 + len(json.dumps(step)) // BYTES_PER_TOKEN)
+        answer = len(json.dumps(step)) + self.thinks * bool(request.tools)
+        output = min(body["max_tokens"], 1 + answer // BYTES_PER_TOKEN)
         return Usage(size - read - written, read, written, output)
 
 
