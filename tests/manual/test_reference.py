@@ -159,14 +159,21 @@ def test_the_readme_links_to_every_page():
 
 
 def test_the_readme_quotes_the_measurements():
-    *histories, total = table(TOP / "docs/benchmarks.md", "| History | Bill")
-    each = [float(row[2].rstrip("%")) for row in histories]
-    middle, low, high = map(float, re.findall(r"([\d.]+)%", total[2] + total[3]))
-    text = " ".join(PAGES[0].read_text("utf-8").split())
-    quoted = re.search(
-        r"worth (\S+), .*?(\d+)% of the bill.*?(\d+)% to (\d+)%.*?from (\d+)% to (\d+)%", text
-    )
+    def percents(*cells):
+        return list(map(float, re.findall(r"([\d.]+)%", " ".join(cells))))
 
-    assert quoted[1] == total[1]
-    figures = [middle, low, high, min(each), max(each)]
-    assert list(map(int, quoted.groups()[1:])) == pytest.approx(figures, abs=0.5)
+    page = TOP / "docs/benchmarks.md"
+    on_a_key, published = table(page, "| On an API key | Bill"), table(page, "| History | Bill")
+    quoted = table(PAGES[0], "| [Replayed]")
+    sources = [(on_a_key, 2), (on_a_key, 4), (published, 2)]
+
+    for row, ((*histories, total), column) in zip(quoted, sources, strict=True):
+        each = percents(*(history[column] for history in histories))
+        figures = [*percents(*total[column : column + 2]), min(each), max(each)]
+        assert row[1] == total[1]
+        assert percents(*row[2:]) == pytest.approx(figures, abs=0.5)
+    text = " ".join(PAGES[0].read_text("utf-8").split())
+    headline = re.search(
+        r"(\d+%) of [^*]* on an API key\*\*, and \*\*(\d+%) on subscriptions", text
+    )
+    assert headline.groups() == (quoted[0][2], quoted[2][2])
