@@ -58,8 +58,10 @@ def advised(
 def _recommended(draft: Draft, agent: str, scope: str, advice: "Findings") -> dict[str, Any]:
     values = {name: offer.value for name, offer in advice.levers.items() if offer.recommended}
     of_features = {name for name, lever in levers_of(agent).items() if lever.kind == "features"}
-    if scope == "project":  # one person's history does not show which features a team uses
-        return {name: value for name, value in values.items() if name not in of_features}
+    if scope == "project":
+        # One person's history does not show which features a team uses, nor warn the others.
+        own = of_features | {name for name, lever in levers_of(agent).items() if lever.warning}
+        return {name: value for name, value in values.items() if name not in own}
     # Asked for again, such a lever adapts to what the user has since begun to use.
     held = draft.installation(sites.locate(draft, agent, scope)).levers
     again = of_features | {name for name, lever in levers_of(agent).items() if lever.follows_use}

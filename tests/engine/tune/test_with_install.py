@@ -1,5 +1,9 @@
 """`install --tune`: one plan, one run, and the levers of a plain `tune`."""
 
+import json
+import subprocess
+import sys
+
 import pytest
 from support.conversations import Move, record
 from support.levers import levers
@@ -79,3 +83,29 @@ def test_a_broken_history_does_not_fail_the_install(machine):
 
     assert {result["agents"][agent]["status"] for agent in AGENTS} == {"installed"}
     assert result["agents"]["claude"]["levers"]["compact-at"]["state"] == "set"
+
+
+def test_nor_does_an_audit_that_breaks_down(machine):
+    program = "from tokenmax import __main__, audit; import tokenmax.audit.report as report\n"
+    program += "report.examine = None; __main__.main()"
+    argv = [sys.executable, "-c", program, "install", "--tune", "--json"]
+
+    done = subprocess.run(
+        argv, env=machine.env, cwd=machine.project, capture_output=True, check=True
+    )
+
+    result = json.loads(done.stdout)
+    assert result["agents"]["claude"]["status"] == "installed"
+    assert any("No lever was chosen" in warning for warning in result["warnings"])
+
+
+def test_it_says_that_keep_warm_sends_requests_and_sets_it_for_no_team(machine):
+    moves = [Move(pause=400)] * 60
+    record(machine.home, "claude", moves, model="claude-opus-5-6", cwd=str(machine.project))
+    machine.write(".claude/settings.json", '{"promptCacheTtl": "5m"}')
+
+    for_team = machine.run("install", "--tune", "--scope", "project")
+    for_me = machine.run("install", "--tune").stdout
+
+    assert "keep-warm" not in for_team.stdout and "--set keep-warm" in for_team.stderr
+    assert "keep-warm sends requests" in for_me
