@@ -5,6 +5,8 @@ has changed; the one in `history.scan` spares the unchanged files of the others.
 """
 
 import functools
+import math
+import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -97,8 +99,9 @@ def build(
         return ascii((history.stamps[agent], asked, settings, files, sources_stamp()))
 
     def threads_since(agent: str) -> float:
-        """A lever is judged on all its time, and against the weeks before it."""
-        return min([window.since or 0, *(it.since - 4 * WEEK for it in setup(agent).in_force)])
+        """A lever is judged against the weeks before it. Replaying years would take minutes."""
+        earliest = min((it.since - 4 * WEEK for it in setup(agent).in_force), default=math.inf)
+        return min(window.since or 0, max(earliest, time.time() - 53 * WEEK))
 
     found = {}
     for agent in history.merged:

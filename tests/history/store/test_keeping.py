@@ -20,9 +20,11 @@ from support.conversations import SECRET, Move, record
 from support.machine import WINDOWS
 from support.transcripts import DAY, INSTALLED, Turn, copy_recorded, counted, summed
 
+from tokenmax.history.events import Thread
 from tokenmax.history.lines import OutOfTime
 from tokenmax.history.readers import read_source
 from tokenmax.history.store import catching_up, keeping
+from tokenmax.history.store.packing import PackedThread
 
 STORE = ".tokenmax/usage.sqlite"
 NOW = time.time()
@@ -220,6 +222,12 @@ def test_it_holds_no_text_of_a_conversation_and_about_100_bytes_a_request(instal
     assert len(blobs) == 2 * 60
     assert SECRET.encode() not in b"".join([installed.read(STORE), *map(zlib.decompress, blobs)])
     assert len(installed.read(STORE)) < 100 * 3000
+
+
+def test_all_that_a_thread_holds_is_stored_but_names():
+    left_out = set(Thread.__struct_fields__) - {*PackedThread.__struct_fields__, "requests"}
+
+    assert left_out == {"offered", "used", "lists_tools", "hook_output"}
 
 
 def test_an_install_that_runs_out_of_time_says_so_and_names_what_then_goes(installed, monkeypatch):

@@ -49,6 +49,17 @@ def test_a_baseline_of_format_1_opens_migrates_and_matches_its_transcripts(machi
     assert unmoved == moved == twice == figures(machine) == {it: summed(truth[it]) for it in truth}
 
 
+def test_a_store_of_format_1_opens_and_matches_its_transcripts(machine):
+    """This fixture is frozen too."""
+    machine.write(STORE, (FIXTURES / "usage-1.sqlite").read_bytes())
+    alone, audited = figures(machine), machine.json("audit", "--since", "2026-01")["agents"]
+
+    truth = copy_recorded(machine.home)
+
+    assert alone == figures(machine) == {it: summed(truth[it]) for it in truth}
+    assert all(audited[agent]["by_cause"]["prefix"] > 0 for agent in AGENTS)
+
+
 def test_a_transcript_corrects_what_the_baseline_counted_and_that_lasts(machine):
     install(machine)
     machine.write(FILE, baseline(("msg_a", INSTALLED, 900), ("msg_b", INSTALLED - DAY, 5)))

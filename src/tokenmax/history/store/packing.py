@@ -41,6 +41,8 @@ class PackedThread(msgspec.Struct, omit_defaults=True):
     is_headless: bool = False
     is_embedded: bool = False
     summary_share: float = 0
+    efforts: dict[int, str] = {}
+    polls: dict[int, float] = {}
 
 
 def pack(digest: Digest) -> tuple[bytes, bytes]:
