@@ -208,7 +208,7 @@ def _play(
     for request, (context, read) in zip(requests, sizes, strict=True):
         if cut:
             context = context - cut if context > cut else 0.0
-            read = read - cut if read > cut else 0.0
+            read = read - cut if read and read > cut else 0.0  # A cut may be negative.
         if read > context:
             read = context
         if not request.floor < context <= request.ceiling:
