@@ -3,6 +3,7 @@
 import json
 import os
 import sqlite3
+import sys
 import time
 from contextlib import closing
 from datetime import datetime
@@ -102,12 +103,15 @@ def test_a_real_run_counts_as_it_was_served_with_its_subagent(machine, release):
         delegate = Call("task", task | {"subagent_type": "general"})
     else:
         delegate = Call("subagent", task | {"agent": "general"})
-    script = [Shell("printf %05000d 0"), delegate, Say("Seen."), Say("Done.")]
+    meanwhile = Shell(f'"{sys.executable}" -m tokenmax bench opencode --json > live.json')
+    script = [Shell("printf %05000d 0"), delegate, Say("Seen."), meanwhile, Say("Done.")]
 
     model, _ = run_agent(machine, release, script)
 
     found, (main, subagent) = bench(machine), threads(machine)
-    assert (found["turns"], found["sessions"]) == (4, 1)
+    assert (found["turns"], found["sessions"]) == (5, 1)
+    live = json.loads((machine.project / "live.json").read_text())
+    assert (live["total"]["turns"] in (3, 4), live["warnings"]) == (True, [])
     assert tuple(found["totals"].values()) == model.usage
     assert (main.requests[1].shell, subagent.is_subagent) == (pytest.approx(5000, abs=60), True)
     assert database.release(host_of(machine)).startswith(release[-1])
