@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import pytest
+from support import pauses
 from support.conversations import Move, record
 from support.levers import levers
 
@@ -100,8 +101,8 @@ def test_nor_does_an_audit_that_breaks_down(machine):
 
 
 def test_it_says_that_keep_warm_sends_requests_and_sets_it_for_no_team(machine):
-    moves = [Move(pause=400)] * 60
-    record(machine.home, "claude", moves, model="claude-opus-5-6", cwd=str(machine.project))
+    steps = [pauses.Step(7), *pauses.reads(2, 500)] * 30
+    pauses.record(machine.home, steps, model="claude-opus-5-6", cwd=str(machine.project))
     machine.write(".claude/settings.json", '{"promptCacheTtl": "5m"}')
 
     for_team = machine.run("install", "--tune", "--scope", "project")
