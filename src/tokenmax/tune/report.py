@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from tokenmax.engine.check.masks import without_addresses
 from tokenmax.engine.plan.changes import Plan
 from tokenmax.engine.plan.draft import Draft
 from tokenmax.engine.plan.levers import standings_here
@@ -40,8 +41,8 @@ def left_out(advice: "Mapping[str, Findings]", values: Values, scope: str) -> It
     in_use = {agent: found for agent, found in advice.items() if found.requests}
     for agent, found in (in_use or advice).items():
         for name, offer in found.levers.items():
-            if offer.doubt:
-                yield f"{name} on {recipe(agent).title} is {offer.verdict}. {offer.doubt}"
+            if doubt := without_addresses(offer.doubt or ""):
+                yield f"{name} on {recipe(agent).title} is {offer.verdict}. {doubt}"
     if advice and not any(found.together.recommended for found in advice.values()):
         yield "The audit recommends no change. `tokenmax tune --list` has the other levers."
 

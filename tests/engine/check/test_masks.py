@@ -124,3 +124,14 @@ def test_whatever_a_value_holds_it_is_hidden_and_the_lines_stay(before, after, i
 
     assert SECRET not in hidden
     assert hidden.count("\n") == text.count("\n")
+
+
+def test_nor_does_the_reason_for_leaving_a_lever_out(machine):
+    machine.write(SETTINGS, json.dumps({"model": f"arn:aws:bedrock:eu:{PIN}:profile/a"}))
+    machine.write(".codex/config.toml", f'model = "https://me:{SECRET}@example.invalid/a"\n')
+
+    text = shown(machine, "tune")
+
+    assert f"the window of {masks.HIDDEN} is unknown" in text
+    assert SECRET not in text
+    assert PIN not in text

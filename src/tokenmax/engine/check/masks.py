@@ -60,6 +60,11 @@ def own_value(value: object) -> object:
     return HIDDEN if isinstance(value, str) and not PLAIN_NAME.fullmatch(value) else value
 
 
+def without_addresses(sentence: str) -> str:
+    """A model may be named by an ARN or a URL, which holds an account or a password."""
+    return re.sub(r"\b(arn:|\w{1,16}://)\S*[^\s.]", HIDDEN, sentence)
+
+
 def _our_contents(plan: Plan, slot: Slot, sides: tuple[bytes | None, ...]) -> Iterator[str]:
     """What the recipe has for the part, and what we have a record of writing."""
     yield render(slot.part, Context(tuple(known_tools()), slot.site.scope))
