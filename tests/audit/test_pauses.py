@@ -10,7 +10,7 @@ import pytest
 from pytest import approx
 from support.conversations import OUTPUT, READ, WRITE, attachment, price_file
 from support.pauses import REPLY, Step, ping_cost, reads, record, rewrite_cost
-from support.transcripts import iso
+from support.transcripts import DAY, iso
 
 from tokenmax.adapters.claude import pauses as rules
 from tokenmax.audit.pauses import LEAST_PRUNED, RECENT_CALLS
@@ -127,6 +127,16 @@ def test_tune_chooses_pings_or_the_hour_and_then_nothing(machine, audit, steps, 
     if lifetime > 300:
         offer = audited["levers"]["keep-warm"]
         assert (offer["verdict"], offer["beyond_default_low_usd"] > 0) == ("your choice", True)
+
+
+def test_a_lucky_month_does_not_set_pings_that_lose_over_the_whole_history(machine, audit):
+    record(machine.home, [Step(7), *reads(9, 100)])
+    record(machine.home, [Step(600)] * 40, start=time.time() - 90 * DAY)
+
+    lever = audit("claude")["levers"]["keep-warm"]
+
+    assert (lever["verdict"], lever["beyond_default_low_usd"] > 0) == ("your choice", True)
+    assert "Over all of your history, this would have cost" in lever["reason"]
 
 
 def test_behind_a_gateway_pings_are_only_offered(machine, audit):

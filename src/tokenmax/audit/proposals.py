@@ -12,9 +12,12 @@ from tokenmax.audit.replay import Effect, Replays, Saving
 from tokenmax.history.window import Window
 from tokenmax.recipes.levers import Lever
 from tokenmax.recipes.settings import Settings
+from tokenmax.report.formats import dollars
 
 # Of the bill. A lever that trades something away must save this much at its low figure.
 WORTH_IT = 0.02
+# Fewer requests than these say nothing of how a person works and pauses.
+ENOUGH_FOR_A_HABIT = 10
 
 
 class Policy(Enum):
@@ -80,6 +83,14 @@ class Review:
         """What these levers add to those chosen so far, `leaving` one of those out."""
         chosen = {name: effect for name, effect in self.chosen.items() if name != leaving}
         return (replays or self.replays).gain(effects, self.today | chosen)
+
+    def doubt_of_habit(self, effects: Mapping[str, Effect], leaving: str = "") -> str:
+        """A bet on the user's pauses can lose, so a few days do not decide it."""
+        if sum(len(each.requests) for each in self.main) < ENOUGH_FOR_A_HABIT:
+            return "That is too few requests to go by."
+        if self.longer and (loss := -self.gain(effects, self.longer, leaving).middle) > 0:
+            return f"Over all of your history, this would have cost {dollars(loss)}."
+        return ""
 
     def is_worth_it(self, gain: Saving) -> bool:
         return gain.low >= WORTH_IT * self.bill

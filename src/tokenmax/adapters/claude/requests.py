@@ -112,6 +112,7 @@ class Line(msgspec.Struct, gc=False, rename="camel"):
     request_id: str | None = None
     session_id: str | None = None
     request_session_id: str | None = None  # Where a fork copied the line from.
+    copy_of: Any = None
     cwd: str | None = None
     message: Message | None = None
     attachment: msgspec.Raw = msgspec.Raw()
@@ -181,7 +182,8 @@ class Transcript(Lines):
         if message.model == API_ERROR_MODEL:
             self.reading.limits += filter(None, [_lock_out(line, message)])
             return None
-        if (usage := message.usage) is None or _is_blanked(usage):
+        # A prune copies the replies that it keeps, and zeroes all counts but the writes' split.
+        if (usage := message.usage) is None or (line.copy_of and not usage.output_tokens):
             return None
         name = message.id or line.request_id or line.uuid or f"{self.session} {line.timestamp}"
         said = line.request_id, message.stop_reason, usage
@@ -248,13 +250,6 @@ def _lock_out(line: Line, error: Message) -> Sighting | None:
     reset = int(found[1]) if found[1] and 0 <= int(found[1]) - time <= WEEK else None
     is_weekly = reset - time > FIVE_HOURS if reset else DAYS_AWAY.search(text)
     return Sighting(time, WEEK if is_weekly else FIVE_HOURS, reset, 100)
-
-
-def _is_blanked(usage: Usage) -> bool:
-    """A prune copies the replies that it keeps, and zeroes all counts but the writes' split."""
-    return usage.output_tokens == usage.cache_creation_input_tokens == 0 and not (
-        usage.input_tokens or usage.cache_read_input_tokens
-    )
 
 
 def _has_other_input(known: Request, tokens: Tokens, is_opening: bool) -> bool:

@@ -7,18 +7,16 @@ from msgspec.structs import replace
 from tokenmax.audit.effects import without_pings
 from tokenmax.audit.evidence import Period
 from tokenmax.audit.ledger import FIVE_MINUTES, HOUR, Conversation
-from tokenmax.audit.proposals import Policy, Proposal, Review
+from tokenmax.audit.proposals import ENOUGH_FOR_A_HABIT, Policy, Proposal, Review
 from tokenmax.audit.replay import Change, Effect
 from tokenmax.history.events import Facts
 from tokenmax.recipes.levers import Lever
 from tokenmax.recipes.settings import Cache, Settings
-from tokenmax.report.formats import dollars, plural
+from tokenmax.report.formats import plural
 
 NAME = "cache-ttl"
 LIFETIMES = {"5m": FIVE_MINUTES, "1h": HOUR}
 RECENT_CONVERSATIONS = 5
-# Fewer requests than these say nothing of how a person works and pauses.
-ENOUGH_FOR_A_HABIT = 10
 OVERAGE = "On a subscription, a pinned 1h stays in paid overage, where the default is 5m."
 NEVER_SHORTER = (
     "`tune` never shortens a cache. If nobody set the hour, it is a subscription's, "
@@ -56,7 +54,7 @@ def propose(review: Review, lever: Lever, asked: str | None) -> Proposal:
     finding += f" {PINGS} covers those too." * (has_pings and not review.is_worth_it(gain))
     doubt = _refusal(review, value)
     if review.is_worth_it(gain):
-        doubt = doubt or _doubt(review, effect) or NEVER_SHORTER * (value == "5m")
+        doubt = doubt or review.doubt_of_habit({NAME: effect}) or NEVER_SHORTER * (value == "5m")
     return Proposal(value, effect, finding, Policy.IF_WORTH_IT, gain, doubt)
 
 
@@ -115,15 +113,6 @@ def _refusal(review: Review, value: str) -> str:
         elif answer.risk and value == "1h":
             refusals.append(answer.risk)
     return min(refusals, default="")
-
-
-def _doubt(review: Review, effect: Effect) -> str:
-    """The wrong lifetime costs more than the right one saves, so a few days do not decide."""
-    if sum(len(each.requests) for each in review.main) < ENOUGH_FOR_A_HABIT:
-        return "That is too few requests to go by."
-    if review.longer and (loss := -review.gain({NAME: effect}, review.longer).middle) > 0:
-        return f"Over all of your history, this would have cost {dollars(loss)}."
-    return ""
 
 
 @cache

@@ -48,10 +48,12 @@ def propose(review: Review, lever: Lever, asked: int | None) -> Proposal:
     if (lifetime := cache_ttl.present_lifetime(review)) != FIVE_MINUTES:
         why = ON_THE_HOUR if lifetime else "Your history does not show how long your cache lasts."
         return Proposal(value, effect, f"{finding} {why}")
-    gain, doubt = review.gain({NAME: effect}, leaving=hour), _doubt(review)
+    gain, doubt = review.gain({NAME: effect}, leaving=hour), ""
     if hour in review.chosen and gain.low <= _of_the_hour(review):
-        gain, doubt = review.gain({NAME: effect}), "An hour's cache saves you more."
-    doubt *= review.is_worth_it(gain)
+        gain = review.gain({NAME: effect})
+        doubt = "An hour's cache saves you more." * review.is_worth_it(gain)
+    elif review.is_worth_it(gain):
+        doubt = _doubt(review) or review.doubt_of_habit({NAME: effect}, leaving=hour)
     return Proposal(value, effect, finding, Policy.IF_WORTH_IT, gain, doubt, displaces=hour)
 
 
@@ -132,8 +134,6 @@ def _doubt(review: Review) -> str:
         uses = review.uses(review.main)
         if others := [model for at, model in uses if model and not at.cache(model).offered]:
             return f"It would also ping {min(others)}, with an effect that is not known."
-    if sum(len(each.requests) for each in review.main) < cache_ttl.ENOUGH_FOR_A_HABIT:
-        return "That is too few requests to go by."
     return ""
 
 
