@@ -188,3 +188,33 @@ def test_every_model_in_use_counts_not_only_the_latest(machine):
 
     assert written(machine, "agent", "explore", "model") == "anthropic/claude-haiku-5-5"
     assert limit(machine) and states(machine)["effort"] == "user"
+
+
+def test_release_1s_key_from_another_machine_is_named(machine):
+    own = {"options": {"cacheControl": {"type": "ephemeral", "ttl": "1h"}}}
+    configure(machine, provider={"anthropic": {"models": {SONNET: own}}})
+
+    for command in (["install", "opencode"], ["status"], ["doctor"]):
+        assert "more cache markers" in " ".join(machine.json(*command)["warnings"])
+
+
+@pytest.mark.parametrize(
+    ("case", "verdict"),
+    [
+        ({}, "recommended"),
+        ({"model": "anthropic/claude-haiku-4-5"}, "your choice"),
+        ({"model": "acme/large"}, "your choice"),
+        ({"compaction": {"buffer": "10%"}}, "your choice"),
+        (None, "your choice"),  # no program, so no release
+    ],
+)
+def test_with_no_history_a_limit_in_doubt_is_only_offered(machine, case, verdict):
+    configure(machine, **case or {})
+    if case is None:
+        machine.remove_program("opencode")
+
+    levers = machine.json("audit", "opencode")["agents"]["opencode"]["levers"]
+    machine.run("tune")
+
+    assert levers["compact-at"]["verdict"] == verdict
+    assert bool(limit(machine)) == (verdict == "recommended")

@@ -52,7 +52,11 @@ def test_the_guidance_is_sent_once_with_the_users_own_and_then_leaves(machine, p
     assert sent.count("My habits.") == (program == "opencode-1")
     assert drift(machine) == {}
     machine.run("uninstall", "claude")
-    assert first_request(machine, program).text.count(GUIDANCE) == 1
+    # Only release 1 can run a command without a terminal.
+    command = ["--command=tokenmax"] * (program == "opencode-1")
+    request = first_request(machine, program, args=command)
+    assert json.dumps(request.body["system"]).count(GUIDANCE) == 1
+    assert not command or "if none is given.\n\nHello." in request.text
     machine.run("uninstall", "all")
     assert users_files(machine) == before
 
@@ -80,7 +84,11 @@ def test_so_it_is_in_a_project_with_and_without_codex(machine, program):
 
 @pytest.mark.parametrize(
     ("program", "own"),
-    [("opencode-1", ""), ("opencode-2", ""), ("opencode-2", '"providers": {"anthropic": {}},')],
+    [
+        ("opencode-1", '"compaction": {"reserved": 50000},'),
+        ("opencode-2", ""),
+        ("opencode-2", '"providers": {"anthropic": {}}, "compaction": {"buffer": "30%"},'),
+    ],
 )
 def test_each_lever_changes_the_requests_as_it_says(machine, program, own):
     machine.add_real(program)
@@ -94,7 +102,7 @@ def test_each_lever_changes_the_requests_as_it_says(machine, program, own):
     if program == "opencode-1":
         delegate = Call("task", task | {"subagent_type": "explore"})
     sizes = iter([100, 100, 149_500, 150_500])
-    script = [delegate, Say("Looked."), Shell("true"), Shell("true")]
+    script = [delegate, Say("Looked."), Shell("true"), Shell("true"), Say("## Objective\n- Look.")]
 
     model, outcome = run_agent(
         machine, program, script, usage=lambda *_: Usage(input=next(sizes, 100), output=10)
@@ -109,7 +117,7 @@ def test_each_lever_changes_the_requests_as_it_says(machine, program, own):
     assert is_summary == [False, False, True]
     machine.run("uninstall", "opencode")
     assert users_files(machine) == before
-    if not own:
+    if "providers" not in own:
         plain = first_request(machine, program)
         assert plain.size - first.size > {"opencode-1": 450, "opencode-2": 4000}[program]
         assert "output_config" not in plain.body and '"1h"' not in json.dumps(plain.body)

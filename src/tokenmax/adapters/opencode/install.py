@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path, PurePath
 from typing import Any
 
-from tokenmax.adapters.opencode.settings import Settings, project_folders
+from tokenmax.adapters.opencode.settings import Settings, model_key, project_folders
 from tokenmax.edits.base import Unsafe
 from tokenmax.edits.block import Block
 from tokenmax.recipes import AGENTS
@@ -25,7 +25,14 @@ def hidden_reasons(view: View) -> list[str]:
     if view.scope == "user" and settings.moved_folder() and settings.major == 2:
         root = config_root("opencode", view.host)
         return [f"OpenCode 2 does not read {root} while OPENCODE_CONFIG_DIR is set. Unset it."]
-    return []
+    models = settings.configured_models()
+    keys = (settings.value(*model_key(model, "options", "cacheControl")) for model in models)
+    return [
+        f"With {found.source}, OpenCode 2 sends more cache markers than the API allows. "
+        "`tokenmax repair opencode` replaces it if tokenmax wrote it here; otherwise delete it."
+        for found in keys
+        if found and settings.major == 2
+    ][:1]
 
 
 def has_guidance_elsewhere(view: View) -> bool:

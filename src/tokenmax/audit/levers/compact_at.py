@@ -91,6 +91,8 @@ def propose_blind(review: Review, lever: Lever, asked: int | None) -> Proposal:
             if not is_theirs or _answer(settings, model, value) != limit:
                 whose = limit.chosen.source if limit.chosen else f"the model {name}"
                 doubt = f"You chose your window with {whose}."
+    if lever.follows_use and all(_reach(_answer(*use)) < value for use in uses):
+        doubt = doubt or "Your models compact sooner than that already."
     policy = Policy.ALWAYS if value == lever.default else Policy.OFFER
     return Proposal(value, None, "", policy, doubt=doubt)
 

@@ -114,6 +114,7 @@ def harms(plan: Plan) -> list[str]:
         f"{command_line('repair', 'all', plan.scope)} replaces it."
         for step in plan.steps
         if step.slot.part.harm and step.action is Action.REMOVE
+        if not step.slot.part.levers  # the adapter names those, with or without a record
     ]
 
 
