@@ -39,8 +39,9 @@ def explain(ledger: Ledger) -> Causes:
         thinking += sum(
             min(request.recorded.thinking, request.output) * request.output_price
             for request in requests
+            if request.recorded.thinking
         )
-        output = sum(request.output_cost for request in requests)
+        output = sum([request.output_cost for request in requests])
         if conversation.thread.is_subagent:
             dollars["subagents"] += output + sum(map(_input_cost, requests))
             continue
@@ -60,7 +61,7 @@ def in_tokens(ledger: Ledger) -> dict[str, float]:
 
     def counted(request: PricedRequest) -> PricedRequest:
         return (
-            replace(request, markup=1, fees=0).on(one, request.context)
+            replace(request, markup=1.0, fees=0.0).on(one, request.context)
             if request.passes
             else request
         )

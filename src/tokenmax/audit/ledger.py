@@ -54,15 +54,17 @@ class PricedRequest(msgspec.Struct, gc=False):
 
     def price(self, tariff: Tariff, context: float) -> None:
         self.tariff = tariff
-        rates, ceiling = tariff.rates(context * self.passes)
-        self.floor, self.ceiling = (rates.above or -1) / self.passes, ceiling / self.passes
-        short = rates.cache_write_5m
-        new = short + self.fresh_share * (rates.input - short)
-        new += self.hour_share * (rates.cache_write_1h - short)
-        scale = self.markup / 1e6
-        self.read_price = rates.cache_read * self.passes * scale
-        self.new_price = new * self.passes * scale
-        self.output_price = rates.output * scale
+        rung = tariff.rung(context * self.passes)
+        self.floor, self.ceiling = rung.floor, rung.ceiling
+        self.read_price, self.output_price = rung.read, rung.output
+        new = rung.short + self.fresh_share * (rung.fresh - rung.short)
+        self.new_price = new + self.hour_share * (rung.hour - rung.short)
+        if self.passes != 1.0 or self.markup != 1.0:
+            self.floor /= self.passes
+            self.ceiling /= self.passes
+            self.read_price *= self.passes * self.markup
+            self.new_price *= self.passes * self.markup
+            self.output_price *= self.markup
         self.output_cost = self.output * self.output_price + (self.fees if tariff.ladder else 0.0)
 
     def on(self, tariff: Tariff, context: float) -> "PricedRequest":

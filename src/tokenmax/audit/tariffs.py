@@ -9,10 +9,22 @@ import msgspec
 
 from tokenmax.history.columns import Columns
 from tokenmax.history.pricing.prices import PriceList
-from tokenmax.history.pricing.rates import FREE, Rates, Schedule
+from tokenmax.history.pricing.rates import FREE, Rates, Schedule, Tokens
 
 # Words in a model's name that say nothing of its price.
 STAGES = {"preview", "latest", "exp", "customtools"}
+
+
+class Rung(msgspec.Struct, gc=False):
+    """Dollars for one token, in a context above `floor` and up to `ceiling`."""
+
+    floor: float
+    ceiling: float
+    fresh: float
+    read: float
+    short: float
+    hour: float
+    output: float
 
 
 class Tariff(msgspec.Struct, eq=False):
@@ -22,15 +34,27 @@ class Tariff(msgspec.Struct, eq=False):
     tier: str
     time: float
     ladder: tuple[Rates, ...]  # For the largest contexts first; empty without a price.
+    rungs: list[Rung] = []  # The same, down to a context of any size.
 
-    def rates(self, context: float) -> tuple[Rates, float]:
-        """With the largest context for which they hold."""
+    def __post_init__(self) -> None:
         ceiling = math.inf
-        for rates in self.ladder:
-            if context > rates.above or not rates.above:
-                return rates, ceiling
-            ceiling = rates.above
-        return FREE, ceiling
+        for rates in (*self.ladder, FREE):
+            floor = float(rates.above or -1)
+            prices = (getattr(rates, bucket) / 1e6 for bucket in Tokens._fields)
+            self.rungs.append(Rung(floor, ceiling, *prices))
+            if not (ceiling := float(rates.above)):
+                break
+
+    @property
+    def base(self) -> Rates:
+        """For a small context."""
+        return next((rates for rates in self.ladder if not rates.above), FREE)
+
+    def rung(self, context: float) -> Rung:
+        for rung in self.rungs:
+            if context > rung.floor:
+                break
+        return rung
 
 
 class Tariffs:
@@ -48,7 +72,7 @@ class Tariffs:
 
     def is_surcharged(self, tariff: Tariff) -> bool:
         standard = self.at(tariff.model, "", tariff.time)
-        return tariff.rates(0)[0].input > standard.rates(0)[0].input
+        return tariff.base.input > standard.base.input
 
     def schedule(self, model: str, tier: str) -> Schedule:
         if not (schedule := self.prices.schedule(model, tier)):

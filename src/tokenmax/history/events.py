@@ -161,7 +161,9 @@ class Recorder:
         """Only now are the counters final."""
         for recorded, request in zip(self.thread.requests, self.billed, strict=True):
             recorded.key, recorded.time, recorded.output = request.key, request.time, request.output
-            recorded.context = min(recorded.context, request.context) or request.context
+            billed = request.context
+            if not 0 < recorded.context < billed:
+                recorded.context = billed
         return self.thread
 
     def offer(self, part: Part, name: str, size: int) -> None:
@@ -179,9 +181,11 @@ class Recorder:
 def characters(content: str | Sequence[Piece] | dict[str, msgspec.Raw] | None) -> int:
     if isinstance(content, str):
         return len(content)
+    if not content:
+        return 0
     if isinstance(content, dict):
         return sum(map(len, content.values()))
-    return sum([IMAGE_CHARACTERS if it.type in IMAGES else len(it.text) for it in content or ()])
+    return sum([IMAGE_CHARACTERS if it.type in IMAGES else len(it.text) for it in content])
 
 
 def shell_entry(command: str) -> Entry:

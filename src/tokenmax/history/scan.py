@@ -53,19 +53,20 @@ def scan(
         for agent, path in paths.items():
             packed = known.pop(agent)
             is_current = not stale[agent] and len(packed) == len(files[agent])
+            fresh: dict[str, Digest] = {}
             for batch in stale[agent]:
                 for file, result in zip(batch, next(results), strict=True):
-                    packed[file.stamp] = msgspec.Raw(result)
+                    packed[file.stamp], fresh[file.stamp] = msgspec.Raw(result), decode(result)
                     done += file.size
                 if is_long:
                     on_progress(done, total)
-            digests = [decode(packed[file.stamp]) for file in files[agent]]
+            digests = [fresh.get(it.stamp) or decode(packed[it.stamp]) for it in files[agent]]
             if not is_current:
                 # What could not be read may be readable next time, with no change to its stamp.
                 pairs = zip(files[agent], digests, strict=True)
                 whole = (file.stamp for file, digest in pairs if not digest.rest.failure)
                 cache.store(path, {stamp: packed[stamp] for stamp in whole})
-            del packed
+            del packed, fresh
             yield agent, digests
 
 

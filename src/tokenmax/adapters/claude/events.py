@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 import msgspec
@@ -44,6 +45,7 @@ UNSENT = ("hook_", "command_permissions", "prompt_snapshot", "session_context", 
 CHARACTERS_PER_TOKEN = 3.2
 
 
+@cache
 def _long_prompt_bytes(model: str) -> int:
     """Opus got the short prompt with 4.8, Sonnet and Haiku with 5.5, and the others always."""
     first_short = (

@@ -138,7 +138,8 @@ class Rollout(Lines):
         return None
 
     def _add_limits(self, line: Line, limits: Limits) -> None:
-        if limits.limit_id not in (None, "codex") or not (time := unix_time(line.timestamp)):
+        is_wanted = (limits.primary or limits.secondary) and limits.limit_id in (None, "codex")
+        if not (is_wanted and (time := unix_time(line.timestamp))):
             return
         for it in filter(None, (limits.primary, limits.secondary)):
             reset = it.resets_at or (it.resets_in_seconds and time + it.resets_in_seconds)

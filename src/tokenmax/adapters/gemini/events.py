@@ -28,9 +28,8 @@ class Part(msgspec.Struct, gc=False, rename="camel"):
     inline_data: Raw = Raw()
 
     def characters(self) -> int:
-        values = self.function_response.response.values() if self.function_response else ()
-        size = len(self.text) + sum(len(str(value)) for value in values)
-        return size + IMAGE_CHARACTERS * bool(self.inline_data)
+        size = _length(self.function_response.response) if self.function_response else 0
+        return size + len(self.text) + IMAGE_CHARACTERS * bool(self.inline_data)
 
 
 class Call(msgspec.Struct, gc=False):
@@ -70,6 +69,10 @@ def _without_copies(line: bytes) -> bytes:
 FORMAT = Format(decoder(Line), b'"tokens"', _without_copies, requests.FORMAT)
 
 
+def _length(fields: dict[str, Any]) -> int:
+    return sum(map(len, map(str, fields.values())))
+
+
 def _parts(content: str | list[Part | str] | Part | None) -> list[Part]:
     items = content if isinstance(content, list) else [content] if content else []
     return [Part(item) if isinstance(item, str) else item for item in items]
@@ -91,7 +94,7 @@ def _reply(line: Line, request: Request | None, chat: Recorder) -> Message:
     written, results = sum(len(part.text) for part in _parts(line.content)), []
     for call in line.tool_calls or ():
         args, is_mcp = call.args or {}, call.name.startswith("mcp_")
-        written += sum(len(str(value)) for value in args.values())
+        written += _length(args)
         chat.use("tools", call.name)
         entry: Entry = "file_reads" if call.name in READERS else "other_tools"
         if call.name == SHELL:
@@ -101,7 +104,7 @@ def _reply(line: Line, request: Request | None, chat: Recorder) -> Message:
         elif call.name == "invoke_agent":
             chat.use("tools", str(args.get("agent_name")))
             chat.thread.delegations = 1
-        size = sum(part.characters() for part in _parts(call.result))
+        size = sum(map(Part.characters, _parts(call.result)))
         results.append(Result(entry, size, call.name == SHELL or is_mcp))
     return Message(results, request, written, (line.tokens and line.tokens.thoughts) or 0)
 

@@ -52,7 +52,7 @@ def superseded(review: Review) -> Iterator[Decision]:
 
 def _is_cheaper(review: Review, successor: str, model: str) -> bool:
     now = review.ledger.requests.time[-1]
-    new, old = (review.evidence.tariffs.at(it, "", now).rates(0)[0] for it in (successor, model))
+    new, old = (review.evidence.tariffs.at(it, "", now).base for it in (successor, model))
     return 0 < new.input + new.cache_read < old.input + old.cache_read
 
 
@@ -64,7 +64,7 @@ def _repriced(review: Review, old: list[str], successor: str, step: str) -> Deci
         for tariff, group in groupby(each.requests, attrgetter("tariff")):
             if tariff and tariff.model in recounts:
                 # At today's prices, for the successor may be younger than the request.
-                other, rates = tariffs.at(successor, tariff.tier, math.inf), tariff.rates(0)[0]
+                other, rates = tariffs.at(successor, tariff.tier, math.inf), tariff.base
                 requests = list(group)
                 new = _cost([it.on(other, it.context) for it in requests])
                 cost, same = cost + _cost(requests), same + new

@@ -48,7 +48,7 @@ def without(period: Period) -> Effect:
         parent, time = parents.get(conversation.session, conversation.model), conversation.start
         shares = {name: tokens / mix.total() for name, tokens in (+mix).items()} or {"": 1}
         tariffs = [evidence.tariffs.at(name or parent, "", time) for name in shares]
-        prices = zip(*(astuple(it.rates(0)[0])[:5] for it in tariffs), strict=True)
+        prices = zip(*(astuple(it.base)[:5] for it in tariffs), strict=True)
         rates = Rates(*(sum(map(mul, each, shares.values())) for each in prices))
         return Tariff(parent, "", time, (rates,))
 
@@ -73,8 +73,8 @@ def _delegate(tariff_for: Callable[[Conversation], Tariff]) -> Effect:
         if not conversation.thread.is_subagent:
             return change
         tariff = tariff_for(conversation)
-        old = max(each.rates(0)[0].output for each in conversation.tariffs)
-        if not old or not (new := tariff.rates(0)[0].output) or new == old:
+        old = max(each.base.output for each in conversation.tariffs)
+        if not old or not (new := tariff.base.output) or new == old:
             return change
         moved = (*change.tariffs, lambda _: tariff)
         return replace(change, tariffs=moved, side_work=1 if new < old else -1)
