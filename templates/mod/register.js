@@ -105,6 +105,17 @@ const OUTPUT_PRICE = 5;
 const readPrice = (model) =>
   /(opus|sonnet)-5-[56]|(fable|mythos)-5-[12]/.test(model) ? 0.05 : 0.1;
 
+// In place of the answer, where the agent itself will not send a ping.
+const REJECTED = {
+  status: 0,
+  usage: {
+    cache_read_input_tokens: 0,
+    cache_creation_input_tokens: 0,
+    input_tokens: 0,
+    output_tokens: 0,
+  },
+};
+
 let cannotRecord = false;
 
 // Pings if that is safe and pays. Returns whether the cache was read.
@@ -129,7 +140,7 @@ async function keepWarm($, pause, ttl, pings) {
   const timeoutMs = Math.floor(pause.sentAt + LIFETIME_MS[ttl] - now);
   if (timeoutMs < MARGIN_MS || pause !== current) return false;
   const request = { from: {}, prompt: "Reply with a dot.", maxTokens: 1, timeoutMs };
-  const { usage, reason, status } = await $.model.complete(request);
+  const { usage, reason, status } = await $.model.complete(request).catch(() => REJECTED);
   Object.assign(pause, { sentAt: now, answeredAt: await $.clock.now(), lastPing: usage });
   pause.pings += 1;
   pause.spent += cost(usage);

@@ -166,6 +166,13 @@ test("a hit before each miss does not", async () => {
   for (const pings of [2, 2, 0]) assert.equal(await agent.pause(60), pings);
 });
 
+test("a release that rejects the call switches pings off too", async () => {
+  const agent = await start({ broken: ["model.complete"] });
+  await agent.pause(60);
+  await agent.pause(60);
+  assert.deepEqual(JSON.parse(agent.files.get(FAILURES)), { format: 1, failures: 2, status: 0 });
+});
+
 test("being offline ends a pause's pings, and is no failure", async () => {
   const agent = await start({ answerPing: () => ({ ...refusal(), status: null }) });
   for (let pause = 0; pause < 3; pause++) assert.equal(await agent.pause(60), 1);

@@ -128,6 +128,7 @@ def test_a_release_without_mods_is_left_alone_and_a_downgrade_is_seen(machine):
     [
         ('{"format": 1, "failures": 2, "status": 429}', "was refused (HTTP 429)"),
         ('{"format": 1, "failures": 2, "status": null}', "missed the cache"),
+        ('{"format": 1, "failures": 2, "status": 0}', "was refused by Claude Code"),
         ('{"format": 2}', "from a newer tokenmax"),
         ("{", "damaged"),
     ],

@@ -59,6 +59,7 @@ def _switched_itself_off(settings: Settings) -> str:
     elif failures < MOST_FAILURES:
         return ""
     else:
-        last = f"was refused (HTTP {status})" if type(status) is int else "missed the cache"
+        refuser = f"(HTTP {status})" if status else "by Claude Code"
+        last = f"was refused {refuser}" if type(status) is int else "missed the cache"
         why = f"pings failed in {failures} pauses in a row, and the last {last}"
     return f"it switched itself off, as {why}. Delete {path} to switch it on again."
