@@ -1,5 +1,6 @@
 """The installed mod in the real Claude Code."""
 
+import json
 import re
 import time
 from pathlib import Path
@@ -154,12 +155,15 @@ def test_a_pruned_conversation_resumes_and_gets_its_output_back(machine):
 
 def test_doctor_tells_whether_the_mod_loads(machine):
     machine.add_real("claude")
-    machine.run("tune", "claude", "--set=keep-warm", "--set=prune")
+    machine.run("tune", "claude", "--set=keep-warm", "--scope=project")
 
     def live(**options):
         return machine.json("doctor", "claude", "--live", **options)["agents"]["claude"]["live"]
 
-    assert {it["status"] for it in live()["levers"].values()} == {"obeyed"}
+    assert live()["levers"]["keep-warm"]["status"] == "pending"
+    trusted = {str(machine.project): {"hasTrustDialogAccepted": True}}
+    machine.write(".claude.json", json.dumps({"projects": trusted}))
+    assert live()["levers"]["keep-warm"]["status"] == "obeyed"
 
-    (machine.home / ".claude/skills/tokenmax/hooks/hooks.json").unlink()
+    (machine.project / ".claude/skills/tokenmax/hooks/hooks.json").unlink()
     assert "did not load the mod of keep-warm" in live(code=1)["reason"]

@@ -24,7 +24,7 @@ from tokenmax.recipes.levers import Lever, levers_of
 from tokenmax.recipes.recipe import SETTINGS, Part, recipe
 from tokenmax.recipes.roots import below
 from tokenmax.recipes.settings import settings_of
-from tokenmax.recipes.visibility import View, lever_obstacles
+from tokenmax.recipes.visibility import View, is_needed, lever_obstacles
 from tokenmax.system.host import Host
 from tokenmax.system.interrupts import side_by_side
 
@@ -68,7 +68,7 @@ def check(result: Result, host: Host, agent: str, own: Anatomy, timeout: float) 
         usual = settings_of(agent, host).usual(name)
         status = _status(own, levers[name], found, usual, actual, without)
         # A project's settings wait for the user's trust.
-        waits = scope == "project" and lever_obstacles(agent, View(host, scope))
+        waits = scope == "project" and _awaited(agent, levers[name], View(host, scope))
         if waits and status in ("ignored", "no_effect"):
             status = "pending"
             result.notes.append(f"{name} is not in force yet. {waits[0]}")
@@ -94,6 +94,12 @@ def check(result: Result, host: Host, agent: str, own: Anatomy, timeout: float) 
             )
         elif status == "no_effect":
             result.notes.append(f"{name} does nothing with {result.model}. {unset} removes it.")
+
+
+def _awaited(agent: str, lever: Lever, view: View) -> list[str]:
+    if lever.shown_by == "mod" and is_needed(agent, "awaits_trust", view):
+        return [f"Start {recipe(agent).title} here and trust the folder."]
+    return lever_obstacles(agent, view)
 
 
 def _status(

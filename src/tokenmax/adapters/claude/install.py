@@ -5,12 +5,13 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from tokenmax.adapters.claude.line import place
-from tokenmax.adapters.claude.settings import NO_INSTRUCTIONS_OR_HOOKS, Settings
+from tokenmax.adapters.claude.settings import NO_INSTRUCTIONS_OR_HOOKS, Settings, own_state
 from tokenmax.edits.base import Unsafe
 from tokenmax.edits.block import Block
 from tokenmax.recipes.recipe import GUIDANCE, RTK_HOOK
 from tokenmax.recipes.settings import Found
 from tokenmax.recipes.visibility import View
+from tokenmax.system import git
 
 NO_INSTRUCTIONS = "CLAUDE_CODE_DISABLE_CLAUDE_MDS"
 MAX_INSTRUCTION_BYTES = 4 * 1024 * 1024
@@ -39,6 +40,13 @@ def has_guidance_elsewhere(view: View) -> bool:
     users = view.part_path("claude", "user", GUIDANCE)
     has_own = _has_block(view.read(users)) and not _causes(users, view)
     return has_own or _reads_it_in_agents_md(view)
+
+
+def awaits_trust(view: View) -> bool:
+    """A project's mod loads only once the user has trusted its checkout."""
+    folder = git.top(view.host.cwd) or view.host.cwd
+    trust = ("projects", folder.as_posix(), "hasTrustDialogAccepted")
+    return not view.json(own_state(view.host), *trust)
 
 
 def _no_hooks(switch: Found) -> str:
