@@ -187,7 +187,8 @@ def test_an_attachment_keeps_its_result_unless_it_is_the_countdown(machine, audi
 def test_pings_that_bridge_a_pause_leave_nothing_for_a_prune(machine, audit):
     record(machine.home, [*reads(12), *BREAKS], prefix=20_000)
     alone = priced(audit, "prune")["beyond_default_usd"]
-    assert re.search(r"prune: your choice, .*, \$0.00 on top", machine.run("audit").stdout)
+    details = machine.run("audit", "--details").stdout
+    assert re.search(r"prune: your choice, .*, \$0.00 on top", details)
 
     tune(machine, "--set", "keep-warm=1")
 

@@ -25,7 +25,7 @@ class Detail(IntEnum):
     """Each leaves out more than the one before."""
 
     WHOLE = 0
-    NO_PURPOSE = 1  # What a lever does. A warning stands for what it gives up, and always stays.
+    NO_PURPOSE = 1  # What a lever does.
     NO_FEATURES = 2  # The list of what `lean` drops.
     NO_FILES = 3
     NAMES_ONLY = 4  # But for the largest savings.
@@ -123,11 +123,11 @@ def _lever(group: Sequence[Entry], detail: Detail, *, is_small: bool) -> Iterato
     yield from wrapped(f"{money(saves) * (saves >= CENT):>7}  {where}", "green", INDENT)
     costs = {entry.gives_up: recipe(entry.agent).title for entry in group}
     texts = [f"Gives up{f' on {by}' * (len(costs) > 1)}: {it}" for it, by in costs.items()]
+    if lever.warning or (detail == Detail.NAMES_ONLY and is_small):
+        texts = []  # A warning stands for what the lever gives up, and always stays.
     if detail == Detail.WHOLE:
         texts.insert(0, lever.does)
-    elif lever.warning or (detail == Detail.NAMES_ONLY and is_small):
-        texts = []
-    elif lever.features and detail >= Detail.NO_FEATURES:
+    elif texts and lever.features and detail >= Detail.NO_FEATURES:
         texts = [lever.does]
     for text in filter(None, (*texts, lever.warning)):
         yield from wrapped(INDENT + text, hang=INDENT)

@@ -18,8 +18,8 @@ from tokenmax.report.tables import Table
 
 COLUMNS, ROWS = 80, 24
 BAR, FEWEST_BARS = 30, 4
-# How many levers, decisions and steps of those the summary names: the first that fits.
-NAMED = ((3, 3, 3), (3, 2, 2), (3, 2, 1), (3, 1, 1), (2, 2, 1), (2, 1, 1), (1, 1, 1))
+# How many further bars, levers, decisions and steps of those there are: the first that fits.
+NAMED = ((2, 3, 3, 3), (2, 3, 2, 2), (2, 3, 2, 1), (0, 3, 1, 1), (0, 2, 1, 1), (0, 1, 1, 1))
 MOSTLY = 0.75  # A lever that adds less of its own saving to the recommended ones says so.
 SMALLEST_BAR = 0.005  # Of the bill.
 Line = tuple[str, str | None]  # Text and style.
@@ -72,9 +72,9 @@ def _bottom(report: Report, known: Limits, room: int) -> list[Item]:
     if known.span:
         return [BLANK, *_conversations(report, report.active[0]), *closing]
     closing = wrapped(wording.INFERRED, "dim") + closing
-    for levers, *most in NAMED:
+    for bars, levers, *most in NAMED:
         lines: list[Item] = [BLANK, *_advice(report, levers), *_decisions(report, *most), *closing]
-        if len(lines) <= room:
+        if len(lines) + bars <= room:
             break
     return lines
 

@@ -198,9 +198,16 @@ def causes(audits: list[Findings], *, in_tokens: bool = False) -> list[tuple[str
 
 
 def choices(audits: list[Findings]) -> list[Choice]:
-    """Those that the user asked about, then those that would add most."""
+    """Those that the user asked about, then those that would add most to the recommended ones."""
+
+    def rank(choice: Choice) -> tuple[bool, bool, float]:
+        offer = choice.offer
+        is_extra = offer.on_top is not None and not offer.recommended
+        adds = min(offer.adds, offer.on_top or 0) if is_extra else offer.adds
+        return not choice.is_asked, not choice.is_suggested, -adds
+
     found = (Choice(audit, name, offer) for audit in audits for name, offer in audit.levers.items())
-    return sorted(found, key=lambda it: (not it.is_asked, not it.is_suggested, -it.offer.adds))
+    return sorted(found, key=rank)
 
 
 def together(audits: list[Findings]) -> str:
