@@ -83,7 +83,7 @@ def test_what_is_written_reads_back(data, series):
     for config in series:
         before, data = data, written(data, config, "project")
 
-        assert check(PATH, data, "project")[:5] == config[:5]
+        assert check(PATH, data, "project").with_optional(config.agents)[:5] == config[:5]
         assert comments(before) <= comments(data)
         assert written(data, config, "project") == data
 

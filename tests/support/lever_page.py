@@ -8,16 +8,18 @@ from tokenmax.recipes.levers import levers_of
 from tokenmax.recipes.recipe import recipe
 
 PAGE = Path(__file__).parents[2] / "docs/levers.md"
+RESPELLED = ("providers.", "agents.*")  # OpenCode 2's spellings repeat the others
 
 
 def lines():
-    for found in map(recipe, filter(levers_of, AGENTS)):
+    for found in map(recipe, AGENTS):
         files = found.settings
         yield f"\n## {found.title}\n"
         yield f"In `~/{found.root.default}/{files['user']}`, or a project's `{files['project']}`.\n"
         yield "| Lever | Does | Gives up | Sets |\n|---|---|---|---|"
         for lever in levers_of(found.name).values():
-            keys = ", ".join(f"`{key}`" for key in lever.described()["keys"])
+            named = (it for it in lever.described()["keys"] if not it.startswith(RESPELLED))
+            keys = ", ".join(f"`{key}`" for key in named)
             values = f" {lever.least:,} to {lever.most:,}." if lever.most else ""
             values = f" {', '.join(lever.choices)}." if lever.choices else values
             values += "" if lever.default is True else f" Default: {lever.default}"
@@ -30,8 +32,9 @@ def lines():
             groups.setdefault(feature.title, {})[name] = feature
         for title, features in groups.items():
             names = ", ".join(f"`{name}`" for name in features)
-            key = next(iter(features.values())).sets[0].key
-            key = ".".join(key[:-1] if key[-1] in features else key)
+            first = next(iter(features.values()))
+            key = first.sets[0].key
+            key = ".".join(key[:-1] if key[-1] in (*features, *first.skills) else key)
             size = sum(feature.bytes for feature in features.values())
             yield f"| {title} | {names} | {size:,} | `{key}` |"
 
