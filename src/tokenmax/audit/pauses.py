@@ -8,6 +8,8 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+import msgspec
+
 from tokenmax.audit.causes import shares_of
 from tokenmax.audit.ledger import Conversation, PricedRequest
 from tokenmax.history.events import Pinging, Wait
@@ -43,14 +45,14 @@ class AtPauses(NamedTuple):
     missed: Sequence[float]  # Those that the request after wrote again because it had expired.
 
 
-class Pause(NamedTuple):
+class Pause(msgspec.Struct, gc=False):
     at: int  # The position of the request that ends it.
     last: PricedRequest  # The one before.
     seconds: float
     lifetime: int
     wait: int = Wait.PROMPT
 
-    def sent(self, pings: Pings, kept: float, uncached: float = 0) -> int:
+    def sent(self, pings: Pings, kept: float, uncached: float = 0.0) -> int:
         """Together they never cost more than the rewrite that they prevent."""
         last, rules = self.last, pings.rules
         if kept < rules.least_context or not (last.tariff and rules.takes(last.tariff.model)):
