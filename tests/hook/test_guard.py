@@ -159,7 +159,8 @@ def test_a_rule_against_the_command_stops_it_and_one_against_another_not(
     [
         ("claude", "--disallowedTools"),
         ("claude", "--disallowed-tools=Bash(git:*)"),
-        ("claude", "--settings"),
+        ("claude", "--settings team.json"),
+        ("claude", '--settings {"permissions":{"deny":["Bash(git:*)"]}}'),
         ("claude", "--setting-sources=project"),
         ("codex", "--ignore-rules"),
         ("gemini", "--policy"),
@@ -175,8 +176,8 @@ def test_nothing_is_rewritten_for_an_agent_whose_flags_bring_rules(machine, agen
     machine.add_real("tokenmax")
     machine.add_script(agent, f"sh -c 'tokenmax hook guard rtk hook {agent} || true'; exit")
 
-    assert "rtk git status" in reply("-p", f"Explain {flag}.")
-    assert reply("-p", flag) == ""
+    assert "rtk git status" in reply("-p", f"Explain {flag}.", "--settings", '{"model":"opus"}')
+    assert reply("-p", *flag.split()) == ""
 
 
 def test_nothing_is_rewritten_when_geminis_rules_are_kept_elsewhere(machine):

@@ -6,6 +6,7 @@ name a program that the shell cannot find, approve commands, and carry them past
 
 import json
 import os
+import re
 import shlex
 from functools import partial
 from pathlib import Path
@@ -40,7 +41,7 @@ def guarded_answer(agent: str, raw_event: bytes) -> str:
     if rtk_obstacle(agent, View(host._replace(cwd=project), "user")):
         return ""
     flags = cast(Ruled, registry.need(agent, "rules", "The rtk guard")).FLAGS
-    if any(word.startswith(flags) for word in _agents_arguments()):
+    if re.search(f"\0(?:{flags})", "\0".join(_agents_arguments())):
         return ""
     if not own.LOGIN_SHELL and not _agent_finds_rtk(host):
         return ""  # and the user's rule would not cover its full path

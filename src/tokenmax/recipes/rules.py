@@ -27,7 +27,7 @@ class Ruled(Protocol):
     """An adapter's rules.py."""
 
     STEP: str  # how to allow REWRITTEN, below the agent's ROOT
-    FLAGS: tuple[str, ...]  # how those of its flags begin that bring rules or drop the user's
+    FLAGS: str  # matches arguments that bring rules or drop the user's; a NUL parts each two
 
     def rules(self, settings: Settings) -> Iterable[Rule]: ...
 

@@ -8,8 +8,11 @@ from tokenmax.system import git
 
 RULE = f"Bash({REWRITTEN})"
 STEP = f'add "{RULE}" to permissions.allow in ROOT/settings.json.'
-# Through the last, a program that drives the agent can send rules later.
-FLAGS = ("--disallowed", "--setting", "--managed-settings", "--agents", "--input-format")
+FLAGS = (
+    "--(disallowed|setting-sources|managed-settings|agents)"
+    "|--input-format"  # a program that drives the agent can send rules later
+    r'|--settings[=\0](?!\{)|--settings[=\0][^\0]*"(deny|ask)"'  # a file, or JSON with such rules
+)
 _BY_NAME = {f"Bash({REWRITTEN}{end})" for end in ("", ":*", " *", "*")}
 
 

@@ -8,7 +8,7 @@ from tokenmax.recipes.settings import Settings
 
 RULE = 'prefix_rule(pattern=["rtk", "git", "status"], decision="allow")'
 STEP = f"add `{RULE}` to ROOT/rules/default.rules. It then runs outside Codex's sandbox."
-FLAGS = ("--ignore-rules",)
+FLAGS = "--ignore-rules"
 _BY_NAME = re.compile(r"""\((?:.*,)?pattern=\[(["'])rtk\1,\1git\1,\1status\1,?\][,)]""")
 _RESTRICTS = re.compile(r"""decision=(?!["']allow["'])|["'](?:prompt|forbidden)["']""")
 

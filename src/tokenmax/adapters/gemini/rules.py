@@ -14,7 +14,7 @@ RULE = (
     'decision = "allow", priority = 100 }]'
 )
 STEP = f"put `{RULE}` in a new file, ROOT/policies/rtk.toml."
-FLAGS = ("--policy", "--admin-policy", "--adminPolicy", "--allowed-tools", "--allowedTools")
+FLAGS = "--(policy|admin-policy|adminPolicy|allowed-tools|allowedTools)"
 _BY_NAME = f"run_shell_command({REWRITTEN})"
 _SHELL = {"run_shell_command", "ShellTool", "*"}
 # With any other key, a policy holds only in some modes or for some callers.
