@@ -21,5 +21,5 @@ class UserError(Exception):
 
 def refuse_newer(path: object, found: object, newest: int) -> None:
     if isinstance(found, int) and found > newest:
-        message = f"{path} has format {found}, and this tokenmax reads up to {newest}."
+        message = f"{path} has format {found}, for a newer tokenmax: this one reads up to {newest}."
         raise UserError(message, "Upgrade tokenmax, then retry.", code="newer_format")

@@ -8,7 +8,7 @@ from support.agents import host_of, run_agent
 from support.homes import SETTINGS, add_agents, hook_group
 
 from tokenmax.adapters.claude import settings
-from tokenmax.recipes.visibility import hidden_reasons
+from tokenmax.recipes.visibility import View, hidden_reasons
 
 
 @pytest.mark.real
@@ -49,7 +49,7 @@ def test_an_administrators_policy(machine, monkeypatch, policy):
     monkeypatch.setitem(settings.MANAGED_FOLDERS, sys.platform, str(machine.tmp))
     managed = machine.write(machine.tmp / "managed-settings.json", json.dumps(policy))
 
-    (reason,) = hidden_reasons("claude", "user", host_of(machine))
+    (reason,) = hidden_reasons("claude", View(host_of(machine), "user"))
 
     assert reason.startswith(f"{managed} sets {next(iter(policy))}")
 

@@ -54,7 +54,7 @@ def test_gemini_lower_cases_paths_on_macos_and_windows(machine, platform, truste
     rules = {str(host.cwd).lower(): "TRUST_FOLDER"}
     machine.write(".gemini/trustedFolders.json", json.dumps(rules))
 
-    assert ("untrusted" not in str(hidden_reasons("gemini", "project", host))) == trusted
+    assert ("untrusted" not in str(hidden_reasons("gemini", View(host, "project")))) == trusted
 
 
 @pytest.mark.real

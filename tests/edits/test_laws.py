@@ -222,7 +222,7 @@ toml_pieces = st.sampled_from(
 )
 @settings(max_examples=200)
 def test_toml_key(data):
-    edit = TomlKey("cap")
+    edit = TomlKey(("cap",))
     try:
         assume(not edit.read(data))
     except Unsafe:
@@ -234,7 +234,9 @@ def test_toml_key(data):
     assert edit.remove(updated, "3000", facts)[0] == data
 
 
-@pytest.mark.parametrize("edit", [Block(), TomlKey("cap"), *(edit for edit, _ in JSON_PARTS[::2])])
+@pytest.mark.parametrize(
+    "edit", [Block(), TomlKey(("cap",)), *(edit for edit, _ in JSON_PARTS[::2])]
+)
 @given(st.binary() | st.text('{}[]",:/*\\ \n1aN=hooks').map(str.encode))
 def test_any_bytes_are_refused_or_come_back(edit, data):
     content = JSON_PARTS[0][1] if isinstance(edit, JsonHook) else "1"

@@ -37,7 +37,7 @@ JSON_PARTS = [
     (JsonHook(("hooks", "Stop"), "ours", True), canonical({"hooks": [{"command": "ours"}]})),
 ]
 TOML_PARTS = [
-    (TomlKey("limit"), "150000"),
+    (TomlKey(("limit",)), "150000"),
     (TomlKey(("tier",)), canonical('de"f\\\x7f')),
     (TomlKey(("features", "a")), "false"),
     (TomlKey(("features", "b")), "false"),
@@ -326,7 +326,7 @@ def test_our_key_leaves_any_layout_of_an_inline_table_with_its_comments(gaps, ch
 
 def test_dots_in_text_are_no_deep_key():
     dots = "a." * 40
-    assert TomlKey("a").read(f"a = '{dots}' # {dots}".encode()) == [f'"{dots}"']
+    assert TomlKey(("a",)).read(f"a = '{dots}' # {dots}".encode()) == [f'"{dots}"']
 
 
 def test_editing_toml_does_not_load_tomlkit():

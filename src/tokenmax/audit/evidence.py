@@ -73,8 +73,7 @@ class Setup:
     def at(self, folder: str, scope: str = "") -> Settings:
         """Folders with the same settings files share one object, and so its answers."""
         if (place := (folder, scope or self.scope)) not in self._by_folder:
-            cwd = Path(folder) if os.path.isabs(folder) and os.path.isdir(folder) else None
-            view = View(self.host._replace(cwd=cwd or self.host.home), place[1])
+            view = View(self.host.at(folder), place[1])
             settings = settings_of(self.agent, view)
             for name in self._taken_out:
                 settings = settings.with_lever(name, None)

@@ -8,8 +8,8 @@ from tokenmax.bench.analysis import AgentUsage, Period, StepChange
 from tokenmax.bench.figures import Figures, whole
 from tokenmax.bench.install_date import InstalledSpan
 from tokenmax.bench.report import Report, Total
-from tokenmax.history.columns import Columns
-from tokenmax.history.times import iso
+from tokenmax.history.columns import KINDS, Columns
+from tokenmax.history.times import iso, iso_or_none
 from tokenmax.recipes import AGENTS
 from tokenmax.report import formats
 from tokenmax.report.stats import SEED, Label
@@ -29,10 +29,10 @@ def as_json(report: Report) -> Json:
     return {
         "command": "bench",
         "status": "ok",
-        "install_date": _time(report.install.time),
+        "install_date": iso_or_none(report.install.time),
         "install_source": report.install.source,
-        "window_since": _time(report.window.since),
-        "window_until": _time(report.window.until),
+        "window_since": iso_or_none(report.window.since),
+        "window_until": iso_or_none(report.window.until),
         "timezone": str(report.window.zone or "local"),
         "total": _total(report),
         # Scripts find every agent here, whichever were asked for.
@@ -69,7 +69,7 @@ def _agent(report: Report, agent: str) -> Json:
         "window_start": iso(figures.requests.time[0]) if figures else None,
         "window_end": iso(figures.requests.time[-1]) if figures else None,
         "label": Label.PROVIDER_REPORTED,
-        "split_date": _time(usage.split),
+        "split_date": iso_or_none(usage.split),
         "left_out_requests": usage.left_out,
         "before": _period(usage.before),
         "after": _period(usage.after),
@@ -160,8 +160,7 @@ def _sums(figures: Figures | Total) -> Json:
 
 
 def _totals(figures: Figures | Total) -> Json:
-    buckets = ("input", "cache_read", "cache_write", "output")
-    return {bucket: getattr(figures.tokens, bucket) for bucket in buckets}
+    return {bucket: getattr(figures.tokens, bucket) for bucket in KINDS}
 
 
 def _typical(figures: Figures) -> Json:
@@ -170,7 +169,3 @@ def _typical(figures: Figures) -> Json:
         "median_output_tokens": figures.median_output,
         "cache_read_ratio": figures.cache_read_ratio,
     }
-
-
-def _time(time: float | None) -> str | None:
-    return None if time is None else iso(time)

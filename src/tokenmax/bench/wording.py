@@ -11,16 +11,10 @@ from tokenmax.bench.figures import CALENDAR, Figures
 from tokenmax.bench.report import Report, Total
 from tokenmax.bench.step import MIN_SESSIONS, Verdict
 from tokenmax.history.times import iso_day
-from tokenmax.report.formats import change, compact, count, dollars, percent, plural
+from tokenmax.report.formats import KIND_TITLES, change, compact, count, dollars, percent, plural
 from tokenmax.report.stats import Label
 from tokenmax.report.tables import Table
 
-BUCKETS = {
-    "input": "Fresh input",
-    "cache_read": "Cache reads",
-    "cache_write": "Cache writes",
-    "output": "Output",
-}
 QUIET_WEEKS = "A week counts by its share of the requests, so a quiet one adds little."
 TONES = {Verdict.DECREASE: "green", Verdict.INCREASE: "red"}
 
@@ -117,7 +111,7 @@ def comparison(usage: AgentUsage) -> Table:
 
     tokens = [
         [title, *(count(getattr(figures.tokens, bucket)) for figures in columns.values())]
-        for bucket, title in BUCKETS.items()
+        for bucket, title in KIND_TITLES.items()
     ]
     pings = row("  of which pings", lambda figures: count(len(figures.pings)))
     days = [count(period.days) for period in (usage.before, usage.after) if period]

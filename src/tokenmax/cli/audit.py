@@ -84,8 +84,7 @@ def audit(
     if flags.as_json:
         output.print_json(exports.as_json(report, command, known))
         return
-    for warning in (*report.warnings, *known.warnings, *wording.unanswered(report, chosen)):
-        output.warn(warning)
+    output.warn(*report.warnings, *known.warnings, *wording.unanswered(report, chosen))
     more = [it for each in report.active if details for it in screen.details(report, each)]
     for item in (*more, *screen.summary(report, known)):
         if isinstance(item, Table):

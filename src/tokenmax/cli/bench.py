@@ -7,7 +7,7 @@ import click
 from tokenmax.bench import exports, page, windows, wording
 from tokenmax.bench.report import Report, build
 from tokenmax.cli import output
-from tokenmax.cli.options import Flags, contract_command
+from tokenmax.cli.options import Flags, contract_command, one_of
 from tokenmax.cli.window import FILE, absolute, check_files, moment, window_options
 from tokenmax.history.pricing.prices import PriceList
 from tokenmax.history.window import Window
@@ -22,7 +22,7 @@ DIMENSIONS = ("window", "day", "week", "month", "session", "model", "project")
 @click.option("--csv", type=FILE, callback=absolute, help="Write the figures for a spreadsheet.")
 @click.option(
     "--by",
-    type=click.Choice(DIMENSIONS, case_sensitive=False),
+    type=one_of(*DIMENSIONS),
     help="Add a breakdown. A window is a limit's five hours; a session, one conversation; a "
     "project, one repository.",
 )
@@ -87,10 +87,8 @@ def show(report: Report) -> None:
         output.show(together)
     if report.total:
         output.say()
-        for line in wording.footnotes(report):
-            output.note(line)
-    for warning in report.data_warnings:
-        output.warn(warning)
+        output.note(*wording.footnotes(report))
+    output.warn(*report.data_warnings)
 
 
 def _show_agent(report: Report, agent: str) -> None:
@@ -107,8 +105,7 @@ def _show_agent(report: Report, agent: str) -> None:
     finding, colour = wording.finding(report, agent)
     for line in finding.splitlines():
         output.say(line, colour)
-    for warning in report.mix_warnings(agent):
-        output.warn(warning)
+    output.warn(*report.mix_warnings(agent))
     if report.by:
         output.say()
         output.show(wording.breakdown(report, usage, report.by))

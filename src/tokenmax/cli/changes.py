@@ -93,9 +93,7 @@ def report(
         }
         if flags.dry_run:
             result |= {"planned_files": plan.files, "diff": patches.masked_diff(plan)}
-        output.print_json(
-            result | dict(document) | (output.failure_keys(failure) if failure else {})
-        )
+        output.print_json(result | dict(document), failure)
         return 1 if failure else 0
     if failure:
         plans.show_warnings(outcome.warnings, host)
@@ -105,7 +103,7 @@ def report(
     elif failure and failure.code == "cancelled":
         output.say(failure.message)
     elif failure:
-        output.error(UserError(plans.short(failure.message, host), plans.short(failure.hint, host)))
+        output.error(UserError(host.short(failure.message), host.short(failure.hint)))
     else:
         for line in closing_lines:
             output.say(line)

@@ -10,7 +10,7 @@ from tokenmax.cli.options import (
     Flags,
     contract_command,
     hooks_option,
-    is_target_given,
+    is_given,
     target_argument,
     tools_option,
 )
@@ -36,7 +36,7 @@ def diff(host: Host, flags: Flags, target: str, **choices: Any) -> int:
     --scope project in the project.
     """
     call = Invocation("install", target, flags.scope, flags.force, flags.mode, **choices)
-    call = call._replace(target_given=is_target_given())
+    call = call._replace(target_given=is_given("target"))
     plan = reconcile(Draft(host), call, probe_tools(host))
     # A file that install may not write, such as a read-only one, can still be shown.
     unreadable = [problem for problem in plan.problems if problem.unreadable]
@@ -58,9 +58,7 @@ def diff(host: Host, flags: Flags, target: str, **choices: Any) -> int:
             "diff": patches.masked_diff(plan),
             "warnings": warnings,
         }
-        output.print_json(
-            document | (output.failure_keys(plans.refusal(unreadable)) if unreadable else {})
-        )
+        output.print_json(document, plans.refusal(unreadable) if unreadable else None)
     else:
         if sys.stdout.isatty():
             changes.show_diff(plan)

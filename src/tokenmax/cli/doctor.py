@@ -63,7 +63,7 @@ def doctor(host: Host, flags: Flags, target: str, live: bool, timeout: float) ->
             "warnings": found.warnings + ([] if flags.force else tool_warnings(found.probes)),
         }
         failure = UserError("A live check failed.", "See agents.X.live.reason.", code="live_failed")
-        output.print_json(document | (output.failure_keys(failure) if failed else {}))
+        output.print_json(document, failure if failed else None)
     return int(failed)
 
 
@@ -92,10 +92,7 @@ def _show(agents: Mapping[str, Any], tools: Mapping[str, Any], host: Host) -> No
 
     output.table(
         ["Agent", "Version", "Config folder"],
-        [
-            row(plans.title(n), found, plans.short(found["root"], host))
-            for n, found in agents.items()
-        ],
+        [row(plans.title(n), found, host.short(found["root"])) for n, found in agents.items()],
     )
     output.say()
     output.table(

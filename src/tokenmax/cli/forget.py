@@ -1,11 +1,10 @@
 """forget: drop the records of projects whose folders are gone, or the usage store."""
 
-import sys
 from pathlib import Path
 
 import click
 
-from tokenmax.cli import changes, output, plans
+from tokenmax.cli import changes, output
 from tokenmax.cli.options import Flags, contract_command, refuse_flags
 from tokenmax.engine.plan.changes import Plan
 from tokenmax.engine.plan.forget import plan_forget, projects
@@ -36,7 +35,7 @@ def forget(host: Host, flags: Flags, folders: tuple[Path, ...], usage: bool) -> 
         for root in [] if flags.as_json else _forgotten(plan):
             if root not in listed:
                 listed.append(root)
-                output.say(f"Gone: {plans.short(root, host)}")
+                output.say(f"Gone: {host.short(root)}")
         return plan
 
     outcome = changes.carry_out(host, flags, make_plan, lambda plan: [])
@@ -56,8 +55,7 @@ def forget(host: Host, flags: Flags, folders: tuple[Path, ...], usage: bool) -> 
 def _forget_usage(host: Host, flags: Flags) -> int:
     files = place.all_files(host)
     question = "The counts of deleted transcripts cannot be read again. Delete them?"
-    asks = files and sys.stdin.isatty() and not (flags.yes or flags.as_json or flags.dry_run)
-    if asks and not click.confirm(question, False, err=True):
+    if files and changes.asks(flags) and not click.confirm(question, False, err=True):
         output.say("Nothing was changed.")
         return 1
     if not flags.dry_run:

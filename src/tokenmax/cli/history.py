@@ -84,4 +84,4 @@ def _show_run(run: PastRun, host: Host) -> None:
     output.heading(f"{run.id}  {run.command}" + (f"  ({', '.join(remarks)})" if remarks else ""))
     for file in run.files:
         for path in file.paths:
-            output.say(f"  {_action(file)}  {plans.short(path, host)}")
+            output.say(f"  {_action(file)}  {host.short(path)}")

@@ -13,7 +13,7 @@ from tokenmax.cli.options import (
     Flags,
     contract_command,
     hooks_option,
-    is_target_given,
+    is_given,
     save_option,
     target_argument,
     tools_option,
@@ -158,7 +158,7 @@ def run_call(
     except UserError as failure:
         if not flags.as_json:
             raise
-        output.print_json(_early_failure(call, failure))
+        output.print_json(_early_failure(call, failure), failure)
         return 1
     is_over = not (outcome.failure or flags.dry_run)
     if call.verb in ("install", "tune") and outcome.plan.sites and is_over:
@@ -192,7 +192,7 @@ def run_call(
 
 
 def _with_flags(call: Invocation, flags: Flags) -> Invocation:
-    return call._replace(force=flags.force, mode=flags.mode, target_given=is_target_given())
+    return call._replace(force=flags.force, mode=flags.mode, target_given=is_given("target"))
 
 
 def _result(
@@ -250,7 +250,6 @@ def _early_failure(call: Invocation, failure: UserError) -> dict[str, object]:
         "agents": dict.fromkeys(call.agents, _failed(failure)),
         "changed_files": [],
         "warnings": [],
-        **output.failure_keys(failure),
     }
 
 

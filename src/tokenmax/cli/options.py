@@ -39,6 +39,10 @@ save_option = click.option(
 )
 
 
+def one_of(*words: str) -> click.Choice[str]:
+    return click.Choice(words, case_sensitive=False)
+
+
 def stacked(*options: Callable[[Callback], Callback]) -> Callable[[Callback], Callback]:
     """Several of click's decorators as one."""
     return lambda function: functools.reduce(lambda it, add: add(it), options[::-1], function)
@@ -71,20 +75,12 @@ def is_given(name: str) -> bool:
     return source is not click.core.ParameterSource.DEFAULT
 
 
-def is_target_given() -> bool:
-    return is_given("target")
-
-
 def refuse_flags(reason: str, *names: str) -> None:
     """For flags that would be ignored, so that more is changed than the user meant."""
     for option in click.get_current_context().command.params:
         if option.name in names and is_given(option.name):
             flag = "/".join((*option.opts, *option.secondary_opts))
             raise click.UsageError(f"{reason}, so it takes no {flag}.")
-
-
-def agents_of(target: str) -> tuple[str, ...]:
-    return AGENTS if target == "all" else (target,)
 
 
 def _parse_tools(
@@ -129,14 +125,14 @@ def contract_command(
         option(
             "scope",
             "--scope",
-            type=click.Choice(["user", "project"], case_sensitive=False),
+            type=one_of("user", "project"),
             default="user",
             help="Your home (the default), or the folder with tokenmax.toml, else this one.",
         ),
         option(
             "mode",
             "--mode",
-            type=click.Choice(["stable", "aggressive"], case_sensitive=False),
+            type=one_of("stable", "aggressive"),
             help=f"{mode} Default: as installed, else stable.",
         ),
         option(

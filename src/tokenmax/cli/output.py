@@ -30,17 +30,16 @@ def prepare_streams() -> None:
             out.reconfigure(encoding=None if out.isatty() else "utf-8", errors="backslashreplace")
 
 
-def print_json(document: Mapping[str, object]) -> None:
+def print_json(document: Mapping[str, object], failure: UserError | None = None) -> None:
+    if failure:
+        document = {
+            **document,
+            "status": "partial" if failure.code == "rollback_failed" else "failed",
+            "errorCode": failure.code,
+            "error": failure.message,
+            "recoveryHint": failure.hint,
+        }
     print(json.dumps(document, indent=2, default=str), flush=True)
-
-
-def failure_keys(failure: UserError) -> dict[str, object]:
-    return {
-        "status": "partial" if failure.code == "rollback_failed" else "failed",
-        "errorCode": failure.code,
-        "error": failure.message,
-        "recoveryHint": failure.hint,
-    }
 
 
 @cache
@@ -75,12 +74,14 @@ def heading(text: str) -> None:
     say(text, "bold")
 
 
-def note(text: str) -> None:
-    say(text, "dim")
+def note(*lines: str) -> None:
+    for line in lines:
+        say(line, "dim")
 
 
-def warn(text: str) -> None:
-    _print(("warning: ", "yellow"), (printable(text), ""), err=True)
+def warn(*warnings: str) -> None:
+    for text in warnings:
+        _print(("warning: ", "yellow"), (printable(text), ""), err=True)
 
 
 def error(failure: UserError) -> None:
@@ -102,14 +103,12 @@ def listing(title: str, style: str, items: Iterable[str]) -> None:
         _print((text, ""), err=True, wrap=False)
 
 
+def table(headers: Sequence[str], rows: Sequence[Sequence[Cell]]) -> None:
+    show(Table(headers, rows))
+
+
 def show(figures: Table) -> None:
-    table(figures.headers, figures.rows, right=figures.right)
-
-
-def table(
-    headers: Sequence[str], rows: Iterable[Sequence[Cell]], *, right: Collection[int] = ()
-) -> None:
-    """`right` holds the positions of the columns to align right."""
+    headers, rows, right = figures
     styled = [[(cell, "") if isinstance(cell, str) else cell for cell in row] for row in rows]
     if not sys.stdout.isatty():
         texts = [[text for text, _ in row] for row in styled]

@@ -1,6 +1,5 @@
 """Shows a plan to a person: its steps and its problems."""
 
-import os
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -23,11 +22,6 @@ LEVER_STATES = {
 }
 
 
-def short(text: str | Path, host: Host) -> str:
-    """With ~ for the home folder."""
-    return str(text).replace(f"{host.home}{os.sep}", f"~{os.sep}")
-
-
 def title(agent: str) -> str:
     return "All agents" if agent == SHARED else recipe(agent).title
 
@@ -35,7 +29,7 @@ def title(agent: str) -> str:
 def near(path: Path, scope: str, host: Host) -> str:
     """From the project's folder, for a file of the project."""
     is_in_project = scope == "project" and path.is_relative_to(host.cwd)
-    return path.relative_to(host.cwd).as_posix() if is_in_project else short(path, host)
+    return path.relative_to(host.cwd).as_posix() if is_in_project else host.short(path)
 
 
 def show_steps(plan: Plan, host: Host) -> None:
@@ -47,7 +41,7 @@ def show_steps(plan: Plan, host: Host) -> None:
         slot, agent = step.slot, step.slot.site.agent
         name = near(slot.path, slot.site.scope if slot.site.root == host.cwd else "user", host)
         if slot.path.is_symlink():
-            name += f" -> {short(slot.target, host)}"
+            name += f" -> {host.short(slot.target)}"
         action = (step.action.value, STYLES[step.action])
         # A lever has a row, however many keys it sets.
         what = slot.part.id if slot.part.modes else slot.part.lever or slot.part.id
@@ -64,7 +58,7 @@ def config_rows(plan: Plan, host: Host) -> list[list[output.Cell]]:
     for (path, *_), target, before, after, *_ in plan.changes:
         if target not in of_parts and path == config.file_of(plan.scope, path.parent, host.home):
             action = Action.ADD if before is None else Action.UPDATE if after else Action.REMOVE
-            name = path.name if path.parent == host.cwd else short(path, host)
+            name = path.name if path.parent == host.cwd else host.short(path)
             rows.append(
                 [("Your choices", "bold"), (action.value, STYLES[action]), "config file", name]
             )
@@ -90,7 +84,7 @@ def show_warnings(warnings: Iterable[str], host: Host, *, background: bool = Fal
         ("Good to know", "bold", True),
         ("To do", "bold yellow", False),
     ):
-        if group := [short(text, host) for text in shown if isinstance(text, Note) == is_note]:
+        if group := [host.short(text) for text in shown if isinstance(text, Note) == is_note]:
             output.listing(heading, style, group)
 
 
@@ -104,4 +98,4 @@ def refusal(problems: Sequence[Problem]) -> UserError:
 
 def show_problems(problems: Iterable[Problem], host: Host) -> None:
     for problem in problems:
-        output.error(UserError(short(problem.message, host), short(problem.hint, host)))
+        output.error(UserError(host.short(problem.message), host.short(problem.hint)))

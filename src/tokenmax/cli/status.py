@@ -37,7 +37,7 @@ def status(host: Host, flags: Flags, target: str, check: bool, committed: bool) 
         result = survey(host, target, flags.scope, committed=committed, levers=flags.as_json)
     except UserError as error:
         if flags.as_json:
-            output.print_json(document | output.failure_keys(error))
+            output.print_json(document, error)
         else:
             output.error(error)
         return int(check)
@@ -51,7 +51,7 @@ def status(host: Host, flags: Flags, target: str, check: bool, committed: bool) 
             "warnings": result.warnings,
             "config": result.plan.config,
         }
-        output.print_json(document | (output.failure_keys(failure) if failure else {}))
+        output.print_json(document, failure)
     else:
         _show(result, host)
     return 1 if failure else 0
@@ -89,14 +89,12 @@ def _show(result: Status, host: Host) -> None:
     if result.drift:
         output.say()
         files = ((plans.near(it.path, plan.scope, host), it.detail) for it in result.drift)
-        output.table(["File", "Drift"], [[name, plans.short(why, host)] for name, why in files])
-    places = dict.fromkeys(plans.short(site.root, host) for site in result.elsewhere)
+        output.table(["File", "Drift"], [[name, host.short(why)] for name, why in files])
+    places = dict.fromkeys(host.short(site.root) for site in result.elsewhere)
     if places:
         more = f" and {len(places) - MOST_PLACES} more" if len(places) > MOST_PLACES else ""
         output.note(f"Also installed in {', '.join(list(places)[:MOST_PLACES])}{more}.")
     if plan.config:
-        output.note(f"As chosen in {plans.short(plan.config, host)}.")
+        output.note(f"As chosen in {host.short(plan.config)}.")
     plans.show_warnings(result.warnings, host)
-    output.heading(
-        plans.short(f"{verdict.message} {verdict.hint}", host) if verdict else "No drift."
-    )
+    output.heading(host.short(f"{verdict.message} {verdict.hint}") if verdict else "No drift.")

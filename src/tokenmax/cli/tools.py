@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from tokenmax.cli import output
-from tokenmax.cli.options import json_option, yes_option
+from tokenmax.cli.options import json_option, one_of, yes_option
 from tokenmax.errors import UserError
 from tokenmax.headless import launch
 from tokenmax.recipes import AGENTS
@@ -90,11 +90,7 @@ def bench(
 
 @tools.command()
 @folder_argument
-@click.option(
-    "--agent",
-    type=click.Choice(AGENTS, case_sensitive=False),
-    help="Ask through this installed agent.",
-)
+@click.option("--agent", type=one_of(*AGENTS), help="Ask through this installed agent.")
 @click.option("--endpoint", metavar="URL", help="Or ask this OpenAI-compatible server.")
 @click.option("--key-env", metavar="NAME", help="The variable that holds the endpoint's API key.")
 @click.option("--model", metavar="NAME", help="The small model. Each agent has a default.")
@@ -183,8 +179,7 @@ def report(host: Host, folder: Path, as_json: bool) -> None:
         _show_scores(scores)
     else:
         output.note("No model has judged these results: see `tokenmax tools judge --help`.")
-    for warning in measured.warnings:
-        output.warn(warning)
+    output.warn(*measured.warnings)
     output.say(f"\nWrote {folder / paths[-1].name}, and beside it:")
     for path in paths[:-1]:
         output.say(f"  {path.name}")
@@ -198,8 +193,7 @@ def _print_json(
 
 
 def _show_next(folder: Path, warnings: list[str]) -> None:
-    for warning in warnings:
-        output.warn(warning)
+    output.warn(*warnings)
     output.say(f"\nNext: tokenmax tools report {shlex.quote(str(folder))}", to_copy=True)
 
 
@@ -207,8 +201,7 @@ def _show_sizes(card: dict[str, Any]) -> None:
     output.heading(f"Bytes of output: suite {card['suite']}, on {card['source']}")
     output.show(tables.sizes_by_task(card))
     output.say()
-    for line in tables.size_notes(card):
-        output.note(line)
+    output.note(*tables.size_notes(card))
 
 
 def _show_scores(card: dict[str, Any]) -> None:

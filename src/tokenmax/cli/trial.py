@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from tokenmax.cli import output
-from tokenmax.cli.options import json_option
+from tokenmax.cli.options import json_option, one_of
 from tokenmax.cli.trial_report import report
 from tokenmax.cli.trial_run import run
 from tokenmax.recipes import AGENTS
@@ -27,15 +27,13 @@ def trial() -> None:
 @click.argument("folder", metavar="DIR", type=Path)
 @click.option(
     "--example",
-    type=click.Choice(["default", "settings"], case_sensitive=False),
+    type=one_of("default", "settings"),
     help="`default` compares tokenmax's modes on eight tasks; `settings`, nine Claude settings.",
 )
 @click.option("--prompt", metavar="TEXT", help="Instead, one task on the current git commit.")
 @click.option("--check", metavar="COMMAND", help="With --prompt: exits 0 once the task is done.")
 @click.option(
-    "--agent",
-    type=click.Choice(AGENTS, case_sensitive=False),
-    help="The agent to run. Default: the first of these on PATH.",
+    "--agent", type=one_of(*AGENTS), help="The agent to run. Default: the first of these on PATH."
 )
 @click.option("--model", metavar="NAME", help="The model to pin.")
 @json_option
@@ -71,8 +69,7 @@ def init(
     output.say(f"Wrote {path}")
     rows = [("Agent", f"{agent}, {written.model}"), ("Arms", ", ".join(arms))]
     output.table(("", ""), [*rows, ("Tasks", ", ".join(tasks))])
-    for warning in warnings:
-        output.warn(warning)
+    output.warn(*warnings)
     start = shlex.join(["tokenmax", "trial", "run", str(path), "--out"])
     output.say("\nRehearse it, free and with no key:")
     output.say(

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from tokenmax.cli import output
-from tokenmax.cli.options import json_option
+from tokenmax.cli.options import json_option, one_of
 from tokenmax.history.pricing.prices import PriceList
 from tokenmax.report.tables import Table
 from tokenmax.system.host import Host
@@ -25,7 +25,7 @@ from tokenmax.trial.report.results import Results
 @click.option("--control", metavar="ARM", help="The arm to compare with. Default: the control.")
 @click.option(
     "--failures",
-    type=click.Choice(["zero", "drop"], case_sensitive=False),
+    type=one_of("zero", "drop"),
     default="zero",
     help="Count a failed run as zero saving (the default), or drop it.",
 )
@@ -90,7 +90,5 @@ def _show(results: Results) -> None:
             show(f"Task {task}", tables.task(results, task))
     for line in tables.remarks(results):
         output.say(line)
-    for line in tables.notes(results):
-        output.note(line)
-    for warning in results.warnings:
-        output.warn(warning)
+    output.note(*tables.notes(results))
+    output.warn(*results.warnings)

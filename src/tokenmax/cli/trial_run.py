@@ -82,7 +82,7 @@ def run(host: Host, /, file: Path, dry_run: bool, yes: bool, as_json: bool, **ch
     if as_json:
         keys = {"command": "trial run", "status": "ok", "label": plan.label, "out": plan.out}
         facts = {**summary._asdict(), "max_cost_usd": ahead.max_cost_usd, "warnings": warnings}
-        output.print_json(keys | facts | (output.failure_keys(failure) if failure else {}))
+        output.print_json(keys | facts, failure)
     elif not dry_run:
         output.say(f"\n{summary.sentence(plan)}")
         if failure:
@@ -137,5 +137,4 @@ def _show_outlook(plan: Plan, ahead: outlook.Outlook) -> None:
     output.table(("", ""), [*ahead.facts, ("Cost", (ahead.cost, "bold"))])
     output.note("Each run has its own home and workspace. That is not a sandbox: the agent")
     output.note("and the trial's commands can do whatever you can.\n")
-    for warning in ahead.warnings:
-        output.warn(warning)
+    output.warn(*ahead.warnings)

@@ -10,7 +10,6 @@ from tokenmax.cli.install import WRITING, run_call
 from tokenmax.cli.options import (
     ADVICE_MODE,
     Flags,
-    agents_of,
     contract_command,
     hooks_option,
     refuse_flags,
@@ -20,6 +19,7 @@ from tokenmax.cli.options import (
 )
 from tokenmax.engine.plan.changes import Plan
 from tokenmax.engine.plan.invocation import Invocation
+from tokenmax.recipes import agents_of
 from tokenmax.system.host import Host
 from tokenmax.tune import choice, report
 
@@ -80,7 +80,7 @@ def tune(
 
     def show(plan: Plan, host: Host) -> None:
         for heading, rows in report.changes(plan, values, findings):
-            output.heading(plans.short(heading, host))
+            output.heading(host.short(heading))
             output.table(["", ""], rows)
         if rows := plans.config_rows(plan, host):
             output.table([""] * 4, rows)

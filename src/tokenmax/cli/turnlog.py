@@ -107,5 +107,4 @@ def _show(summary: dict[str, Any]) -> None:
     prefixes = summary["prefixFragmentation"]
     if fragmented := sum(prefix["distinctSessionKeys"] > 1 for prefix in prefixes):
         output.say(f"Prefixes split over several session keys: {fragmented} of {len(prefixes)}.")
-    for warning in summary["warnings"]:
-        output.warn(warning)
+    output.warn(*summary["warnings"])

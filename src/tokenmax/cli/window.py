@@ -10,12 +10,12 @@ from typing import Any
 
 import click
 
-from tokenmax.cli.options import Callback, agents_of, stacked, target_argument
+from tokenmax.cli.options import Callback, stacked, target_argument
 from tokenmax.errors import UserError
 from tokenmax.history import times
 from tokenmax.history.times import Zone
 from tokenmax.history.window import Window
-from tokenmax.recipes import AGENTS
+from tokenmax.recipes import AGENTS, agents_of
 from tokenmax.recipes.roots import config_root
 from tokenmax.system.host import Host
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from tokenmax.edits import toml_key
 from tokenmax.edits.base import Unsafe, decode
-from tokenmax.errors import UserError
+from tokenmax.errors import UserError, refuse_newer
 
 FORMAT = 1
 MAX_BYTES = 256 * 1024
@@ -32,15 +32,8 @@ def parse(path: Path, data: bytes, newest_format: int = FORMAT) -> dict[str, Any
     try:
         document = toml_key.parse(decode(data))
     except Unsafe as refusal:
-        place = f"{path}:{refusal.line}" if refusal.line else path
-        raise UserError(f"{place}: {refusal.cause}.", refusal.hint) from None
-    found = document.get("format")
-    if isinstance(found, int) and found > newest_format:
-        raise UserError(
-            f"{path} has format {found}, which is for a newer tokenmax.",
-            "Upgrade tokenmax, then retry.",
-            code="newer_format",
-        )
+        raise UserError(refusal.in_file(path), refusal.hint) from None
+    refuse_newer(path, document.get("format"), newest_format)
     return document
 
 

@@ -5,12 +5,13 @@ import re
 import sys
 from pathlib import Path
 
-from tokenmax.doctor.mirror import Hook, Mirror, refusal
+from tokenmax.doctor.mirror import Hook, Mirror
 from tokenmax.edits import json_text
 from tokenmax.edits.base import Unsafe, decode
 from tokenmax.headless.script import Json
 from tokenmax.hook import table
 from tokenmax.recipes.hook_lines import SEARCH, USUAL_FOLDER
+from tokenmax.recipes.settings import items_of
 
 _PROGRAM = r"""\s*(?:(["'])(?P<quoted>(?:(?!\$\()[^"'`\n])+)\1|(?P<bare>[^\s"'`;&|<>()=]+))"""
 # A whole command, so that nothing chained to one of ours gets to run.
@@ -34,7 +35,7 @@ def read_strict_json(mirror: Mirror, path: Path) -> Json | None:
     except Unsafe as error:
         holds_ours = re.search(rb"(rtk|tokenmax)\S* hook", content)
         findings = mirror.problems if holds_ours else mirror.notes
-        findings.append(f"No hook in this file runs: {refusal(path, error).message}")
+        findings.append(f"No hook in this file runs: {error.in_file(path)} {error.hint}")
         return None
     return settings if isinstance(settings, dict) else None
 
@@ -50,16 +51,12 @@ def screened(mirror: Mirror, path: Path, hooks: object, *, from_project: bool) -
     return {
         event: [
             {key: group[key] for key in ("matcher", "sequential") if key in group}
-            | {"hooks": [screen(event, handler) for handler in _tables(group.get("hooks"))]}
-            for group in _tables(groups)
+            | {"hooks": [screen(event, handler) for handler in items_of(dict, group.get("hooks"))]}
+            for group in items_of(dict, groups)
         ]
         for event, groups in (hooks.items() if isinstance(hooks, dict) else ())
-        if _tables(groups)
+        if items_of(dict, groups)
     }
-
-
-def _tables(value: object) -> list[Json]:
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
 
 def _kind(mirror: Mirror, handler: Json, from_project: bool) -> str | None:

@@ -5,8 +5,7 @@ import re
 from codecs import BOM_UTF8
 from pathlib import Path
 
-from tokenmax.doctor.mirror import Guidance, Instructions, Mirror, refusal
-from tokenmax.edits.base import Unsafe
+from tokenmax.doctor.mirror import Guidance, Instructions, Mirror, parsing
 from tokenmax.edits.block import Block, end_offset
 
 TAG = re.compile(r"tokenmax-tag-\d{6}")
@@ -49,10 +48,8 @@ def copy_instructions(
 
 def _copy_tagged(mirror: Mirror, path: Path, real: Path, content: bytes) -> None:
     block = Block()
-    try:
+    with parsing(path):
         bodies = block.read(content) if b"<!-- tokenmax:" in content else []
-    except Unsafe as error:
-        raise refusal(path, error) from None
     own_text = content
     if bodies:
         own_text = block.remove(content, bodies[0], block.assumed_facts())[0] or b""

@@ -11,7 +11,7 @@ from tokenmax.doctor.anatomy import Anatomy, parts
 from tokenmax.doctor.mirror import Mirror
 from tokenmax.doctor.session import Session, run_session
 from tokenmax.doctor.verdict import Result
-from tokenmax.edits.base import Unsafe
+from tokenmax.edits.base import Unsafe, readable
 from tokenmax.engine.plan import sites
 from tokenmax.engine.plan.draft import Draft
 from tokenmax.engine.plan.invocation import command_line
@@ -159,9 +159,8 @@ def _copy_files(mirror: Mirror, site: Site, records: Mapping[str, Any]) -> None:
     for part in recipe(site.agent).parts(site.scope).values():
         if part.levers and part.template and part.id in records:
             data = mirror.read(path := below(site.root, part.path(site.scope)))
-            with suppress(Unsafe):
-                if data and records[part.id].hash in map(digest, part.edit.read(data)):
-                    mirror.write(path, data)
+            if data and records[part.id].hash in map(digest, readable(part.edit, data)):
+                mirror.write(path, data)
 
 
 def _parts(own: Anatomy, agent: str, scope: str, records: Mapping[str, Any]) -> list[Part]:

@@ -5,6 +5,8 @@ Keeping the whole path lets the agent apply its own rules for parent folders, im
 
 import json
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -17,9 +19,12 @@ from tokenmax.system.host import Host
 COPY_LIMIT_MB = 32
 
 
-def refusal(path: Path, error: Unsafe) -> UserError:
-    place = f"{path}:{error.line}" if error.line else path
-    return UserError(f"{place}: {error.cause}. {error.hint}")
+@contextmanager
+def parsing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except Unsafe as error:
+        raise UserError(f"{error.in_file(path)} {error.hint}") from None
 
 
 class Instructions(NamedTuple):
@@ -70,9 +75,7 @@ class Mirror:
 
     @property
     def project_folders(self) -> list[Path]:
-        """From the current folder up to the project's root."""
-        cwd, top = self.host.cwd, self.project_root
-        return [folder for folder in (cwd, *cwd.parents) if folder.is_relative_to(top)]
+        return git.project_folders(self.host.cwd)
 
     def place(self, path: Path) -> Path:
         """Where a real, absolute path is in the mirror."""

@@ -118,7 +118,7 @@ def _is_left_out_on_purpose(agent: str, host: Host, block: Guidance) -> bool:
 def _likely_cause(agent: str, host: Host, block: Guidance) -> str:
     if block.scope == "project" and block.path.parent in host.cwd.parents:
         host = host._replace(cwd=block.path.parent)
-    reasons = hidden_reasons(agent, block.scope or "user", host)
+    reasons = hidden_reasons(agent, View(host, block.scope or "user"))
     return " ".join(reason for reason in reasons if block.path.name in reason) or (
         "Look for a setting or variable that leaves this file out."
     )

@@ -22,6 +22,9 @@ class Unsafe(Exception):
         self.hint = hint
         self.line = line
 
+    def in_file(self, path: object) -> str:
+        return f"{path}{f':{self.line}' if self.line else ''}: {self.cause}."
+
 
 class Edit(Protocol):
     """One thing that we own in a file. None stands for a file that does not exist.
@@ -64,7 +67,12 @@ def decode(data: bytes | None) -> str:
             "Save it as UTF-8, then retry.",
             data.count(b"\n", 0, max(data.find(b"\0"), 0)) + 1,
         )
-    return data.decode("utf-8", "surrogateescape")
+    return as_text(data)
+
+
+def as_text(data: bytes | None) -> str:
+    """As `decode`, for a file of any kind."""
+    return (data or b"").decode("utf-8", "surrogateescape")
 
 
 def encode(text: str) -> bytes:
@@ -84,5 +92,13 @@ def starting_facts(data: bytes | None, facts: Facts) -> dict[str, Any]:
     return {CREATED_FILE: True} if data is None else dict(facts)
 
 
-def too_deep(line: int | None = None) -> Unsafe:
-    return Unsafe(f"nested deeper than {MAX_DEPTH} levels", "Flatten it, then retry.", line)
+def too_deep() -> Unsafe:
+    return Unsafe(f"nested deeper than {MAX_DEPTH} levels", "Flatten it, then retry.")
+
+
+def readable(edit: Edit, data: bytes | None) -> list[str]:
+    """For what only looks: a file that cannot be edited safely holds no part of ours."""
+    try:
+        return edit.read(data)
+    except Unsafe:
+        return []

@@ -39,14 +39,14 @@ EXCESSES = {
 class TomlKey(NamedTuple):
     """A `Setting`."""
 
-    key: str | tuple[str, ...]
+    key: tuple[str, ...]
 
     def read(self, data: bytes | None) -> list[str]:
         value: Any = parse(decode(data))
-        for depth, name in enumerate(self._path):
+        for depth, name in enumerate(self.key):
             if not isinstance(value, dict):
                 raise Unsafe(
-                    f"{'.'.join(self._path[:depth])} must be a table",
+                    f"{'.'.join(self.key[:depth])} must be a table",
                     "Correct or remove that value, then retry.",
                 )
             if name not in value:
@@ -57,13 +57,13 @@ class TomlKey(NamedTuple):
     def put(
         self, data: bytes | None, content: str, facts: Facts, old: str | None = None
     ) -> tuple[bytes, Facts]:
-        return self.put_source(data, spell(json.loads(content)), facts, old)
+        return self._put_source(data, spell(json.loads(content)), facts, old)
 
-    def put_source(
-        self, data: bytes | None, source: str, facts: Facts, old: str | None = None
+    def _put_source(
+        self, data: bytes | None, source: str, facts: Facts, old: str | None
     ) -> tuple[bytes, Facts]:
         """As `put`, for a value that is spelled as TOML."""
-        text, path, facts = decode(data), self._path, starting_facts(data, facts)
+        text, path, facts = decode(data), self.key, starting_facts(data, facts)
         if self.read(data):
             start, end = self._span(text)
             if old is None:
@@ -76,29 +76,25 @@ class TomlKey(NamedTuple):
         return encode(text), facts
 
     def remove(self, data: bytes, content: str, facts: Facts) -> tuple[bytes | None, Facts]:
-        if (theirs := replaced(facts, self._path)) is not None:
-            return self.put_source(data, theirs, self.forget(facts), content)
+        if (theirs := replaced(facts, self.key)) is not None:
+            return self._put_source(data, theirs, self.forget(facts), content)
         self._span(text := decode(data))
-        text, facts = toml_lines.delete(text, self._path, self.forget(facts))
+        text, facts = toml_lines.delete(text, self.key, self.forget(facts))
         return (None, {}) if not text and facts.get(CREATED_FILE) else (encode(text), facts)
 
     def forget(self, facts: Facts) -> Facts:
-        return forgotten(facts, self._path)
+        return forgotten(facts, self.key)
 
     def assumed_facts(self) -> Facts:
-        table = self._path[:-1]
+        table = self.key[:-1]
         return {CREATED_FILE: True} | ({fact("created", table): True} if table else {})
-
-    @property
-    def _path(self) -> tuple[str, ...]:
-        return (self.key,) if isinstance(self.key, str) else tuple(self.key)
 
     def _span(self, text: str) -> tuple[int, int]:
         """Of the value."""
         parse(text)
-        if entry := toml_lines.find(text, self._path):
+        if entry := toml_lines.find(text, self.key):
             return entry.value_start, entry.end
-        name = ".".join(self._path)
+        name = ".".join(self.key)
         raise Unsafe(f"{name} is not set on one line", "Delete that setting, then retry.")
 
 

@@ -18,7 +18,11 @@ def iso(time: float) -> str:
     return iso_millis(datetime.fromtimestamp(time, UTC))
 
 
-def iso_minute(time: float, zone: Zone = UTC) -> str:
+def iso_or_none(time: float | None) -> str | None:
+    return None if time is None else iso(time)
+
+
+def iso_minute(time: float, zone: Zone) -> str:
     """2026-10-01 09:00 UTC"""
     return f"{datetime.fromtimestamp(time, zone):%Y-%m-%d %H:%M} {zone or 'local time'}"
 

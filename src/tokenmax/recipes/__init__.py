@@ -18,3 +18,7 @@ def recipe_text(agent: str) -> tuple[str, str]:
     """A recipe's parts, and its levers, which most runs need not parse."""
     parts, *levers = resource(f"installers/{agent}.toml").read_text("utf-8").partition("\n[lever.")
     return parts, "".join(levers)
+
+
+def agents_of(target: str) -> tuple[str, ...]:
+    return AGENTS if target == "all" else (target,)

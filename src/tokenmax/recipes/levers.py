@@ -120,8 +120,8 @@ class Lever(NamedTuple):
         for part in (*self.sets, *(part for it in self.features.values() for part in it.sets)):
             if part.id == part_id:
                 return part
-            pattern = re.escape(part.id).replace(re.escape(NAME), "(.+?)")
-            if NAME in part.id and (names := re.fullmatch(pattern, part_id)):
+            pattern = NAME in part.id and re.escape(part.id).replace(re.escape(NAME), "(.+?)")
+            if pattern and (names := re.fullmatch(pattern, part_id)):
                 return named(part, *names.groups())
         return None
 

@@ -1,5 +1,6 @@
 """Reads installers/AGENT.toml: which parts an agent gets, and where."""
 
+import json
 import re
 from collections.abc import Mapping, Sequence
 from functools import cache
@@ -37,9 +38,8 @@ class Part(NamedTuple):
     """One thing that we own. Manifests refer to it by `id`, so an id or path never changes."""
 
     id: str
-    kind: (
-        str  # its format: block, file, line, hook or path (each in a list), command, or of SETTINGS
-    )
+    # Its format: block, file, line, hook or path (each in a list), command, or one of SETTINGS.
+    kind: str
     user: str = ""  # its path below the agent's root; empty if it has none at that scope
     project: str = ""  # its path below the project
     modes: Sequence[str] = ("stable", "aggressive")  # none: a lever's; or retired, only removed
@@ -59,9 +59,7 @@ class Part(NamedTuple):
     since: str = ""  # a lever's part only: the agent's first release that takes it
     before: str = ""  # and the first that no longer does
     fatal: bool = False  # an earlier release does not ignore it, but refuses to start
-    computed: str = (
-        ""  # the adapter's function that fits `value` to this machine; see visibility.py
-    )
+    computed: str = ""  # the adapter's function that fits `value` to this machine
     identity: Sequence[str] = ()  # the members by which an item of a list is known
     personal: bool = False  # its file in a project is not committed, so it may name a path here
     formerly: Mapping[str, Any] = {}  # what earlier releases had in `value` instead
@@ -102,7 +100,7 @@ class Part(NamedTuple):
     @property
     def runs(self) -> str:
         """The `tokenmax hook WORDS` that stands in `value`, whatever its kind; else empty."""
-        found = re.search(r'"(tokenmax hook [\w -]+)"', canonical(self.value))
+        found = re.search(r'"(tokenmax hook [\w -]+)"', json.dumps(self.value))
         return found[1] if found else ""
 
     @property

@@ -9,7 +9,7 @@ import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, get_args
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, TypeVar, get_args
 
 from tokenmax import registry
 from tokenmax.edits.base import MAX_BYTES
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 Scope = Literal["managed", "local", "project", "user", "defaults", "environment"]
 IN_REPOSITORY = ("local", "project")
 IN_EVERY_FOLDER = ("managed", "user", "defaults", "environment")
+T = TypeVar("T")
 HOOK_BYTES = 256 * 1024
 MAX_RULE_FILES = 100
 
@@ -255,6 +256,11 @@ def dig(value: Any, *key: str) -> Any:
     for name in key:
         value = value.get(name) if isinstance(value, Mapping) else None
     return value
+
+
+def items_of(kind: type[T], value: object) -> list[T]:
+    """Of a setting that should be a list, the items that are of the right type."""
+    return [item for item in value if isinstance(item, kind)] if isinstance(value, list) else []
 
 
 def _put(document: Any, key: Sequence[str], value: Any) -> Any:

@@ -74,11 +74,7 @@ class View(NamedTuple):
         return value
 
 
-def hidden_reasons(agent: str, scope: str, host: Host) -> list[str]:
-    return hidden_from(agent, View(host, scope))
-
-
-def hidden_from(agent: str, view: View) -> list[str]:
+def hidden_reasons(agent: str, view: View) -> list[str]:
     """Why the agent will not load something that we wrote, each with the way out."""
     return _ask(agent, "hidden_reasons", view) or []
 

@@ -12,6 +12,12 @@ from tokenmax import __version__
 from tokenmax.resources import resource
 
 MISSING = "n/a"
+KIND_TITLES = {
+    "input": "Fresh input",
+    "cache_read": "Cache reads",
+    "cache_write": "Cache writes",
+    "output": "Output",
+}
 # A spreadsheet runs a cell that begins with one of these as a formula.
 FORMULA_STARTS = ("=", "+", "-", "@")
 # Controls but the tab, the marks that break or reverse a line, and undecodable bytes.

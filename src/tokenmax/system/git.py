@@ -23,6 +23,12 @@ def top(folder: Path) -> Path | None:
     return next(filter(is_top, (folder, *folder.parents)), None)
 
 
+def project_folders(folder: Path) -> list[Path]:
+    """From a folder up to the top of its checkout. Outside one, the folder alone."""
+    root = top(folder) or folder
+    return [it for it in (folder, *folder.parents) if it.is_relative_to(root)]
+
+
 @cache
 def common_dir(checkout: Path) -> Path | None:
     """The `.git` that a checkout shares with its worktrees. None if git cannot say."""

@@ -40,6 +40,15 @@ class Host(NamedTuple):
     def is_windows(self) -> bool:
         return self.platform == "win32"
 
+    def short(self, text: str | Path) -> str:
+        """With ~ for the home folder."""
+        return str(text).replace(f"{self.home}{os.sep}", f"~{os.sep}")
+
+    def at(self, folder: str) -> "Host":
+        """In a folder that a transcript names; at home if that is not on this machine."""
+        is_there = os.path.isabs(folder) and os.path.isdir(folder)
+        return self._replace(cwd=Path(folder) if is_there else self.home)
+
     def which(self, program: str) -> Path | None:
         """Find a program on PATH; on Windows that includes npm's .cmd shims.
 

@@ -13,6 +13,7 @@ import msgspec
 from msgspec.structs import replace
 
 from tokenmax import __version__
+from tokenmax.edits.base import encode
 from tokenmax.errors import UserError
 from tokenmax.headless import wrappers
 from tokenmax.recipes.probes import Probe, probe_tools
@@ -20,7 +21,7 @@ from tokenmax.recipes.tools import known_tools
 from tokenmax.system import git, interrupts
 from tokenmax.system.host import Host
 from tokenmax.tools import results, workspace
-from tokenmax.tools.checks import Files, InvalidTask, Reference, split_lines, to_bytes
+from tokenmax.tools.checks import Files, InvalidTask, Reference, split_lines
 from tokenmax.tools.results import Baseline, Bench, Measurement, Question, TaskResult, Validation
 from tokenmax.tools.suite import Suite, Task
 from tokenmax.tools.tokens import Sizer
@@ -221,9 +222,9 @@ class _Measurer(NamedTuple):
         folder = results.run_folder(self.staging, run.task, run.repetition)
         results.write(folder / "run.json", run)
         results.write(folder / "validation.json", validation)
-        (folder / results.RAW_FILE).write_bytes(to_bytes(raw))
-        (folder / "baseline_output.txt").write_bytes(to_bytes(baseline))
-        (folder / results.REDUCED_FILE).write_bytes(to_bytes(done.output))
+        (folder / results.RAW_FILE).write_bytes(encode(raw))
+        (folder / "baseline_output.txt").write_bytes(encode(baseline))
+        (folder / results.REDUCED_FILE).write_bytes(encode(done.output))
         (folder / wrappers.LOG_NAME).write_bytes(msgspec.json.Encoder().encode_lines(done.calls))
 
 

@@ -11,6 +11,8 @@ from typing import Annotated, NamedTuple
 import msgspec
 from msgspec import Meta
 
+from tokenmax.edits.base import as_text, encode
+
 # Path to text. Bytes that are not UTF-8 are held as surrogates, so they compare exactly too.
 Files = Mapping[str, str]
 Text = Annotated[str, Meta(min_length=1, description="text that is not empty")]
@@ -211,24 +213,16 @@ class Rewrite(Check, frozen=True, tag="rewrite"):
         if self.pattern:
             return re.subn(self.pattern, self.replacement, text, flags=re.M)
         # ast counts columns in bytes. Going backwards keeps the earlier positions true.
-        lines = to_bytes(text).splitlines(keepends=True)
+        lines = encode(text).splitlines(keepends=True)
         names = [node.func for node in _python_calls(path, text, self.call)]
         for name in sorted(names, key=lambda node: (node.lineno, node.col_offset), reverse=True):
             first, last = name.lineno - 1, (name.end_lineno or name.lineno) - 1
             before, after = lines[first][: name.col_offset], lines[last][name.end_col_offset :]
-            lines[first : last + 1] = [before + to_bytes(self.replacement) + after]
-        return to_text(b"".join(lines)), len(names)
+            lines[first : last + 1] = [before + encode(self.replacement) + after]
+        return as_text(b"".join(lines)), len(names)
 
 
 AnyCheck = Paths | Lines | Matches | Signal | Rewrite
-
-
-def to_text(data: bytes) -> str:
-    return data.decode("utf-8", "surrogateescape")
-
-
-def to_bytes(text: str) -> bytes:
-    return text.encode("utf-8", "surrogateescape")
 
 
 def split_lines(text: str) -> list[str]:
@@ -262,7 +256,7 @@ def _python_calls(path: str, text: str, name: str | None) -> list[ast.Call]:
         return []
     try:
         with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(to_bytes(text))
+            tree = ast.parse(encode(text))
     except (SyntaxError, ValueError, RecursionError) as error:
         raise InvalidTask(f"{path} does not parse as Python: {error}") from None
     calls = (node for node in ast.walk(tree) if isinstance(node, ast.Call))

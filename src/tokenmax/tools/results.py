@@ -163,7 +163,7 @@ def read_bench(folder: Path) -> Bench:
     if not (folder / BENCH_FILE).is_file():
         raise UserError(
             f"{folder} holds no results of `tools bench`.",
-            f"Measurement `tokenmax tools bench --out {folder}` first.",
+            f"Run `tokenmax tools bench --out {folder}` first.",
         )
     return _read(folder / BENCH_FILE, Bench, "bench")
 
@@ -180,5 +180,5 @@ def _read(path: Path, shape: type[Stored], command: str) -> Stored:
         refuse_newer(path, msgspec.convert(data, _Header).format, FORMAT)
         return msgspec.convert(data, shape)
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
-        hint = f"Measurement `tokenmax tools {command}` again."
+        hint = f"Run `tokenmax tools {command}` again."
         raise UserError(f"{path} is damaged: {error}.", hint) from None

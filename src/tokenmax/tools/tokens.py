@@ -2,7 +2,7 @@
 
 import sys
 
-from tokenmax.tools.checks import to_bytes
+from tokenmax.edits.base import encode
 from tokenmax.tools.results import Size
 
 ENCODING = "cl100k_base"
@@ -40,4 +40,4 @@ class Sizer:
         if self._encoding:
             pieces = (text[start : start + PIECE] for start in range(0, len(text), PIECE))
             tokens = sum(len(self._encoding.encode_ordinary(piece)) for piece in pieces)
-        return Size(len(to_bytes(text)), tokens)
+        return Size(len(encode(text)), tokens)

@@ -8,11 +8,12 @@ from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from tokenmax.edits.base import as_text, encode
 from tokenmax.errors import UserError
 from tokenmax.headless import wrappers
 from tokenmax.system import environment, processes
 from tokenmax.system.host import Host
-from tokenmax.tools.checks import Files, InvalidTask, to_bytes, to_text
+from tokenmax.tools.checks import Files, InvalidTask
 from tokenmax.tools.suite import Task
 
 MAX_FILES = 20_000
@@ -51,7 +52,7 @@ def read_inputs(task: Task, source: Path, skip: Path) -> Files:
             size += path.stat().st_size
             if size > MAX_BYTES or len(files) == MAX_FILES:
                 raise InvalidTask(f"the inputs exceed {MAX_FILES:,} files or {MAX_BYTES:,} bytes")
-            files[name] = to_text(path.read_bytes())
+            files[name] = as_text(path.read_bytes())
         if not matched:
             raise InvalidTask(f"no file matches {pattern}")
     return dict(sorted((files | task.files).items()))
@@ -106,7 +107,7 @@ def run(
             done = processes.run(argv, cwd=copy, env=env, timeout=task.timeout_seconds)
             if done.timed_out:
                 raise InvalidTask(f"`{line}` did not end in {task.timeout_seconds:g} seconds")
-            text = to_text(done.stdout + done.stderr)
+            text = as_text(done.stdout + done.stderr)
             return done.exit_code, text.replace(str(copy), SHOWN_FOLDER)
 
         for line in filter(None, (task.setup, task.tool_setup if tool else "")):
@@ -132,13 +133,13 @@ def _write(copy: Path, files: Files) -> None:
     for name, text in files.items():
         try:
             (copy / name).parent.mkdir(parents=True, exist_ok=True)
-            (copy / name).write_bytes(to_bytes(text))
+            (copy / name).write_bytes(encode(text))
         except OSError as error:
             raise InvalidTask(f"a copy of {name} cannot be written: {error.strerror}") from None
 
 
 def _read_back(copy: Path, names: Collection[str]) -> Files:
-    return {name: to_text((copy / name).read_bytes()) for name in names if (copy / name).is_file()}
+    return {name: as_text((copy / name).read_bytes()) for name in names if (copy / name).is_file()}
 
 
 def _diff(before: Files, after: Files) -> str:

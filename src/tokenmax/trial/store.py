@@ -70,11 +70,15 @@ COMMIT;
 """
 
 
-def is_ours(path: Path) -> bool:
-    """Whether tokenmax wrote this file; reads only its header."""
+def application_id(path: Path) -> int | None:
+    """From the header alone. None for a file that is not SQLite's."""
     with path.open("rb") as file:
         header = file.read(72)
-    return header.startswith(b"SQLite format 3\0") and int.from_bytes(header[68:]) == APPLICATION_ID
+    return int.from_bytes(header[68:]) if header.startswith(b"SQLite format 3\0") else None
+
+
+def is_ours(path: Path) -> bool:
+    return application_id(path) == APPLICATION_ID
 
 
 def create(path: Path) -> None:

@@ -1,9 +1,7 @@
 """A plan with levers on one screen: the files, then each lever by its saving, then the total."""
 
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from enum import IntEnum
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from tokenmax.audit.findings import Findings
@@ -92,7 +90,7 @@ def _files(plan: Plan, host: Host, detail: Detail) -> Iterator[Line]:
         if changes := [others.pop(target) for target in targets if target in others]:
             yield from _paths(recipe(agent).title, changes, site, host)
     if plan.config and any(plan.config in change.paths for change in others.values()):
-        yield f"  {'Your choices':13}{_short(plan.config, host.home)}", None
+        yield f"  {'Your choices':13}{host.short(plan.config)}", None
 
 
 def _paths(title: str, changes: Sequence[Change], site: Site, host: Host) -> Iterator[Line]:
@@ -101,17 +99,13 @@ def _paths(title: str, changes: Sequence[Change], site: Site, host: Host) -> Ite
     for change in sorted(changes, key=lambda it: not it.paths[0].is_symlink()):
         path = change.paths[0]
         is_near = (names or site.scope == "project") and path.is_relative_to(site.root)
-        name = path.relative_to(site.root).as_posix() if is_near else _short(path, host.home)
-        names.append(name + f" -> {_short(change.target, host.home)}" * path.is_symlink())
+        name = path.relative_to(site.root).as_posix() if is_near else host.short(path)
+        names.append(name + f" -> {host.short(change.target)}" * path.is_symlink())
     for shown in range(len(names), 0, -1):
         more = f" and {len(names) - shown} more" * (shown < len(names))
         if len(line := f"  {title:13}{', '.join(names[:shown])}{more}") <= COLUMNS:
             break
     yield from wrapped(line, hang=" " * 15)
-
-
-def _short(path: Path, home: Path) -> str:
-    return str(path).replace(f"{home}{os.sep}", f"~{os.sep}")
 
 
 def _lever(group: Sequence[Entry], detail: Detail, *, is_small: bool) -> Iterator[Line]:

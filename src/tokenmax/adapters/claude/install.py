@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tokenmax.adapters.claude.line import place
 from tokenmax.adapters.claude.settings import NO_INSTRUCTIONS_OR_HOOKS, Settings, own_state
-from tokenmax.edits.base import Unsafe
+from tokenmax.edits.base import readable
 from tokenmax.edits.block import Block
 from tokenmax.recipes.recipe import GUIDANCE, RTK_HOOK
 from tokenmax.recipes.settings import Found
@@ -94,7 +94,4 @@ def _reads_it_in_agents_md(view: View) -> bool:
 
 
 def _has_block(data: bytes | None) -> bool:
-    try:
-        return bool(Block().read(data))
-    except Unsafe:
-        return False
+    return bool(readable(Block(), data))

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from tokenmax.adapters.claude.rules import RULE
+from tokenmax.adapters.claude.settings import own_state
 from tokenmax.doctor import hooks
 from tokenmax.doctor.instructions import copy_instructions
 from tokenmax.doctor.mirror import Mirror
@@ -60,7 +61,7 @@ def copy(mirror: Mirror, job: Job) -> Job:
         mirror.write_json(
             root / "settings.json", layered({"permissions": {"allow": [RULE]}}, copied)
         )
-    _copy_approvals(mirror, (root if host.env.get("CLAUDE_CONFIG_DIR") else host.home))
+    _copy_approvals(mirror, own_state(host))
     switches = {name: host.env[name] for name in SWITCHES if name in host.env}
     # The real folders above the mirror are not this project's parents. On Windows, one is the home.
     above = [
@@ -109,9 +110,8 @@ def _type_mistakes(settings: Json) -> dict[str, Json]:
     return mistakes
 
 
-def _copy_approvals(mirror: Mirror, folder: Path) -> None:
+def _copy_approvals(mirror: Mirror, path: Path) -> None:
     """Two answers that the user gave for this project. The same file holds the account."""
-    path = folder / ".claude.json"
     try:
         projects = table(json.loads(path.read_bytes()), "projects")
     except (OSError, ValueError):

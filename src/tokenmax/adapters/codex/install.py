@@ -11,7 +11,7 @@ from tokenmax.edits import block
 from tokenmax.edits.base import Unsafe
 from tokenmax.recipes.caps import cap_objection
 from tokenmax.recipes.recipe import CAP, GUIDANCE
-from tokenmax.recipes.settings import settings_of
+from tokenmax.recipes.settings import items_of, settings_of
 from tokenmax.recipes.visibility import View
 
 OVERRIDE = "AGENTS.override.md"
@@ -77,8 +77,7 @@ def objection(part_id: str, view: View) -> str | None:
 
 def _fallback_names(view: View) -> list[str]:
     # A project's own list counts once it is trusted, which may be tomorrow.
-    names = settings_of("codex", view).get("project_doc_fallback_filenames")
-    return [name for name in names if isinstance(name, str)] if isinstance(names, list) else []
+    return items_of(str, settings_of("codex", view).get("project_doc_fallback_filenames"))
 
 
 def _cut_off(guidance: Path, view: View) -> list[str]:

@@ -8,10 +8,10 @@ import tomlkit
 from tokenmax.adapters.codex.rules import RULE
 from tokenmax.doctor import hooks
 from tokenmax.doctor.instructions import copy_instructions
-from tokenmax.doctor.mirror import Mirror, refusal
+from tokenmax.doctor.mirror import Mirror, parsing
 from tokenmax.doctor.settings import lookup, names, picked, table
 from tokenmax.edits import toml_key
-from tokenmax.edits.base import Unsafe, decode
+from tokenmax.edits.base import decode
 from tokenmax.headless.job import Job
 from tokenmax.headless.script import Json
 from tokenmax.recipes.roots import config_root
@@ -79,10 +79,8 @@ def _copy_config_folder(mirror: Mirror, folder: Path, *, from_project: bool) -> 
     mirror.copy_commands(folder / "skills", *SKILL_FILES)
     _copy_hooks_file(mirror, folder / "hooks.json", from_project)
     path = folder / "config.toml"
-    try:
+    with parsing(path):
         config: Json = toml_key.parse(decode(mirror.read(path)))
-    except Unsafe as error:
-        raise refusal(path, error) from None
     kept = picked(config, SETTINGS)
     if False in (lookup(config, "features.hooks"), lookup(config, "features.codex_hooks")):
         mirror.hook_obstacles.append(f"{path} switches hooks off.")

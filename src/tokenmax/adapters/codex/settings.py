@@ -7,7 +7,7 @@ from typing import Any
 
 from tokenmax.adapters.codex.trust import folders_from_root, trust_level, user_config
 from tokenmax.recipes import settings
-from tokenmax.recipes.settings import Cache, Found, Layer, Limit, dig
+from tokenmax.recipes.settings import Cache, Found, Layer, Limit, dig, items_of
 
 SYSTEM = Path("/etc/codex")
 DEFAULT_MODEL = "gpt-6.3-astra"
@@ -111,8 +111,7 @@ class Settings(settings.Settings):
         return entries.get(model) or entries.get(slug, {}), own
 
     def _models_in(self, layer: Layer) -> list[dict[str, Any]]:
-        models = dig(self.document(layer), "models")
-        return [it for it in models if isinstance(it, dict)] if isinstance(models, list) else []
+        return items_of(dict, dig(self.document(layer), "models"))
 
     def _number(self, key: str) -> Found | None:
         found = self.value(key)

@@ -5,9 +5,7 @@ from tokenmax.history import openings
 from tokenmax.recipes.roots import config_root
 from tokenmax.recipes.visibility import View
 
-
-def obstacles(view: View) -> list[str]:
-    return hidden_reasons(view)
+obstacles = hidden_reasons
 
 
 def known_projects(view: View, with_history: bool) -> list[str]:

@@ -7,9 +7,8 @@ from tokenmax.adapters.gemini.rules import RULE
 from tokenmax.adapters.gemini.trust import trust
 from tokenmax.doctor import hooks
 from tokenmax.doctor.instructions import copy_instructions
-from tokenmax.doctor.mirror import Mirror, refusal
+from tokenmax.doctor.mirror import Mirror, parsing
 from tokenmax.doctor.settings import lookup, names, picked
-from tokenmax.edits.base import Unsafe
 from tokenmax.errors import UserError
 from tokenmax.headless.job import Job
 from tokenmax.headless.script import Json
@@ -72,10 +71,8 @@ def _copy_config_folder(mirror: Mirror, folder: Path, *, from_project: bool) -> 
     content = mirror.read(path)
     if content is None:
         return {}
-    try:
+    with parsing(path):
         settings = parse_settings(content)
-    except Unsafe as error:
-        raise refusal(path, error) from None
     kept = picked(settings, SETTINGS)
     kept["hooks"] = hooks.screened(mirror, path, settings.get("hooks"), from_project=from_project)
     if lookup(settings, "hooksConfig.enabled") is False or names(settings, "hooksConfig.disabled"):

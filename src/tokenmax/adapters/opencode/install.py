@@ -3,16 +3,16 @@
 import os
 from collections.abc import Iterator
 from pathlib import Path, PurePath
-from typing import Any
 
-from tokenmax.adapters.opencode.settings import Settings, model_key, project_folders
-from tokenmax.edits.base import Unsafe
+from tokenmax.adapters.opencode.settings import Settings, model_key
+from tokenmax.edits.base import Unsafe, readable
 from tokenmax.edits.block import Block
 from tokenmax.recipes import AGENTS
 from tokenmax.recipes.recipe import GUIDANCE, recipe
 from tokenmax.recipes.roots import config_root, is_present
-from tokenmax.recipes.settings import dig
+from tokenmax.recipes.settings import dig, items_of
 from tokenmax.recipes.visibility import View
+from tokenmax.system import git
 
 KEY = "instructions"
 NO_CLAUDE_MD = ("OPENCODE_DISABLE_CLAUDE_CODE", "OPENCODE_DISABLE_CLAUDE_CODE_PROMPT")
@@ -91,14 +91,14 @@ def _projects_files(view: View) -> list[Path]:
 
 
 def _found(view: View, name: str) -> list[Path]:
-    paths = (folder / name for folder in project_folders(view.host))
+    paths = (folder / name for folder in git.project_folders(view.host.cwd))
     return [path for path in paths if view.read(path) is not None]
 
 
 def _entries(view: View) -> Iterator[tuple[Path | None, str]]:
     """This scope's `instructions`, each with its file."""
     for found in Settings("opencode", view).only([view.scope]).values(KEY):
-        yield from ((found.path, entry) for entry in _strings(found.value))
+        yield from ((found.path, entry) for entry in items_of(str, found.value))
 
 
 def _listed_guidance(view: View) -> Iterator[Path]:
@@ -133,15 +133,8 @@ def _file_for_the_list(view: View) -> Path:
     return next(iter(with_ours or [it for it in paths[1::-1] if it in present]), paths[1])
 
 
-def _strings(value: Any) -> list[str]:
-    return [item for item in value if isinstance(item, str)] if isinstance(value, list) else []
-
-
 def _has_block(view: View, path: Path) -> bool:
-    try:
-        return any(body.strip() for body in Block().read(view.read(path)))
-    except Unsafe:
-        return False
+    return any(body.strip() for body in readable(Block(), view.read(path)))
 
 
 def _is_block_alone(view: View, path: Path) -> bool:

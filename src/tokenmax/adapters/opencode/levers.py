@@ -14,8 +14,7 @@ PING_MINUTES = 4
 EFFORT_PROVIDERS = ("anthropic", "openai", "opencode")  # each other has a spelling of its own
 
 
-def obstacles(view: View) -> list[str]:
-    return hidden_reasons(view)
+obstacles = hidden_reasons
 
 
 def known_projects(view: View, with_history: bool) -> list[str]:

@@ -8,9 +8,8 @@ from pathlib import Path
 from tokenmax.adapters.opencode.install import KEY, NO_CLAUDE_MD, has_guidance_elsewhere
 from tokenmax.adapters.opencode.settings import SYSTEM_FOLDERS, Settings
 from tokenmax.doctor.instructions import copy_instructions
-from tokenmax.doctor.mirror import Mirror, refusal
+from tokenmax.doctor.mirror import Mirror, parsing
 from tokenmax.doctor.settings import names
-from tokenmax.edits.base import Unsafe
 from tokenmax.edits.json_entry import open_document
 from tokenmax.headless.job import Job
 from tokenmax.recipes.recipe import GUIDANCE
@@ -55,10 +54,8 @@ def copy(mirror: Mirror, job: Job) -> Job:
 def _copy_list(mirror: Mirror, path: Path) -> None:
     if (content := mirror.read(path)) is None:
         return
-    try:
+    with parsing(path):
         document = open_document(content, "jsonc").value
-    except Unsafe as error:
-        raise refusal(path, error) from None
     # `{file:...}` would read a real file into the config.
     entries = [it for it in names(document, KEY) if "://" not in it and "{file:" not in it]
     is_listed = isinstance(document, dict) and KEY in document

@@ -16,7 +16,6 @@ from tokenmax.recipes import settings
 from tokenmax.recipes.roots import config_root
 from tokenmax.recipes.settings import IN_EVERY_FOLDER, Cache, Found, Layer, Limit, dig
 from tokenmax.system import git
-from tokenmax.system.host import Host
 
 if TYPE_CHECKING:
     from tokenmax.recipes.levers import Lever
@@ -43,12 +42,6 @@ TOO_MANY_MARKERS = (
 )
 
 
-def project_folders(host: Host) -> list[Path]:
-    """From the current folder up to the repository's root."""
-    top = git.top(host.cwd) or host.cwd
-    return [folder for folder in (host.cwd, *host.cwd.parents) if folder.is_relative_to(top)]
-
-
 def inline_settings(env: Mapping[str, str]) -> dict[str, Any]:
     with suppress(Unsafe):
         if isinstance(value := open_document(encode(env.get(INLINE, "")), "jsonc").value, dict):
@@ -73,7 +66,7 @@ class Settings(settings.Settings):
         if moved := self.moved_folder():
             yield from (Layer("environment", moved / name) for name in NAMES)
         if "project" in self.scopes:
-            folders = project_folders(self.host)
+            folders = git.project_folders(self.host.cwd)
             for folder in (*(it / ".opencode" for it in folders), *folders):
                 yield from (Layer("project", folder / name) for name in NAMES)
         if named := self.variable("OPENCODE_CONFIG"):

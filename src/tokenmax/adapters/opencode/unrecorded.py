@@ -1,12 +1,11 @@
 """What OpenCode pays for and does not record, as far as its settings show it."""
 
 import math
-import os
 from bisect import bisect_left
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 
 from tokenmax.engine.state.periods import Period, periods
@@ -22,7 +21,7 @@ PINGS = "the cost is too low, for its pings under `warming` (keep-warm) leave no
 def hours(host: Host, uses: Collection[Use]) -> Hours:
     """Our lever's times are on record. The user's own setting is taken to have held all along."""
     ours = [it for it in _periods(host, "cache-ttl") if it.value == "1h"]
-    settings = cache(partial(_settings, host))
+    settings = cache(lambda folder: settings_of("opencode", host.at(folder)))
 
     def spans(folder: str, model: str) -> list[Span]:
         if not model.startswith("anthropic/"):
@@ -41,7 +40,7 @@ def hours(host: Host, uses: Collection[Use]) -> Hours:
 
 
 def doubts(host: Host, times: Sequence[float]) -> Iterator[str]:
-    spans, settings = list(map(_span, _periods(host, "keep-warm"))), _settings(host, str(host.cwd))
+    spans, settings = list(map(_span, _periods(host, "keep-warm"))), settings_of("opencode", host)
     if all(end < math.inf for _, end in spans) and settings.get("warming"):
         spans += [ALL_ALONG] * (not settings.stopped("keep-warm"))
     if any(bisect_left(times, start) < bisect_left(times, end) for start, end in spans):
@@ -58,11 +57,6 @@ def _periods(host: Host, lever: str) -> list[Period]:
 def _span(period: Period) -> Span:
     end = datetime.fromisoformat(period.end).timestamp() if period.end else math.inf
     return datetime.fromisoformat(period.start).timestamp(), end
-
-
-def _settings(host: Host, folder: str) -> Settings:
-    is_there = os.path.isabs(folder) and os.path.isdir(folder)
-    return settings_of("opencode", host._replace(cwd=Path(folder) if is_there else host.home))
 
 
 def _asks_for_the_hour(settings: Settings, model: str) -> bool:

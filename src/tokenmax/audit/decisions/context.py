@@ -4,7 +4,6 @@ import os
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
-from pathlib import Path
 from typing import NamedTuple
 
 from tokenmax.audit.decisions import Decision, Kind, Steps, steps_of
@@ -63,9 +62,7 @@ def carried(review: Review) -> Iterator[Decision]:
 
 def instruction_sizes(setup: Setup, folder: str) -> dict[str, int]:
     """Of a conversation that would begin there today."""
-    if not (os.path.isabs(folder) and os.path.isdir(folder)):
-        folder = str(setup.host.home)
-    settings = settings_of(setup.agent, setup.host._replace(cwd=Path(folder)))
+    settings = settings_of(setup.agent, setup.host.at(folder))
     files = {os.path.realpath(path): path for path in steps_of(settings).instruction_files()}
     return {str(path): size for path in files.values() if (size := _size(str(path)))}
 

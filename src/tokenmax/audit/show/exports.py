@@ -14,7 +14,7 @@ from tokenmax.audit.replay import Saving
 from tokenmax.audit.report import Report
 from tokenmax.audit.show import limits
 from tokenmax.audit.spending import LONG_CONTEXT
-from tokenmax.history.times import iso
+from tokenmax.history.times import iso, iso_or_none
 from tokenmax.report.stats import Label
 
 Json = dict[str, Any]
@@ -25,8 +25,8 @@ def as_json(report: Report, next_command: str | None, known: Limits) -> Json:
     document = {
         "command": "audit",
         "status": "ok",
-        "window_since": _time(window.since),
-        "window_until": _time(window.until),
+        "window_since": iso_or_none(window.since),
+        "window_until": iso_or_none(window.until),
         "timezone": str(window.zone or "local"),
         "total": {
             "requests": sum(each.requests for each in report.active),
@@ -127,8 +127,8 @@ def _outcome(outcome: Outcome) -> Json:
         "value": outcome.value,
         "since": iso(outcome.since),
         "project": outcome.project,
-        "from": _time(outcome.first),
-        "until": _time(outcome.last),
+        "from": iso_or_none(outcome.first),
+        "until": iso_or_none(outcome.last),
         "requests": outcome.requests,
         **_sums(outcome.saving),
         "expected_usd": outcome.expected and outcome.expected.middle,
@@ -153,10 +153,6 @@ def _pings(tally: PingTally) -> Json:
 def _sums(saving: Saving | None, name: str = "saving_usd", start: str = "") -> Json:
     low, middle, high = saving or (None, None, None)
     return {name: middle, f"{start}low_usd": low, f"{start}high_usd": high}
-
-
-def _time(time: float | None) -> str | None:
-    return None if time is None else iso(time)
 
 
 def _rounded(value: Any) -> Any:

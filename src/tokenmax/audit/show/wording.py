@@ -16,7 +16,7 @@ from tokenmax.history.times import iso_day
 from tokenmax.history.window import Window
 from tokenmax.recipes import AGENTS
 from tokenmax.recipes.levers import levers_of
-from tokenmax.report.formats import compact, count, percent, plural
+from tokenmax.report.formats import KIND_TITLES, compact, count, percent, plural
 from tokenmax.report.tables import Cell, Table
 
 CAUSE_TITLES = {
@@ -32,12 +32,6 @@ CAUSE_TITLES = {
     "subagents": "Subagents and side requests",
     "unexplained": "Unexplained",
     "pings": "Pings that kept the cache warm",
-}
-KIND_TITLES = {
-    "input": "Fresh input",
-    "cache_read": "Cache reads",
-    "cache_write": "Cache writes",
-    "output": "Output",
 }
 MISS_TITLES = {
     "idle": "After a pause",

@@ -1,10 +1,9 @@
 """Whether what we write takes effect: what hides it, what outranks it, what it waits for."""
 
 from collections.abc import Collection, Iterator
-from contextlib import suppress
 from pathlib import Path
 
-from tokenmax.edits.base import Unsafe
+from tokenmax.edits.base import readable
 from tokenmax.engine.plan.changes import Plan
 from tokenmax.engine.plan.invocation import command_line
 from tokenmax.engine.plan.levers import standings
@@ -15,7 +14,7 @@ from tokenmax.recipes.notes import Note
 from tokenmax.recipes.recipe import recipe
 from tokenmax.recipes.roots import is_present
 from tokenmax.recipes.rules import rtk_obstacle
-from tokenmax.recipes.visibility import View, hidden_from, lever_obstacles, pending_steps
+from tokenmax.recipes.visibility import View, hidden_reasons, lever_obstacles, pending_steps
 from tokenmax.system import disk
 
 
@@ -23,7 +22,7 @@ def hidden(plan: Plan, view: View) -> list[str]:
     # A project's files serve agents that this machine lacks, as in CI. Nothing is to do for those.
     plan = plan._replace(sites={a: it for a, it in plan.sites.items() if is_present(a, view.host)})
     active = [agent for agent, found in plan.installed.items() if found.active]
-    reasons = [reason for agent in active for reason in hidden_from(agent, view)]
+    reasons = [reason for agent in active for reason in hidden_reasons(agent, view)]
     reasons += obstacles(plan, view)
     if plan.sites and plan.scope == "project" and disk.resolve(view.host.home) == view.host.cwd:
         reasons.append(
@@ -96,10 +95,9 @@ def _dead_hooks(agents: Collection[str], view: View) -> list[str]:
             path = view.part_path(agent, view.scope, part.id)
             data = view.read(path) or b""
             is_shared = view.scope == "project" and not part.personal
-            with suppress(Unsafe):
-                for content in part.edit.read(data) if b"tokenmax" in data else ():
-                    if program := cannot_start(line_in(content) or "", view.host):
-                        found.setdefault((program, is_shared), {})[path] = agent
+            for content in readable(part.edit, data) if b"tokenmax" in data else ():
+                if program := cannot_start(line_in(content) or "", view.host):
+                    found.setdefault((program, is_shared), {})[path] = agent
     warnings = []
     for (program, is_shared), files in found.items():
         target = "all" if len(set(files.values())) > 1 else next(iter(files.values()))

@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from tokenmax.config import HEAD, INSTALL_KEYS
 from tokenmax.edits import block, json_text, toml_key, toml_text
-from tokenmax.edits.base import Unsafe, decode
+from tokenmax.edits.base import Unsafe, as_text, decode, readable
 from tokenmax.engine.plan.changes import Change, Plan
 from tokenmax.engine.state.manifest import NOTHING
 from tokenmax.engine.state.slots import Slot
@@ -41,7 +41,7 @@ def masked(plan: Plan, change: Change) -> Iterator[str]:
     is_settings = not slots or any(slot.part.key for slot in slots)
     known = lines | {token[0] for text in ours for token in JSON_TOKEN.finditer(_unescaped(text))}
     for data in sides:
-        text = (data or b"").decode("utf-8", "surrogateescape")
+        text = as_text(data)
         if is_settings and (tokens := _tokens(text, change.paths[0].suffix)):
             yield tokens.sub(lambda token: _shown(token, known), text)
         else:
@@ -72,8 +72,7 @@ def _our_contents(plan: Plan, slot: Slot, sides: tuple[bytes | None, ...]) -> It
     records = (it.get(slot.site, NOTHING).records.get(slot.part.id) for it in manifests)
     hashes = {record.hash for record in records if record}
     for data in sides:
-        with suppress(Unsafe):
-            yield from (it for it in slot.part.edit.read(data) if digest(it) in hashes)
+        yield from (it for it in readable(slot.part.edit, data) if digest(it) in hashes)
 
 
 def _choices(config_file: bytes | None) -> Iterator[str]:

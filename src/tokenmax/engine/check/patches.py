@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from tokenmax.edits.base import as_text
 from tokenmax.engine.check.masks import masked
 from tokenmax.engine.plan.changes import Change, Plan
 from tokenmax.system import disk, git
@@ -61,8 +62,7 @@ def _lines(
     """`shown` are two texts whose lines are printed in place of the file's old and new ones."""
     yield f"--- {NO_FILE if change.before is None else old_name}\n"
     yield f"+++ {NO_FILE if change.after is None else new_name}\n"
-    texts = [(it or b"").decode("utf-8", "surrogateescape") for it in (change.before, change.after)]
-    old, new = map(LINE.findall, texts)
+    old, new = (LINE.findall(as_text(it)) for it in (change.before, change.after))
     # difflib is quadratic, so it gets only the lines around the change.
     skip = max(_equal_lines(old, new) - CONTEXT_LINES, 0)
     old, new = old[skip:], new[skip:]

@@ -64,8 +64,7 @@ class Problem(NamedTuple):
 
     @classmethod
     def in_file(cls, path: Path, refusal: Unsafe) -> "Problem":
-        place = f"{path}:{refusal.line}" if refusal.line else path
-        return cls(f"{place}: {refusal.cause}.", refusal.hint, path)
+        return cls(refusal.in_file(path), refusal.hint, path)
 
 
 class Plan(NamedTuple):

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
-from tokenmax.recipes import AGENTS
+from tokenmax.recipes import agents_of
 
 Tools = tuple[str, ...] | Literal["auto"] | None
 
@@ -28,7 +28,7 @@ class Invocation(NamedTuple):
 
     @property
     def agents(self) -> Sequence[str]:
-        return AGENTS if self.target == "all" else (self.target,)
+        return agents_of(self.target)
 
 
 def command_line(verb: str, target: str, scope: str) -> str:

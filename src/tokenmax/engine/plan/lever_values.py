@@ -76,7 +76,8 @@ def configured_features(
         documents = {path: view.document(agent, path) for path in paths}
         ours = {} if by_file else documents.get(own_file)
         everyone = [*documents.values(), *[{"env": host.env}] * (scope == "user" and not by_file)]
-        everyone += [it for one in everyone for it in _tables(dig(one, "profiles"))]
+        profiles = (dig(one, "profiles") for one in everyone)
+        everyone += [it for table in profiles if isinstance(table, dict) for it in table.values()]
         rules = [dig(one, *key.split(".")) for one in everyone for key in lever.rules]
         text = json.dumps(rules, default=str)
         words = set(re.findall(r"[\w-]+", text))
@@ -135,10 +136,6 @@ def _declared(path: Path) -> list[str]:
                 head = FRONT_MATTER.match(file.read(min(path.stat().st_size, HEAD_CHARACTERS)))
             return re.findall(r"[\w:-]+", " ".join(NAMING.findall(head[0] if head else "")))
     return []
-
-
-def _tables(holder: Any) -> Iterator[Any]:
-    yield from holder.values() if isinstance(holder, dict) else ()
 
 
 def _configures(document: Any, feature: Feature) -> bool:

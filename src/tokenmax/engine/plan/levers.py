@@ -8,7 +8,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tokenmax.edits.base import Unsafe
+from tokenmax.edits.base import readable
 from tokenmax.engine.plan import sites
 from tokenmax.engine.plan.draft import Draft
 from tokenmax.engine.state.manifest import Installation, Site
@@ -79,7 +79,7 @@ def switched_off(host: Host, agent: str) -> set[str]:
     data = view.read(view.settings_path(agent, "user")) if levers_of(agent) else None
 
     def holds(part: Part) -> bool:
-        return part.value in map(json.loads, _contents(part, data))
+        return part.value in map(json.loads, readable(part.edit, data))
 
     features = (pair for lever in levers_of(agent).values() for pair in lever.features.items())
     return {name for name, feature in features if all(map(holds, feature.sets))}
@@ -88,7 +88,7 @@ def switched_off(host: Host, agent: str) -> set[str]:
 def is_in_file(lever: Lever, site: Site, view: View) -> bool:
     """Whether the site's file has one of the lever's settings, whoever wrote it."""
     data = view.read(view.settings_path(site.agent, site.scope))
-    return any(_contents(it, data) for it in lever.parts() if it.kind in SETTINGS)
+    return any(readable(it.edit, data) for it in lever.parts() if it.kind in SETTINGS)
 
 
 def _standing(
@@ -99,7 +99,7 @@ def _standing(
     everywhere: Settings | None,
 ) -> LeverState:
     def contents(part: Part) -> list[str]:
-        return _contents(part, here.view.read(below(site.root, part.path(site.scope))))
+        return readable(part.edit, here.view.read(below(site.root, part.path(site.scope))))
 
     main, chosen = lever.main, installation.levers.get(lever.name)
     parts = (lever.part(name) for name in installation.records)
@@ -148,9 +148,3 @@ def _with_effect(other: Found, settings: Settings) -> str:
     decides = limit.chosen and limit.chosen.source == other.source and limit.tokens != math.inf
     effect = f" (it compacts at {limit.tokens:,})" if decides and limit.tokens else ""
     return other.source + effect
-
-
-def _contents(part: Part | None, data: bytes | None) -> list[str]:
-    with suppress(Unsafe):
-        return part.edit.read(data) if part else []
-    return []

@@ -6,7 +6,7 @@ from pathlib import PurePath
 from tokenmax import registry
 from tokenmax.engine.plan.changes import Action, Plan
 from tokenmax.engine.state.manifest import Manifest
-from tokenmax.recipes import AGENTS
+from tokenmax.recipes import AGENTS, agents_of
 from tokenmax.recipes.levers import levers_of
 from tokenmax.recipes.roots import config_root
 from tokenmax.system import saved
@@ -20,7 +20,7 @@ def sweep(host: Host, plan: Plan) -> None:
     hooks = (slot for slot in removed if slot.part.runs and slot.part.modes)
     gone = {slot.site.agent for slot in hooks if not slot.part.needs}
     if verb == "uninstall":
-        gone.update(AGENTS if target == "all" else [target])
+        gone.update(agents_of(target))
     elif verb == "rollback":
         gone.update(_saving(plan.before) - _saving(plan.after))
     own = saved.own_folder(str(host.home))

@@ -94,7 +94,7 @@ def _read(files: Sequence[Path], warnings: list[str]) -> dict[Path, list[RunRow]
     by_file, ours = {}, {}
     for file in files:
         # A pipe can be read only once, and can only hold a CSV.
-        if not file.is_file() or not _is_sqlite(file):
+        if not file.is_file() or store.application_id(file) is None:
             by_file[file] = csv_runs.read(file, warnings)
         elif store.is_ours(file):
             ours[file] = store.read(file)
@@ -103,11 +103,6 @@ def _read(files: Sequence[Path], warnings: list[str]) -> dict[Path, list[RunRow]
             by_file[file] = thol.read(file)
     _check_same_trial(ours)
     return by_file
-
-
-def _is_sqlite(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(16) == b"SQLite format 3\0"
 
 
 def _check_same_trial(by_file: dict[Path, list[store.Run]]) -> None:
