@@ -249,12 +249,20 @@ function coldAt(pause, cache) {
 
 // A mod does not hear its own `$.session.compact()`. It does hear the command, which the user sees.
 async function askForPrune($, pause) {
-  const { tokens } = await planPrune($, await $.session.messages());
+  const { tokens } = await planPrune($, newestCopies(await $.session.messages()));
   if (tokens < LEAST_PRUNED_TOKENS) return;
   const compact = (await $.command.list()).filter((command) => command.name === "compact");
   if (compact.some((command) => command.source !== "builtin") || pause !== current) return;
   const args = `${NOTICE} ${Math.floor(tokens / 1000)},000 tokens of old tool output`;
   await $.command.run({ command: "compact", args });
+}
+
+// The transcript also has each call as it stood before every earlier prune.
+function newestCopies(rows) {
+  const keys = (row) =>
+    [...row.toolUses, ...(row.toolResults ?? [])].map((block) => row.role + block.tool_use_id);
+  const newest = new Map(rows.flatMap((row) => keys(row).map((key) => [key, row])));
+  return rows.filter((row) => keys(row).every((key) => newest.get(key) === row));
 }
 
 async function prune($, rows) {

@@ -56,6 +56,7 @@ class Agent {
 
   hooks = {};
   timers = [];
+  compacted = [];
 
   $ = this.failing({
     clock: {
@@ -79,7 +80,8 @@ class Agent {
       model: async () => this.model,
       info: async () => ({ transcriptPath: this.transcriptPath, state: { status: this.status } }),
       usage: async () => ({ promptCache: this.cache && { ...this.cache, ttl: this.ttl } }),
-      messages: async (how) => (how?.as ? requestOf : rowsOf)(this.conversation),
+      messages: async (how) =>
+        how?.as ? requestOf(this.conversation) : rowsOf([...this.compacted, ...this.conversation]),
     },
   });
 
@@ -142,6 +144,7 @@ class Agent {
     });
     if (!messages) return;
     this.prunes.push({ at: this.now, wasWarm: this.now < this.expiry });
+    this.compacted.push(...this.conversation);
     this.conversation = messages.map((row) => this.conversation[row.handle] ?? rebuilt(row));
     this.cache.recacheTokens = undefined;
   }

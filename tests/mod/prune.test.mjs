@@ -110,6 +110,13 @@ for (const [name, options, minute, request] of [
   });
 }
 
+test("what an earlier prune took does not count again", async () => {
+  const agent = await bulky();
+  await agent.pause(6);
+  await agent.pause(6);
+  assert.equal(agent.shown.length, 1);
+});
+
 test("it waits where another request has moved the expiry, and for an open dialog", async () => {
   const agent = await bulky();
   await agent.pause(3);
