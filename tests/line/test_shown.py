@@ -13,8 +13,9 @@ from tokenmax.system import limit_log
 
 
 @pytest.fixture(autouse=True)
-def _in_utc(machine):
+def _set_up_in_utc(machine):
     machine.env["TZ"] = "UTC"
+    (machine.home / ".tokenmax").mkdir()
 
 
 def test_a_calm_line_has_no_colour(machine):
@@ -131,6 +132,25 @@ def test_the_record_keeps_three_years(machine):
     assert (len(names), names[0]) == (36, "1-1997-02.txt")
 
 
+def test_a_state_folder_that_was_removed_stays_away_and_the_line_stays_quick(machine):
+    (machine.home / ".tokenmax").rmdir()
+    text = json.dumps(event(machine, expires_in=-5, five_hour=(25, HOUR)))
+    machine.run("hook", "statusline", stdin=text)
+    machine.env["PYTHONPROFILEIMPORTTIME"] = "1"
+
+    done = machine.run("hook", "statusline", stdin=text, fresh=True)
+
+    assert done.stdout.endswith("$2.04 · 5h 25%")
+    assert "tokenmax.recipes" not in done.stderr
+    assert not (machine.home / ".tokenmax").exists()
+
+
+def test_a_terminal_of_unknown_size_gets_the_whole_line(machine):
+    machine.env["COLUMNS"] = "0"
+    assert line(machine, tokens=300) == "context 1k/367k · cache 54m · $2.04"
+
+
 def test_a_state_folder_that_cannot_be_written_costs_nothing(machine):
+    (machine.home / ".tokenmax").rmdir()
     machine.write(".tokenmax", "a file")
     assert line(machine, five_hour=(25, HOUR)).endswith("$2.04 · 5h 25%")

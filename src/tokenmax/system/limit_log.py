@@ -39,7 +39,8 @@ def record(home: str, account: str, sightings: list[Sighting]) -> None:
         for at, name, resets_at, percent in sightings
         if not any(it[1:3] == (name, resets_at) and it[3] >= percent for it in known)
     )
-    if not lines or size > MAX_FILE_BYTES:
+    # Whoever removed our folder does not want it back.
+    if not lines or size > MAX_FILE_BYTES or not os.path.isdir(os.path.dirname(folder(home))):
         return
     umask = os.umask(0o077)
     try:

@@ -87,7 +87,7 @@ def _ask_prices(model: str, tier: str, lifetime: int) -> "Answer":
 
 
 def _remembered(ask: "Callable[..., Answer]", *arguments: object, also: object = None) -> "Any":
-    path = os.path.expanduser(f"~/.tokenmax/status-line-{FORMAT}.json")
+    path = os.path.join(_folder(), f"status-line-{FORMAT}.json")
     # A checksum, as a variable may hold a secret.
     key, now = str(crc32(ascii((ask.__name__, arguments, also)).encode())), time.time()
     try:
@@ -109,6 +109,13 @@ def _remembered(ask: "Callable[..., Answer]", *arguments: object, also: object =
     with suppress(OSError):
         disk.write_private(Path(path), json.dumps(dict(newest)).encode(), durable=False)
     return value
+
+
+def _folder() -> str:
+    """A line that came with synced settings, or outlived our folder, must not create that."""
+    if os.path.isdir(state := os.path.expanduser("~/.tokenmax")):
+        return state
+    return os.path.join(os.path.expanduser(os.getenv("XDG_CACHE_HOME") or "~/.cache"), "tokenmax")
 
 
 def _stamps(paths: list[str]) -> dict[str, list[int] | None]:

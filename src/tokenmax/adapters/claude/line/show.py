@@ -36,7 +36,7 @@ def answer(raw: bytes) -> str:
     items += [_limit(name, *found, now) for name, found in limits.items()]
     if not (shown := [item for item in items if item]):
         return ""
-    columns = os.environ.get("COLUMNS", "")
+    columns = os.environ.get("COLUMNS", "").lstrip("0")  # 0 is a terminal of unknown size
     width = int(columns) - MARGIN - 2 * memo.settings(event)[1] if columns.isdecimal() else 1000
     return _fitted(shown, width)
 
@@ -151,7 +151,7 @@ def _whole(percent: float) -> int:
 
 
 def _tokens(count: float) -> str:
-    return f"{count / 1e6:.3g}M" if count >= 999_500 else f"{count / 1000:.0f}k"
+    return f"{count / 1e6:.3g}M" if count >= 999_500 else f"{max(count / 1000, 1):.0f}k"
 
 
 def _clock(moment: float, now: float) -> str:
