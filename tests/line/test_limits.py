@@ -29,6 +29,7 @@ def limits(percent, resets_at):
 
 
 def see(machine, percent, resets_at):
+    (machine.home / ".tokenmax").mkdir(exist_ok=True)
     machine.run("hook", "statusline", stdin=limits(percent, resets_at))
 
 
@@ -155,6 +156,7 @@ def test_a_newer_record_is_refused_and_stays(machine):
 
 
 def test_several_writers_lose_nothing(machine):
+    (machine.home / ".tokenmax").mkdir()
     work(machine, *range(1, 60, 10))
     argv = [sys.executable, "-m", "tokenmax", "hook", "statusline"]
     streams = {"stdin": subprocess.PIPE, "stdout": subprocess.DEVNULL, "text": True}
@@ -176,3 +178,17 @@ def test_ccusage_cuts_the_same_blocks(machine):
     theirs = [(it["startTime"], it["endTime"], it["entries"]) for it in blocks if not it["isGap"]]
     assert len(theirs) > 100
     assert cuts(machine) == theirs
+
+
+def test_the_list_of_windows_names_its_time_zone(machine):
+    work(machine, 0)
+    for flags, zone in (([], "UTC"), (["--timezone=Asia/Tokyo"], "Asia/Tokyo")):
+        assert f"Window ({zone})" in machine.run("bench", "--by=window", *flags).stdout
+
+
+def test_the_last_window_and_lock_out_are_found_however_old(machine):
+    work(machine, -2400)
+    fail(machine, -2399, f"Claude AI usage limit reached|{at(-2395):.0f}", isApiErrorMessage=True)
+    for which in ("last", "locked"):
+        found = machine.json("audit", f"--window={which}")["limit_window"]
+        assert found["started_at"] == iso(at(-2400))

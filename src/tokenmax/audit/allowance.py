@@ -10,6 +10,7 @@ from tokenmax.history import limits
 from tokenmax.history.gather import History
 from tokenmax.history.limits import FIVE_HOURS, LimitWindow, Sighting
 from tokenmax.history.pricing.prices import PriceList
+from tokenmax.history.times import DAY
 from tokenmax.history.window import Window
 from tokenmax.system.host import Host
 
@@ -54,7 +55,7 @@ def _allowance(history: History, agent: str, window: Window) -> Allowance:
     in_order = sorted(seen, key=lambda it: ((it.resets_at or it.time) // limits.JITTER, it.time))
     latest = {it.length: it for it in in_order if it.time >= since}
     locked = (it for it in _spans(history, agent, seen) if (it.window.locked_out_at or -1) >= since)
-    return Allowance([latest[it] for it in sorted(latest)], sorted(locked, key=_locked_out_at))
+    return Allowance([latest[it] for it in sorted(latest)], sorted(locked, key=_time))
 
 
 def find(
@@ -65,26 +66,28 @@ def find(
     on_progress: Callable[[int, int], None],
 ) -> Span:
     """`name` is one of WORDS, or a time in a five-hour window. Of several, the latest to begin."""
-    history, now = History(host, agents, prices.aside()), time.time()
-    list(history.read(history.missing, "requests", on_progress))
-    spans = [it for agent in agents for it in _spans(history, agent, history.limits(agent))]
+    moment = time.time() if isinstance(name, str) else name
+    recent = moment - 30 * DAY  # Years of requests are slow to load, and seldom needed.
+    for since in (recent, 0) if name in (LOCKED, LAST) else (recent,):
+        history = History(host, agents, prices.aside(), since=since)
+        list(history.read(history.missing, "requests", on_progress))
+        spans = (it for agent in agents for it in _spans(history, agent, history.limits(agent)))
+        if found := [it for it in spans if _fits(it, name, moment) and _time(it) >= since]:
+            return max(found, key=_time if name == LOCKED else lambda it: it.window.start)
+    cause = f"No five-hour window {'is open now' if name == CURRENT else 'is known for then'}."
     if name == LOCKED:
-        if found := [it for it in spans if it.window.locked_out_at]:
-            return max(found, key=_locked_out_at)
         cause = "No lock-out is recorded, in the transcripts or by the status line."
-    else:
-        moment = now if isinstance(name, str) else name
-        found = [it for it in spans if it.length == FIVE_HOURS and _fits(it.window, name, moment)]
-        if found:
-            return max(found, key=lambda it: it.window.start)
-        cause = f"No five-hour window {'is open now' if name == CURRENT else 'is known for then'}."
     hint = "`tokenmax bench --by window` lists the windows; give a time in one to --window."
     raise UserError(cause, hint, code="no_window")
 
 
-def _fits(window: LimitWindow, name: str | float, moment: float) -> bool:
+def _fits(span: Span, name: str | float, moment: float) -> bool:
     """By the minute, as the list of windows names them."""
-    return window.start // 60 <= moment // 60 and (name == LAST or moment < window.end)
+    _, length, window = span
+    if name == LOCKED:
+        return bool(window.locked_out_at)
+    has_begun = length == FIVE_HOURS and window.start // 60 <= moment // 60
+    return has_begun and (name == LAST or moment < window.end)
 
 
 def _spans(history: History, agent: str, seen: Sequence[Sighting]) -> Iterator[Span]:
@@ -100,5 +103,5 @@ def _spans(history: History, agent: str, seen: Sequence[Sighting]) -> Iterator[S
         yield from (Span(agent, length, window) for window in windows)
 
 
-def _locked_out_at(span: Span) -> float:
-    return span.window.locked_out_at or 0
+def _time(span: Span) -> float:
+    return span.window.locked_out_at or span.window.start

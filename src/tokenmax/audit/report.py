@@ -82,7 +82,6 @@ def build(
 ) -> Report:
     """`chosen` has, by agent, the values at which the user wants levers priced."""
     facts = {agent: it.FACTS for agent in agents if (it := registry.find(agent, "events"))}
-    history = History(host, list(facts), prices, keeps=keeps)
     files = {agent: host.cache_dir / f"audit-{agent}-findings.bin" for agent in facts}
     setup = functools.cache(lambda agent: Setup(host, agent, window.folder, mode))
 
@@ -98,18 +97,19 @@ def build(
         files = [instruction_sizes(setup(agent), folder) for folder in requests.tally("project")]
         return ascii((history.stamps[agent], asked, settings, files, sources_stamp()))
 
-    def threads_since(agent: str) -> float:
+    def replayed_since(agent: str) -> float:
         """A lever is judged against the weeks before it. Replaying years would take minutes."""
         earliest = min((it.since - 4 * WEEK for it in setup(agent).in_force), default=math.inf)
         return min(window.since or 0, max(earliest, time.time() - 53 * WEEK))
 
+    history = History(host, list(facts), prices, keeps=keeps, replayed_since=replayed_since)
     found = {}
     for agent in history.merged:
         known = cache.load(files[agent], Remembered)
         if known and known.key == key(agent) and prices.aside().of(agent).still_holds(known.rates):
             found[agent] = known.findings
     stale = [agent for agent in facts if agent not in found]
-    for agent, threads in history.read(stale, "events", on_progress, threads_since):
+    for agent, threads in history.read(stale, "events", on_progress):
         others, requests = prices.aside().of(agent), history.merged[agent].requests
         work = window, requests, threads, in_use(threads)
         evidence = Evidence(facts[agent], setup(agent), *work, Tariffs(others))
@@ -119,9 +119,14 @@ def build(
             cache.store(files[agent], Remembered(key(agent), others.schedules, found[agent]))
     unread = sorted({setup(agent).warning for agent in facts} - {""})
     in_order = {agent: found[agent] for agent in facts}
+    is_partial = any(it.stored_since for it in history.merged.values())
+    if is_partial and not any(it.requests for it in found.values()):
+        # An empty report says when there was use.
+        history = History(host, list(facts), prices, keeps=keeps)
+        list(history.read(history.missing, "requests", on_progress))
     if any(history.requests.values()):
         for agent, read in history.merged.items():
-            if not (read.requests or read.broken_lines or read.unreadable):
+            if not (read.requests or read.stored_since or read.broken_lines or read.unreadable):
                 in_order[agent] = _never_run(found[agent])
     return Report(window, history, in_order, prices, unread)
 

@@ -94,7 +94,8 @@ def table(report: Report, agent: str) -> Table:
         ]
         for window, figures in found
     ]
-    headers = ["Window", "Until", "Cost", "Requests", "Tokens", *["Limit used"] * has_limits]
+    first = f"Window ({report.window.zone or 'local time'})"  # The status line's times are local.
+    headers = [first, "Until", "Cost", "Requests", "Tokens", *["Limit used"] * has_limits]
     return Table(headers, rows, range(2, len(headers)))
 
 

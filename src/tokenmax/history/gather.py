@@ -4,7 +4,6 @@ There are two caches. This module's holds the result for an agent none of whose 
 the one in `scan` spares the unchanged sources of the others.
 """
 
-import functools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -46,6 +45,7 @@ class Merged(msgspec.Struct):
     gaps: list[tuple[float, float]] = []  # The times for which the store has no counts.
     never_read: int = 0  # The transcripts that a baseline went without.
     since: float = 0  # `requests` leaves out those before it.
+    stored_since: float = 0  # If not 0, the store has older requests that were not loaded.
     recorded: int | None = 0  # With those; None if some were not loaded.
     is_kept: bool = True  # False: the store is owed these requests.
     limits: list[Sighting] = []
@@ -64,12 +64,15 @@ class History:
         *,
         keeps: bool = False,
         since: float | None = None,
+        replayed_since: Callable[[str], float] | None = None,
     ) -> None:
-        """It `keeps` what it reads, if anything is installed. All before `since` may be absent."""
+        """It `keeps` what it reads, if anything is installed. All before `since` may be absent.
+
+        `replayed_since` says how far back an agent's deleted transcripts are needed, with their
+        threads. That may be slow to answer, so it is asked while the workers read.
+        """
         self._host, self._prices, self._keeps = host, prices, keeps
-        # In whole days, so that a repeat finds the cache; and from a week earlier, for a
-        # five-hour window begins where the one before it ended.
-        self._since = max((since or 0) // DAY * DAY - WEEK, 0)
+        self._since, self._replayed_since = _with_margin(since or 0), replayed_since
         self._database = Database(host)
         self._searches = {agent: Search(agent, host) for agent in agents}
         self.searched = {agent: search.folders for agent, search in self._searches.items()}
@@ -83,7 +86,8 @@ class History:
                 continue
             is_priced = prices.of(agent).still_holds(known.rates)
             is_priced = is_priced and unrecorded.still_holds(agent, host, known.hours)
-            if known.since == self._since and is_priced:
+            is_enough = not known.stored_since or known.stored_since <= self._wanted(agent)[0]
+            if known.since == self._since and is_priced and is_enough:
                 self.merged[agent] = known
         self.missing = [agent for agent in agents if agent not in self.merged]
 
@@ -92,13 +96,8 @@ class History:
         agents: Sequence[str],
         detail: "Detail",
         on_progress: Callable[[int, int], None],
-        threads_since: Callable[[str], float] = lambda agent: math.inf,
     ) -> Iterator[tuple[str, list[Thread]]]:
-        """Each agent and its threads, once its requests are here and while the next is read.
-
-        Of transcripts that are gone, the threads go back to the time that `threads_since` gives.
-        That may be slow to answer, so it is asked while the workers read.
-        """
+        """Each agent and its threads, once its requests are here and while the next is read."""
         if not agents:
             return
         from tokenmax.history.merge import each_once
@@ -108,19 +107,18 @@ class History:
         def meanwhile() -> None:
             self._prices.warm_up()
             for agent in agents:
-                wanted_of(agent)
+                self._wanted(agent)
 
         host, database = self._host, self._database
-        wanted_of = functools.cache(lambda agent: Wanted(self._since, threads_since(agent)))
         is_wanted = keeping.is_wanted(host)
         may_write = self._keeps and is_wanted
         saved = migrate(database, may_write=may_write)
-        cached_stamps = {agent: known.stamps for agent, known in self.merged.items()}
+        cached = {agent: (it.stamps, it.stored_since) for agent, it in self.merged.items()}
         sources = {agent: self._searches[agent].sources for agent in agents}
         for agent, digests in scan(sources, detail, host.cache_dir, on_progress, meanwhile):
             prices = self._prices.of(agent)
             shelf = Shelf(database, self._searches[agent], may_write=may_write)
-            wanted = wanted_of(agent)
+            wanted = Wanted(*self._wanted(agent))
             beyond = shelf.exchange(digests, detail == "events", saved.pop(agent, None), wanted)
             self.stamps[agent] = [*beyond.stamps, *(source.stamp for source in sources[agent])]
             gone = _sessions(beyond.digests) - _sessions(digests) if beyond.digests else set()
@@ -144,6 +142,7 @@ class History:
                 coverage.gaps,
                 coverage.unreadable_files,
                 self._since,
+                0 if is_all else wanted.since,
                 len(requests) if is_all else None,
                 may_write or not is_wanted,
                 rises(it for reading in readings for it in reading.limits),
@@ -152,7 +151,7 @@ class History:
             )
             # What could not be read may be readable next time, with no change to its stamp.
             is_whole = not (merged.unreadable or database.failures or database.refused_baseline)
-            if is_whole and self.stamps[agent] != cached_stamps.get(agent):
+            if is_whole and (merged.stamps, merged.stored_since) != cached.get(agent):
                 cache.store(self._cache_file(agent), merged)
             yield agent, [thread for reading in readings for thread in reading.threads]
             del readings, by_path
@@ -210,6 +209,12 @@ class History:
             warnings.append(f"Skipped {plural(len(causes), 'unreadable file')}: {_some(causes)}.")
         return warnings
 
+    def _wanted(self, agent: str) -> tuple[float, float]:
+        """From when the store's requests are needed, and from when its threads."""
+        if not self._replayed_since:
+            return self._since, math.inf
+        return _with_margin(since := self._replayed_since(agent)), since
+
     def _whole(self) -> Merged:
         whole = Merged()
         for agent, search in self._searches.items():
@@ -223,6 +228,14 @@ class History:
 
     def _cache_file(self, agent: str) -> Path:
         return self._host.cache_dir / f"usage-{agent}-{'recent' if self._since else 'merged'}.bin"
+
+
+def _with_margin(since: float) -> float:
+    """In whole days, so that a repeat finds the cache.
+
+    From a week earlier, for a five-hour window begins where the one before it ended.
+    """
+    return max(since // DAY * DAY - WEEK, 0)
 
 
 def _sessions(digests: Sequence["Digest"]) -> set[str]:

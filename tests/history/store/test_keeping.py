@@ -197,6 +197,33 @@ def test_a_window_gives_the_same_figures_from_the_store_as_from_the_transcripts(
     )
 
 
+def test_an_audit_unpacks_only_the_stored_requests_that_it_needs(installed):
+    paths = [session(installed, days) for days in (400, 90, 20)]
+    installed.run("audit")
+    for path in paths:
+        path.unlink()
+
+    def audited(*flags):
+        return installed.json("audit", *flags)["agents"]["claude"]["requests"]
+
+    assert [audited(), audited("--since=100d"), audited(), turns(installed)] == [1, 2, 1, 3]
+    assert "Claude Code has 3 requests" in installed.run("audit", "--since=1d").stdout
+    sql(installed, f"UPDATE sources SET requests = x'00' WHERE last < {NOW - 60 * DAY}")
+    for flags in (["--since=29d"], ["--window=last"]):
+        assert "damaged" not in installed.run("audit", *flags).stderr
+    assert "damaged" in installed.run("audit", "--since=500d").stderr
+
+
+def test_no_day_is_missing_from_the_30_that_the_agent_keeps(installed):
+    session(installed, 1)
+    installed.run("bench")
+    sql(installed, f"UPDATE histories SET coverage = json_object('looked', {NOW - 90 * DAY})")
+    session(installed, 2)
+
+    assert installed.json("audit")["agents"]["claude"]["missing_days"] == []
+    assert installed.json("audit", "--since=32d")["agents"]["claude"]["missing_days"]
+
+
 def test_each_config_folder_has_its_own_counts_until_it_is_gone(installed):
     path = session(installed, 1)
     installed.run("bench")

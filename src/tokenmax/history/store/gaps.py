@@ -6,12 +6,15 @@ from collections.abc import Sequence
 from tokenmax.history.window import Window
 
 Gap = tuple[float, float]  # A start of 0: all that came before its end.
+# A report of 30 days begins a moment before the 30 days that the agent is later found to keep.
+MOMENT = 600
 
 
 def missing_days(gaps: Sequence[Gap], window: Window) -> list[dict[str, str | None]]:
     """The first and the last day of each gap within the window."""
     until = math.inf if window.until is None else window.until - 1
-    inside = ((max(start, window.since or 0), min(end, until)) for start, end in gaps)
+    since = window.since or 0
+    inside = ((max(start, since), min(end, until)) for start, end in gaps if end > since + MOMENT)
     return [
         {"from": window.day(start) if start else None, "until": window.day(end)}
         for start, end in inside
