@@ -126,9 +126,10 @@ def test_asking_git_runs_no_program_of_the_repository(machine):
     assert_refused(machine, "AGENTS.md", "install", *PROJECT)
 
 
-def test_in_an_archive_a_link_leads_out_only_to_a_file_of_its_own_sort(machine):
-    machine.write(".bashrc", "export PAGER=less\n")
-    link(machine, {"AGENTS.md": "../home/.bashrc", "GEMINI.md": "../home/notes.md"})
+@pytest.mark.parametrize("name", [".bashrc", ".zprofile", ".ssh/config", ".gitconfig"])
+def test_outside_git_a_link_is_the_users_unless_it_leads_to_another_programs_file(machine, name):
+    machine.write(name, "# Mine.\n")
+    link(machine, {"AGENTS.md": f"../home/{name}", "GEMINI.md": "../home/agent-notes"})
 
     assert_refused(machine, "AGENTS.md", "install", "codex", *PROJECT)
     machine.run("install", "gemini", *PROJECT)

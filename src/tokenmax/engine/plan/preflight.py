@@ -1,6 +1,7 @@
 """Finds, before the first write, every reason why a plan could not be carried out safely."""
 
 import os
+import re
 import stat
 import sys
 from collections.abc import Iterator
@@ -13,6 +14,7 @@ from tokenmax.system.host import Host
 
 PLATFORMS = ("linux", "darwin", "win32")
 MOST_LINKS = 100  # systems give up sooner
+NEVER_OURS = re.compile(r"/\.(\w*(rc|profile|env|login)|gitconfig|(git|ssh)/.*)$")
 
 
 def problems(plan: Plan, host: Host) -> list[Problem]:
@@ -89,11 +91,11 @@ def escape(path: Path, project: Path) -> Problem | None:
 def _stray(path: Path, project: Path) -> Problem | None:
     """Nothing says who made an archive's link, but no user points one at a shell profile."""
     target = disk.resolve(path)
-    if path.suffix in target.name.lower() or target.is_relative_to(project):
+    if not NEVER_OURS.search(target.as_posix()) or target.is_relative_to(project):
         return None
     return Problem(
-        f"{path} is a link out of the project, to {target}, which is no {path.suffix} file.",
-        f"Remove the link, or, if you made it, end that file's name in {path.suffix}.",
+        f"{path} is a link out of the project, to {target}, which another program reads.",
+        "Remove the link, or point it at a file of its own.",
         path,
     )
 
