@@ -49,3 +49,10 @@ def test_a_report_needs_neither_a_judge_nor_any_tool(machine):
 def test_results_that_cannot_be_read_are_refused(machine, text, message):
     machine.write(out(machine) / "bench.json", text)
     assert message in machine.json("tools", "report", out(machine), code=1)["error"]
+
+
+def test_missing_or_damaged_results_name_the_command_to_run(machine):
+    report = ("tools", "report", out(machine))
+    assert machine.json(*report, code=1)["recoveryHint"].startswith("Run `tokenmax tools bench")
+    machine.write(out(machine) / "bench.json", "{")
+    assert machine.json(*report, code=1)["recoveryHint"] == "Run `tokenmax tools bench` again."

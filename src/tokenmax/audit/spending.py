@@ -1,13 +1,13 @@
 """The bill by size of context, by conversation and by project."""
 
 from bisect import bisect_left
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import partial
 from itertools import compress, count
 from typing import NamedTuple, TypeVar
 
 from tokenmax.audit.ledger import Ledger
+from tokenmax.history.columns import rows_by
 
 LONG_CONTEXT = 200_000
 BAND = 50_000
@@ -57,8 +57,8 @@ def spending(ledger: Ledger, repositories: Mapping[str, str]) -> Spending:
         return sorted(sums, key=lambda pair: -pair[1])
 
     folders = [repositories[name] for name in requests.named("project")]
-    by_size = _rows_by(map(partial(bisect_left, BAND_ENDS), requests.context))
-    by_session, dearest = _rows_by(requests.named("session")), []
+    by_size = rows_by(map(partial(bisect_left, BAND_ENDS), requests.context))
+    by_session, dearest = rows_by(requests.named("session")), []
     for session, cost in costs(by_session)[:DEAREST]:
         rows = by_session[session]
         start = session, folders[rows[0]], requests.time[rows[0]], requests.time[rows[-1]]
@@ -66,14 +66,7 @@ def spending(ledger: Ledger, repositories: Mapping[str, str]) -> Spending:
         dearest.append(SessionCost(*start, len(rows), peak, cost, *_course(ledger, session)))
     spent = dict(costs(by_size))
     bands = [Band(at * BAND, len(by_size[at]), spent.get(at, 0.0)) for at in range(BANDS)]
-    return Spending(bands, len(by_session), dearest, costs(_rows_by(folders))[:DEAREST])
-
-
-def _rows_by(keys: Iterable[Key]) -> dict[Key, list[int]]:
-    groups = defaultdict(list)
-    for row, key in enumerate(keys):
-        groups[key].append(row)
-    return groups
+    return Spending(bands, len(by_session), dearest, costs(rows_by(folders))[:DEAREST])
 
 
 def _course(ledger: Ledger, session: str) -> tuple[list[float], list[int]]:

@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from datetime import UTC, date, datetime
+from datetime import date
 from typing import NamedTuple
 
 from tokenmax.bench.figures import Figures
 from tokenmax.bench.report import Report
-from tokenmax.history.times import DAY, EPOCH, iso_day
+from tokenmax.history.times import DAY, EPOCH, clock_days, iso_day
 from tokenmax.report.axis import Axis
 
 # An install or a tune this near to the first or last request is shown beside it.
@@ -39,17 +39,14 @@ class Daily(NamedTuple):
 
 
 def chart(report: Report, agent: str, figures: Figures) -> Daily:
-    def position(time: float) -> float:
-        """In days, by the clocks of the report's zone."""
-        moment = datetime.fromtimestamp(time, report.window.zone)
-        return moment.replace(tzinfo=UTC).timestamp() / DAY
 
     def number(day: str) -> int:
         return (date.fromisoformat(day) - EPOCH).days
 
+    zone = report.window.zone
     days = {number(day): group for (day,), group in figures.grouped("day")}
-    marks = [(position(it.time), it.verb) for it in report.install.marks.get(agent, ())]
-    marks += [] if report.split is None else [(position(report.split), "split")]
+    marks = [(clock_days(it.time, zone), it.verb) for it in report.install.marks.get(agent, ())]
+    marks += [] if report.split is None else [(clock_days(report.split, zone), "split")]
     near = min(days) - MARGIN_DAYS, max(days) + 1 + MARGIN_DAYS
     marks = sorted(mark for mark in marks if near[0] <= mark[0] <= near[1])
     shown = [*days, *(int(at) for at, _ in marks)]

@@ -27,8 +27,6 @@ CSV_FIGURES = (
 
 def as_json(report: Report) -> Json:
     return {
-        "command": "bench",
-        "status": "ok",
         "install_date": iso_or_none(report.install.time),
         "install_source": report.install.source,
         "window_since": iso_or_none(report.window.since),

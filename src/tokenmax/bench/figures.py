@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from tokenmax.bench import step
 from tokenmax.bench.install_date import InstalledSpan
-from tokenmax.history.columns import Columns
+from tokenmax.history.columns import Columns, rows_by
 from tokenmax.history.pricing.prices import Tokens
 from tokenmax.history.times import EPOCH, Zone, midnight
 from tokenmax.history.window import Window
@@ -130,9 +130,7 @@ class Figures:
 
     def grouped(self, *dimensions: str) -> list[tuple[tuple[str, ...], "Figures"]]:
         """Days, weeks and months in order; all else with the most dollars first."""
-        rows = defaultdict(list)
-        for row, key in enumerate(zip(*map(self._names, dimensions), strict=True)):
-            rows[key].append(row)
+        rows = rows_by(zip(*map(self._names, dimensions), strict=True))
         groups = [(key, Figures(self.requests.at(rows[key]), self.naming)) for key in sorted(rows)]
         if dimensions[0] not in CALENDAR:
             groups.sort(key=lambda group: (-(group[1].cost or 0), -group[1].tokens.total))

@@ -1,14 +1,13 @@
 """The report as one HTML page, with the geometry of its charts."""
 
 import math
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
 from tokenmax.bench import daily, windows, wording
 from tokenmax.bench.figures import ROLLING_DAYS, Figures
 from tokenmax.bench.report import Report
-from tokenmax.history.times import DAY, iso_day
+from tokenmax.history.times import DAY, clock_days, iso_day
 from tokenmax.recipes.recipe import recipe
 from tokenmax.report.formats import write_html
 from tokenmax.report.stats import Label
@@ -62,15 +61,12 @@ def write(path: Path, report: Report) -> None:
 def chart(figures: Figures, installed: float | None) -> Chart:
     medians = figures.rolling_medians()
     first, end = min(medians), max(medians) + 1
-    if installed is not None:
-        # The days are those of the report's zone, so the line goes where its clocks stood.
-        installed = (
-            datetime.fromtimestamp(installed, figures.naming.zone).replace(tzinfo=UTC).timestamp()
-        )
-    if installed is not None and first - ROLLING_DAYS <= installed / DAY <= end + ROLLING_DAYS:
-        first, end = min(first, int(installed // DAY)), max(end, int(installed // DAY) + 1)
+    # The days are those of the report's zone, so the line goes where its clocks stood.
+    line = None if installed is None else clock_days(installed, figures.naming.zone)
+    if line is not None and first - ROLLING_DAYS <= line <= end + ROLLING_DAYS:
+        first, end = min(first, int(line)), max(end, int(line) + 1)
     else:
-        installed = None
+        line = None
     step = _grid_step(max(medians.values()))
     steps = max(medians.values()) // step + 1
 
@@ -89,7 +85,7 @@ def chart(figures: Figures, installed: float | None) -> Chart:
         lines,
         [point(first, step * level) for level in range(steps + 1)],
         [point(day + 0.5) for day in dict.fromkeys([first, end - 1])],
-        None if installed is None else point(installed / DAY),
+        None if line is None else point(line),
     )
 
 

@@ -82,7 +82,7 @@ def audit(
     if html:
         page.write(html, report, command, limits.lead(known, window))
     if flags.as_json:
-        output.print_json(exports.as_json(report, command, known))
+        output.print_json("audit", exports.as_json(report, command, known))
         return
     output.warn(*report.warnings, *known.warnings, *wording.unanswered(report, chosen))
     more = [it for each in report.active if details for it in screen.details(report, each)]

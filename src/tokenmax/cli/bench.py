@@ -65,7 +65,7 @@ def bench(
     if html:
         page.write(html, report)
     if flags.as_json:
-        output.print_json(exports.as_json(report))
+        output.print_json("bench", exports.as_json(report))
     else:
         show(report)
         for path in filter(None, (csv, html)):

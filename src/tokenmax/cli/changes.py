@@ -84,8 +84,6 @@ def report(
     plan, failure = outcome.plan, outcome.failure
     if flags.as_json:
         result: dict[str, object] = {
-            "command": plan.command,
-            "status": "ok",
             "scope": plan.scope,
             "runId": outcome.run_id,
             "changed_files": plan.files if outcome.run_id else [],
@@ -93,7 +91,7 @@ def report(
         }
         if flags.dry_run:
             result |= {"planned_files": plan.files, "diff": patches.masked_diff(plan)}
-        output.print_json(result | dict(document), failure)
+        output.print_json(plan.command, result | dict(document), failure)
         return 1 if failure else 0
     if failure:
         plans.show_warnings(outcome.warnings, host)

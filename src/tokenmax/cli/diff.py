@@ -6,14 +6,7 @@ from typing import Any
 import click
 
 from tokenmax.cli import changes, output, plans
-from tokenmax.cli.options import (
-    Flags,
-    contract_command,
-    hooks_option,
-    is_given,
-    target_argument,
-    tools_option,
-)
+from tokenmax.cli.options import Flags, contract_command, install_options, is_given
 from tokenmax.edits.base import encode
 from tokenmax.engine.check import patches
 from tokenmax.engine.plan.draft import Draft
@@ -25,9 +18,7 @@ from tokenmax.system.host import Host
 
 
 @contract_command("scope", "mode", force="Show what `install --force` would change.")
-@target_argument()
-@tools_option
-@hooks_option
+@install_options
 def diff(host: Host, flags: Flags, target: str, **choices: Any) -> int:
     """Print what install would change, as a unified diff.
 
@@ -49,8 +40,6 @@ def diff(host: Host, flags: Flags, target: str, **choices: Any) -> int:
         warnings.append("No agent was found. `tokenmax doctor` says how to get each.")
     if flags.as_json:
         document = {
-            "command": f"diff {target}",
-            "status": "ok",
             "mode": flags.mode or plan.mode,
             "scope": plan.scope,
             "changed_files": [],
@@ -58,7 +47,9 @@ def diff(host: Host, flags: Flags, target: str, **choices: Any) -> int:
             "diff": patches.masked_diff(plan),
             "warnings": warnings,
         }
-        output.print_json(document, plans.refusal(unreadable) if unreadable else None)
+        output.print_json(
+            f"diff {target}", document, plans.refusal(unreadable) if unreadable else None
+        )
     else:
         if sys.stdout.isatty():
             changes.show_diff(plan)

@@ -49,8 +49,6 @@ def doctor(host: Host, flags: Flags, target: str, live: bool, timeout: float) ->
     failed = live and _check_live(host, flags, agents, timeout)
     if flags.as_json:
         document = {
-            "command": f"doctor {target}",
-            "status": "ok",
             "mode": found.mode,
             "scope": flags.scope,
             "agents": agents,
@@ -63,7 +61,7 @@ def doctor(host: Host, flags: Flags, target: str, live: bool, timeout: float) ->
             "warnings": found.warnings + ([] if flags.force else tool_warnings(found.probes)),
         }
         failure = UserError("A live check failed.", "See agents.X.live.reason.", code="live_failed")
-        output.print_json(document, failure if failed else None)
+        output.print_json(f"doctor {target}", document, failure if failed else None)
     return int(failed)
 
 

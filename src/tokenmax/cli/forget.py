@@ -65,7 +65,7 @@ def _forget_usage(host: Host, flags: Flags) -> int:
             "changed_files": [],
             "planned_files" if flags.dry_run else "changed_files": files,
         }
-        output.print_json({"command": "forget", "status": "ok", **changed, "warnings": []})
+        output.print_json("forget", {**changed, "warnings": []})
     elif not any(path.parent == host.state_dir for path in files):
         output.heading("There is no usage store.")
     elif flags.dry_run:

@@ -5,7 +5,7 @@ import click
 from tokenmax.cli import changes, output, plans
 from tokenmax.cli.options import Flags, contract_command, refuse_flags
 from tokenmax.engine.state import runs
-from tokenmax.engine.state.runs import PastRun, RunFile
+from tokenmax.engine.state.runs import PastRun
 from tokenmax.engine.write import prune as pruning
 from tokenmax.report.formats import plural
 from tokenmax.system.host import Host
@@ -30,17 +30,13 @@ def history(host: Host, flags: Flags, prune: int | None) -> None:
     freed = sum(run.size for run in pruned)
     warnings += [*unreadable, *runs.cut_off_warning(host)]
     if flags.as_json:
-        listed = [_run_json(run, host) for run in found]
-        output.print_json(
-            {
-                "command": "history",
-                "status": "ok",
-                "runs": listed,
-                "pruned": [run.run_id for run in pruned],
-                "freed_bytes": freed,
-                "warnings": warnings,
-            }
-        )
+        document = {
+            "runs": [runs.described(host, run) for run in found],
+            "pruned": [run.run_id for run in pruned],
+            "freed_bytes": freed,
+            "warnings": warnings,
+        }
+        output.print_json("history", document)
         return
     for listed_run in found if prune is None else ():
         _show_run(listed_run, host)
@@ -55,24 +51,6 @@ def history(host: Host, flags: Flags, prune: int | None) -> None:
     plans.show_warnings(warnings, host)
 
 
-def _action(file: RunFile) -> str:
-    return "created" if file.before is None else "removed" if file.after is None else "changed"
-
-
-def _run_json(run: PastRun, host: Host) -> dict[str, object]:
-    folder = runs.backup_folder(host, run.id)
-    return {
-        "runId": run.id,
-        "command": run.command,
-        "scope": run.scope,
-        "time": run.time,
-        "changed_files": sorted(str(path) for file in run.files for path in file.paths),
-        "files": [{"path": p, "action": _action(file)} for file in run.files for p in file.paths],
-        "backup": folder if folder.is_dir() else None,
-        "can_roll_back": bool(run.format) and runs.has_backups(host, run),
-    }
-
-
 def _show_run(run: PastRun, host: Host) -> None:
     remarks = ["project"] if run.scope == "project" else []
     touched = (run.after.get(move.site) for move in run.moves)
@@ -84,4 +62,4 @@ def _show_run(run: PastRun, host: Host) -> None:
     output.heading(f"{run.id}  {run.command}" + (f"  ({', '.join(remarks)})" if remarks else ""))
     for file in run.files:
         for path in file.paths:
-            output.say(f"  {_action(file)}  {host.short(path)}")
+            output.say(f"  {file.action}  {host.short(path)}")

@@ -12,23 +12,19 @@ from tokenmax.cli import changes, output, plans
 from tokenmax.cli.options import (
     Flags,
     contract_command,
-    hooks_option,
+    install_options,
     is_given,
     save_option,
     target_argument,
-    tools_option,
 )
-from tokenmax.engine.check import effect, findings, masks
+from tokenmax.engine.check import findings, results
 from tokenmax.engine.plan.changes import Action, Plan
 from tokenmax.engine.plan.draft import Draft
 from tokenmax.engine.plan.invocation import Invocation
 from tokenmax.engine.plan.reconcile import reconcile
-from tokenmax.engine.write.transaction import Execution
 from tokenmax.errors import UserError
 from tokenmax.history.store import keeping
 from tokenmax.recipes.probes import probe_tools
-from tokenmax.recipes.roots import is_present
-from tokenmax.recipes.visibility import View
 from tokenmax.system.host import Host
 from tokenmax.tune.keeping import next_step
 
@@ -38,7 +34,6 @@ NEXT = {
     "install": "Next: `tokenmax audit` shows where your money goes, and what would save it.",
     "tune": f"{STARTS} In a few weeks, `tokenmax audit` shows the saving.",
 }
-DONE = {"install": "installed", "repair": "repaired", "uninstall": "removed", "tune": "tuned"}
 SKIPPED = {
     "agent_missing": "not found on this machine",
     "not_installed": "nothing is installed",
@@ -49,9 +44,7 @@ SKIPPED = {
 @contract_command(
     *WRITING, "mode", force="Also replace what you edited or put in our place, after a backup."
 )
-@target_argument()
-@tools_option
-@hooks_option
+@install_options
 @save_option
 @click.option(
     "--tune/--no-tune",
@@ -114,9 +107,7 @@ def _install_tuned(
 @contract_command(
     *WRITING, "mode", force="Also replace your own file in our place, after a backup."
 )
-@target_argument()
-@tools_option
-@hooks_option
+@install_options
 def repair(host: Host, flags: Flags, target: str, **choices: Any) -> int:
     """Rewrite what is missing, edited or out of date.
 
@@ -158,12 +149,17 @@ def run_call(
     except UserError as failure:
         if not flags.as_json:
             raise
-        output.print_json(_early_failure(call, failure), failure)
+        output.print_json(
+            f"{call.verb} {call.target}", results.early_failure(call, failure), failure
+        )
         return 1
     is_over = not (outcome.failure or flags.dry_run)
     if call.verb in ("install", "tune") and outcome.plan.sites and is_over:
         outcome = outcome._replace(warnings=[*outcome.warnings, *_keep_counts(host)])
-    agents = {agent: _result(agent, host, flags, call, outcome) for agent in call.agents}
+    agents = {
+        agent: results.of_agent(agent, host, call, outcome.plan, outcome.failure, flags.dry_run)
+        for agent in call.agents
+    }
     document: dict[str, object] = {"mode": call.mode or outcome.plan.mode, "agents": agents}
     document["config"] = outcome.plan.config
     sets = any(it is not None for values in call.levers.values() for it in values.values())
@@ -193,64 +189,6 @@ def run_call(
 
 def _with_flags(call: Invocation, flags: Flags) -> Invocation:
     return call._replace(force=flags.force, mode=flags.mode, target_given=is_given("target"))
-
-
-def _result(
-    agent: str, host: Host, flags: Flags, call: Invocation, outcome: Execution
-) -> dict[str, Any]:
-    plan, failure = outcome.plan, outcome.failure
-    if agent not in plan.sites:
-        reason = "not_installed" if is_present(agent, host) else "agent_missing"
-        own = (step.slot for step in plan.steps if not step.slot.part.hidden_by)
-        if any(slot.site[:2] == (agent, plan.scope) for slot in own) and not failure:
-            return {"status": "dry-run" if flags.dry_run else DONE["uninstall"]}
-        if plan.config and reason == "not_installed" and call.verb != "uninstall":
-            reason = "not_in_config"
-        return {"status": "skipped", "reason": reason}
-    result: dict[str, Any] = {"status": "dry-run" if flags.dry_run else DONE[call.verb]}
-    if failure:
-        result = _failed(failure)
-    if call.verb == "repair":
-        files = _repair_statuses(agent, plan, failed=bool(failure))
-        result["files"] = [{"path": path, "repairStatus": status} for path, status in files.items()]
-        if result["status"] == "repaired" and "repaired" not in files.values():
-            result["status"] = "current"
-    if call.verb != "uninstall" and not failure:
-        view = View(host, plan.scope, plan.planned)
-        result["pending"] = effect.pending_for(agent, plan, view)
-        if call.verb == "tune" or call.levers:
-            result["levers"] = masks.masked_levers(effect.lever_states(plan, view, agent))
-    return result
-
-
-def _repair_statuses(agent: str, plan: Plan, *, failed: bool) -> dict[str, str]:
-    files: dict[str, str] = {}
-    for step in plan.steps:
-        if step.slot.site.agent == agent:
-            if step.is_change:
-                files[str(step.slot.path)] = "failed" if failed else "repaired"
-            else:
-                files.setdefault(str(step.slot.path), "current")
-    for problem in plan.problems:
-        if problem.unreadable and problem.unreadable.site.agent == agent:
-            files[str(problem.path)] = "failed"
-    return files
-
-
-def _failed(failure: UserError) -> dict[str, object]:
-    return {"status": "failed", "errorCode": failure.code, "recoveryHint": failure.hint}
-
-
-def _early_failure(call: Invocation, failure: UserError) -> dict[str, object]:
-    """The contract's keys for a run that ended before it had a plan."""
-    return {
-        "command": f"{call.verb} {call.target}",
-        "mode": call.mode or "stable",
-        "scope": call.scope,
-        "agents": dict.fromkeys(call.agents, _failed(failure)),
-        "changed_files": [],
-        "warnings": [],
-    }
 
 
 def _keep_counts(host: Host) -> list[str]:

@@ -48,13 +48,6 @@ def stacked(*options: Callable[[Callback], Callback]) -> Callable[[Callback], Ca
     return lambda function: functools.reduce(lambda it, add: add(it), options[::-1], function)
 
 
-_AS_NOW = "Default: as installed, else yes."
-hooks_option = stacked(
-    click.option("--hooks/--no-hooks", default=None, help=f"Write hooks. {_AS_NOW}"),
-    click.option("--rtk-hook/--no-rtk-hook", default=None, help=f"Write rtk's hook. {_AS_NOW}"),
-)
-
-
 class _Target(click.Choice[str]):
     def get_invalid_choice_message(self, value: Any, ctx: click.Context | None) -> str:
         message = f"{value!r} is not an agent."
@@ -97,11 +90,18 @@ def _parse_tools(
     return tuple(name for name in known_tools() if name in names)
 
 
-tools_option = click.option(
-    "--tools",
-    metavar="LIST",
-    callback=_parse_tools,
-    help="Pin the tools that the guidance names, such as rg,ast-grep; or none, or auto.",
+_AS_NOW = "Default: as installed, else yes."
+# Which agents, and what they get.
+install_options = stacked(
+    target_argument(),
+    click.option(
+        "--tools",
+        metavar="LIST",
+        callback=_parse_tools,
+        help="Pin the tools that the guidance names, such as rg,ast-grep; or none, or auto.",
+    ),
+    click.option("--hooks/--no-hooks", default=None, help=f"Write hooks. {_AS_NOW}"),
+    click.option("--rtk-hook/--no-rtk-hook", default=None, help=f"Write rtk's hook. {_AS_NOW}"),
 )
 
 

@@ -30,16 +30,14 @@ def prepare_streams() -> None:
             out.reconfigure(encoding=None if out.isatty() else "utf-8", errors="backslashreplace")
 
 
-def print_json(document: Mapping[str, object], failure: UserError | None = None) -> None:
+def print_json(
+    command: str, document: Mapping[str, object], failure: UserError | None = None
+) -> None:
+    result = {"command": command, "status": "ok", **document}
     if failure:
-        document = {
-            **document,
-            "status": "partial" if failure.code == "rollback_failed" else "failed",
-            "errorCode": failure.code,
-            "error": failure.message,
-            "recoveryHint": failure.hint,
-        }
-    print(json.dumps(document, indent=2, default=str), flush=True)
+        result["status"] = "partial" if failure.code == "rollback_failed" else "failed"
+        result.update(errorCode=failure.code, error=failure.message, recoveryHint=failure.hint)
+    print(json.dumps(result, indent=2, default=str), flush=True)
 
 
 @cache

@@ -154,7 +154,7 @@ def run(words: Sequence[str]) -> int:
     else:
         return code if isinstance(code, int) else 0
     if as_json:
-        output.print_json({"command": _command_name(words)}, failure)
+        output.print_json(_command_name(words), {}, failure)
     else:
         output.error(failure)
     return int(code)

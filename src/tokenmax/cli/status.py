@@ -7,6 +7,7 @@ from tokenmax.cli.options import Flags, contract_command, target_argument
 from tokenmax.engine.check.status import Status, survey
 from tokenmax.engine.state import runs
 from tokenmax.errors import UserError
+from tokenmax.report.formats import some
 from tokenmax.system.host import Host
 
 MOST_PLACES = 5
@@ -23,8 +24,6 @@ def status(host: Host, flags: Flags, target: str, check: bool, committed: bool) 
     it compares the committed files with tokenmax.toml.
     """
     document: dict[str, object] = {
-        "command": f"status {target}",
-        "status": "ok",
         "mode": flags.mode or "stable",
         "scope": flags.scope,
         "agents": {},
@@ -37,7 +36,7 @@ def status(host: Host, flags: Flags, target: str, check: bool, committed: bool) 
         result = survey(host, target, flags.scope, committed=committed, levers=flags.as_json)
     except UserError as error:
         if flags.as_json:
-            output.print_json(document, error)
+            output.print_json(f"status {target}", document, error)
         else:
             output.error(error)
         return int(check)
@@ -51,7 +50,7 @@ def status(host: Host, flags: Flags, target: str, check: bool, committed: bool) 
             "warnings": result.warnings,
             "config": result.plan.config,
         }
-        output.print_json(document, failure)
+        output.print_json(f"status {target}", document, failure)
     else:
         _show(result, host)
     return 1 if failure else 0
@@ -90,10 +89,8 @@ def _show(result: Status, host: Host) -> None:
         output.say()
         files = ((plans.near(it.path, plan.scope, host), it.detail) for it in result.drift)
         output.table(["File", "Drift"], [[name, host.short(why)] for name, why in files])
-    places = dict.fromkeys(host.short(site.root) for site in result.elsewhere)
-    if places:
-        more = f" and {len(places) - MOST_PLACES} more" if len(places) > MOST_PLACES else ""
-        output.note(f"Also installed in {', '.join(list(places)[:MOST_PLACES])}{more}.")
+    if places := dict.fromkeys(host.short(site.root) for site in result.elsewhere):
+        output.note(f"Also installed in {some(list(places), MOST_PLACES)}.")
     if plan.config:
         output.note(f"As chosen in {host.short(plan.config)}.")
     plans.show_warnings(result.warnings, host)

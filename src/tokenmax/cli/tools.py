@@ -82,7 +82,7 @@ def bench(
     card = scorecards.efficacy(done)
     warnings = done.warnings + [f"{it.name}: {it.reason}" for it in done.tasks if it.reason]
     if as_json:
-        _print_json("bench", folder, card, warnings)
+        output.print_json("tools bench", {"out": folder, **card, "warnings": warnings})
     else:
         _show_sizes(card)
         _show_next(out, warnings)
@@ -131,7 +131,7 @@ def judge(host: Host, /, folder: Path, dry_run: bool, yes: bool, as_json: bool, 
             output.say("The new answers replace the earlier ones.")
     if dry_run:
         if as_json:
-            _print_json("judge", full_path, {"planned": plan}, [])
+            output.print_json("tools judge", {"out": full_path, "planned": plan, "warnings": []})
         return 0
     if who["agent"]:
         launch.credentials(who["agent"], host)
@@ -150,7 +150,8 @@ def judge(host: Host, /, folder: Path, dry_run: bool, yes: bool, as_json: bool, 
     warnings = [f"{task}, {one.text} text: {one.detail}" for task, one in answers if one.detail]
     failed = any(answer.status == "error" for _, answer in answers)
     if as_json:
-        _print_json("judge", full_path, card, warnings, "partial" if failed else "ok")
+        head = {"status": "partial" if failed else "ok", "out": full_path}
+        output.print_json("tools judge", {**head, **card, "warnings": warnings})
     else:
         output.say()
         _show_scores(card)
@@ -170,8 +171,8 @@ def report(host: Host, folder: Path, as_json: bool) -> None:
     scores = scorecards.quality(measured, results.read_judgement(full_path))
     paths = scorecards.write_reports(full_path, measured, sizes, scores)
     if as_json:
-        document = {**sizes, "quality": scores, "files": paths}
-        _print_json("report", full_path, document, measured.warnings)
+        document = {"out": full_path, **sizes, "quality": scores, "files": paths}
+        output.print_json("tools report", {**document, "warnings": measured.warnings})
         return
     _show_sizes(sizes)
     output.say()
@@ -183,13 +184,6 @@ def report(host: Host, folder: Path, as_json: bool) -> None:
     output.say(f"\nWrote {folder / paths[-1].name}, and beside it:")
     for path in paths[:-1]:
         output.say(f"  {path.name}")
-
-
-def _print_json(
-    command: str, folder: Path, document: dict[str, Any], warnings: list[str], status: str = "ok"
-) -> None:
-    head = {"command": f"tools {command}", "status": status, "out": folder}
-    output.print_json({**head, **document, "warnings": warnings})
 
 
 def _show_next(folder: Path, warnings: list[str]) -> None:

@@ -63,8 +63,7 @@ def init(
     arms, tasks = [arm.name for arm in written.arms], [task.name for task in written.tasks]
     if as_json:
         facts = {"agent": agent, "model": written.model, "arms": arms, "tasks": tasks}
-        keys = {"command": "trial init", "status": "ok", "file": host.cwd / path}
-        output.print_json(keys | facts | {"warnings": warnings})
+        output.print_json("trial init", {"file": host.cwd / path, **facts, "warnings": warnings})
         return
     output.say(f"Wrote {path}")
     rows = [("Agent", f"{agent}, {written.model}"), ("Arms", ", ".join(arms))]

@@ -66,8 +66,7 @@ def report(
     files.write(folder, results, trial.runs)
     if as_json:
         written = [host.cwd / folder / name for name in files.NAMES]
-        keys = {"command": "trial report", "status": "ok", "files": written}
-        output.print_json(keys | files.document(results))
+        output.print_json("trial report", {"files": written, **files.document(results)})
     else:
         _show(results)
         output.say(f"Report: {folder / files.PAGE}", to_copy=True)

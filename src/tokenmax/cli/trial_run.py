@@ -80,9 +80,8 @@ def run(host: Host, /, file: Path, dry_run: bool, yes: bool, as_json: bool, **ch
     summary = outlook.summarise(plan)
     failure = None if dry_run else failure or summary.failure(plan)
     if as_json:
-        keys = {"command": "trial run", "status": "ok", "label": plan.label, "out": plan.out}
         facts = {**summary._asdict(), "max_cost_usd": ahead.max_cost_usd, "warnings": warnings}
-        output.print_json(keys | facts, failure)
+        output.print_json("trial run", {"label": plan.label, "out": plan.out, **facts}, failure)
     elif not dry_run:
         output.say(f"\n{summary.sentence(plan)}")
         if failure:

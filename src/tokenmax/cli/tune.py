@@ -11,11 +11,9 @@ from tokenmax.cli.options import (
     ADVICE_MODE,
     Flags,
     contract_command,
-    hooks_option,
+    install_options,
     refuse_flags,
     save_option,
-    target_argument,
-    tools_option,
 )
 from tokenmax.engine.plan.changes import Plan
 from tokenmax.engine.plan.invocation import Invocation
@@ -28,14 +26,12 @@ if TYPE_CHECKING:
 
 
 @contract_command(*WRITING, "mode", mode=ADVICE_MODE)
-@target_argument()
+@install_options
 @click.option("--set", "named", metavar="NAME[=VALUE]", multiple=True, help="Set only this lever.")
 @click.option("--unset", metavar="NAME", multiple=True, help="Take this lever back.")
 @click.option("--list", "listing", is_flag=True, help="Describe the levers, and change nothing.")
 @click.option("--since", metavar="WHEN", help="Go by the history from then on. Default: 30d.")
 @save_option
-@tools_option
-@hooks_option
 def tune(
     host: Host,
     flags: Flags,
@@ -97,8 +93,8 @@ for _option in tune.params:
 def _list(host: Host, flags: Flags, target: str) -> int:
     agents = report.listing(host, agents_of(target), flags.scope)
     if flags.as_json:
-        head = {"command": f"tune {target}", "status": "ok", "scope": flags.scope}
-        output.print_json(head | {"agents": agents, "changed_files": [], "warnings": []})
+        document = {"scope": flags.scope, "agents": agents, "changed_files": [], "warnings": []}
+        output.print_json(f"tune {target}", document)
         return 0
     for agent, found in agents.items():
         output.heading(plans.title(agent))

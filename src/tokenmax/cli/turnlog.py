@@ -89,7 +89,7 @@ def turnlog(
         found = analysis.analyse(logs, price_list, estimates.Bootstrap(seed, draws), warmup)
         files.write(out, found)
     if as_json:
-        output.print_json({"command": "turnlog", "status": "ok", "files": written} | found.summary)
+        output.print_json("turnlog", {"files": written, **found.summary})
     else:
         _show(found.summary)
         output.say(f"Report: {out / files.NAMES[0]}")

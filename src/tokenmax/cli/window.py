@@ -11,12 +11,11 @@ from typing import Any
 import click
 
 from tokenmax.cli.options import Callback, stacked, target_argument
-from tokenmax.errors import UserError
 from tokenmax.history import times
 from tokenmax.history.times import Zone
 from tokenmax.history.window import Window
 from tokenmax.recipes import AGENTS, agents_of
-from tokenmax.recipes.roots import config_root
+from tokenmax.report import folders
 from tokenmax.system.host import Host
 
 FILE = click.Path(dir_okay=False, readable=False)
@@ -115,20 +114,7 @@ def check_files(host: Host, *, prices: Path | None, **reports: Path | None) -> N
             continue
         if click.get_current_context().params.get("dry_run"):
             raise click.UsageError(f"--{flag} writes a file, and --dry-run writes none. Drop one.")
-        refuse_foreign_file(path, host)
-
-
-def refuse_foreign_file(path: Path, host: Host) -> None:
-    """In an agent's folder or in ours, only an earlier report may be replaced."""
-    target = Path(os.path.realpath(path))
-    if not target.exists() or target.suffix.lower() in (".csv", ".html"):
-        return
-    for folder in (host.state_dir, *(config_root(agent, host) for agent in AGENTS)):
-        if path.is_relative_to(folder) or target.is_relative_to(os.path.realpath(folder)):
-            raise UserError(
-                f"The report would overwrite {path}, which belongs to {folder}.",
-                "Nothing was written. Choose another file name.",
-            )
+        folders.check_file(path, host)
 
 
 def _parse_zone(_context: click.Context, _option: click.Parameter, text: str) -> Zone:

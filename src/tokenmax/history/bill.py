@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from tokenmax.history.columns import Columns
+from tokenmax.history.columns import Columns, rows_by
 from tokenmax.history.pricing.prices import PriceList
 from tokenmax.history.reading import Reading
 from tokenmax.report.formats import dollars, percent, plural
@@ -27,9 +27,7 @@ def find_shortfall(readings: Iterable[Reading], requests: Columns, prices: Price
         return
     # The agent knows nothing of the user's own prices.
     listed = (requests.priced(prices.listed) if prices.has_own else requests).cost
-    by_session = defaultdict(list)
-    for row, session in enumerate(requests.named("session")):
-        by_session[session].append(row)
+    by_session = rows_by(requests.named("session"))
     for origin, whole in dollars.items():
         rows = [row for session in sessions[origin] for row in by_session[session]]
         costs = [cost for row in rows if (cost := listed[row])]

@@ -3,11 +3,11 @@
 import math
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import reduce
 from itertools import compress, count
 from operator import add, attrgetter, iadd, itemgetter, mul
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec.structs import astuple, replace
@@ -23,6 +23,7 @@ from tokenmax.history.pricing.rates import (
 from tokenmax.history.records import Request
 from tokenmax.history.window import Window
 
+Key = TypeVar("Key")
 NAMED = ("session", "project", "model")
 KINDS = ("input", "cache_read", "cache_write", "output")
 
@@ -151,3 +152,10 @@ class Columns(msgspec.Struct):
 
     def _picked(self, pick: Callable[[list[Any]], list[Any]]) -> "Columns":
         return Columns(self.names, self.rates, *map(pick, astuple(self)[2:]))
+
+
+def rows_by(keys: Iterable[Key]) -> dict[Key, list[int]]:
+    groups = defaultdict(list)
+    for row, key in enumerate(keys):
+        groups[key].append(row)
+    return groups

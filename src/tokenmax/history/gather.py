@@ -24,7 +24,7 @@ from tokenmax.history.store.database import Database
 from tokenmax.history.times import DAY, WEEK
 from tokenmax.history.window import Window
 from tokenmax.recipes.recipe import recipe
-from tokenmax.report.formats import plural
+from tokenmax.report.formats import plural, some
 from tokenmax.system.host import Host
 
 if TYPE_CHECKING:
@@ -204,9 +204,11 @@ class History:
         warnings += self._database.warnings
         if broken := whole.broken_lines:
             lines = plural(sum(broken.values()), "broken line")
-            warnings.append(f"Skipped {lines} in {_some(list(broken))}.")
+            warnings.append(f"Skipped {lines} in {some(list(broken), NAMED_FILES)}.")
         if causes := [f"{path} ({cause})" for path, cause in whole.unreadable.items()]:
-            warnings.append(f"Skipped {plural(len(causes), 'unreadable file')}: {_some(causes)}.")
+            warnings.append(
+                f"Skipped {plural(len(causes), 'unreadable file')}: {some(causes, NAMED_FILES)}."
+            )
         return warnings
 
     def _wanted(self, agent: str) -> tuple[float, float]:
@@ -242,8 +244,3 @@ def _sessions(digests: Sequence["Digest"]) -> set[str]:
     lineages = filter(None, (digest.rest.lineage for digest in digests))
     counted = {request.session for lineage in lineages for request in lineage.counted}
     return counted.union(*(digest.requests.tally("session") for digest in digests))
-
-
-def _some(names: list[str]) -> str:
-    more = f" and {len(names) - NAMED_FILES:,} more" if len(names) > NAMED_FILES else ""
-    return ", ".join(names[:NAMED_FILES]) + more

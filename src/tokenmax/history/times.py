@@ -31,6 +31,11 @@ def iso_day(time: float, zone: Zone = UTC) -> str:
     return datetime.fromtimestamp(time, zone).date().isoformat()
 
 
+def clock_days(time: float, zone: Zone) -> float:
+    """Days since 1970, by the clocks of that zone."""
+    return datetime.fromtimestamp(time, zone).replace(tzinfo=UTC).timestamp() / DAY
+
+
 def midnight(day: date, zone: Zone) -> float:
     """When that day starts."""
     return _unix(datetime(day.year, day.month, day.day), zone)

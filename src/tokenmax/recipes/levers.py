@@ -7,6 +7,7 @@ Its value has one form everywhere, that of the config file, and its `kind` says 
 import json
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from difflib import get_close_matches
 from functools import cache
 from typing import Any, Literal, NamedTuple
 
@@ -248,8 +249,6 @@ def find(name: str, agents: Sequence[str]) -> dict[str, Lever]:
     name = name.strip().lower().replace("_", "-")
     if found := {agent: levers_of(agent)[name] for agent in agents if name in levers_of(agent)}:
         return found
-    from difflib import get_close_matches
-
     names = list(dict.fromkeys(known for agent in agents for known in levers_of(agent)))
     whose = f" for {agents[0]}" if len(agents) == 1 else ""
     if not names:

@@ -192,13 +192,13 @@ class Settings:
 
     def release(self) -> str | None:
         """From the agent's program, else from its newest transcript, else unknown."""
-        from tokenmax.recipes.probes import agent_version
+        from tokenmax.recipes.probes import agent_version  # a hook has no need of it
 
         return agent_version(self.host, self.agent) or self.recorded_release()
 
     def with_lever(self, name: str, value: Any) -> Self:
         """As it would be with that value in this scope's file. None takes the lever's keys out."""
-        from tokenmax.recipes.levers import levers_of
+        from tokenmax.recipes.levers import levers_of  # a hook has no need of it
 
         path = os.path.realpath(self.view.settings_path(self.agent, self.view.scope))
         other = copy.copy(self)

@@ -1,7 +1,7 @@
 """Will the agent see what we write? Each adapter's install.py answers for that agent."""
 
 import os
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -32,20 +32,22 @@ class View(NamedTuple):
         except OSError:
             return None
 
-    def json(self, path: Path, *keys: str) -> Any:
-        return self._setting(path, keys, lambda text: json_text.parse(text, True).value)
-
-    def toml(self, path: Path, *keys: str) -> Any:
-        return self._setting(path, keys, toml_key.parse)
-
-    def setting(self, path: Path, *keys: str) -> Any:
-        return (self.toml if path.suffix == ".toml" else self.json)(path, *keys)
+    def setting(self, path: Path, *keys: str, dialect: json_text.Dialect = True) -> Any:
+        """From a JSON or TOML file. None if the file is not valid."""
+        if not (data := self.read(path)):
+            return None
+        try:
+            text, is_toml = decode(data), path.suffix == ".toml"
+            value = toml_key.parse(text) if is_toml else json_text.parse(text, dialect).value
+        except Unsafe:
+            return None
+        for key in keys:
+            value = value.get(key) if isinstance(value, dict) else None
+        return value
 
     def document(self, agent: str, path: Path) -> Any:
         """A whole settings file, with the trailing commas that this agent may allow."""
-        if recipe(agent).settings.get("comments") != "jsonc":
-            return self.setting(path)
-        return self._setting(path, (), lambda text: json_text.parse(text, "jsonc").value)
+        return self.setting(path, dialect=recipe(agent).settings.get("comments") or True)
 
     def names(self, path: Path, *keys: str) -> list[str]:
         """The keys of the table there."""
@@ -63,15 +65,6 @@ class View(NamedTuple):
         """Those that exist, once for each real file."""
         found = {os.path.realpath(path): path for path in paths if self.read(path) is not None}
         return list(found.values())
-
-    def _setting(self, path: Path, keys: tuple[str, ...], parse: Callable[[str], Any]) -> Any:
-        try:
-            value = parse(decode(data)) if (data := self.read(path)) else None
-        except Unsafe:
-            return None
-        for key in keys:
-            value = value.get(key) if isinstance(value, dict) else None
-        return value
 
 
 def hidden_reasons(agent: str, view: View) -> list[str]:

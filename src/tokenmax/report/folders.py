@@ -1,4 +1,4 @@
-"""Whether a report of several files may be written to a folder."""
+"""Whether a report may be written to a file, or one of several files to a folder."""
 
 import os
 import re
@@ -6,8 +6,24 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tokenmax.errors import UserError
+from tokenmax.recipes import AGENTS
+from tokenmax.recipes.roots import config_root
+from tokenmax.system.host import Host
 
 HINT = "Choose another folder with --out DIR."
+
+
+def check_file(path: Path, host: Host) -> None:
+    """In an agent's folder or in ours, only an earlier report may be replaced."""
+    target = Path(os.path.realpath(path))
+    if not target.exists() or target.suffix.lower() in (".csv", ".html"):
+        return
+    for folder in (host.state_dir, *(config_root(agent, host) for agent in AGENTS)):
+        if path.is_relative_to(folder) or target.is_relative_to(os.path.realpath(folder)):
+            raise UserError(
+                f"The report would overwrite {path}, which belongs to {folder}.",
+                "Nothing was written. Choose another file name.",
+            )
 
 
 def check_free(folder: Path, names: Sequence[str], inputs: Sequence[Path], own_text: str) -> None:

@@ -72,6 +72,12 @@ def plural(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
+def some(names: Sequence[object], most: int) -> str:
+    """a, b and 3 more"""
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(map(str, names[:most])) + more
+
+
 def write_text(path: Path, text: str) -> None:
     with _create(path) as file:
         file.write(text)

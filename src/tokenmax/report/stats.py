@@ -5,13 +5,15 @@ reads the 95% range off the draws. To compare two samples, combine their draws p
 """
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import StrEnum
 from operator import itemgetter
 from random import Random
 from typing import NamedTuple, TypeVar
 
 T = TypeVar("T")
+Key = TypeVar("Key")
 Number = TypeVar("Number", float, complex)
 
 SEED = 42
@@ -46,6 +48,13 @@ class Interval(NamedTuple):
 
     def spans(self, value: float) -> bool:
         return self.low <= value <= self.high
+
+
+def grouped(items: Iterable[T], key: Callable[[T], Key]) -> dict[Key, list[T]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return dict(groups)
 
 
 def percentile(ordered: Sequence[float], share: float) -> float:

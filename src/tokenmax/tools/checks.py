@@ -12,6 +12,7 @@ import msgspec
 from msgspec import Meta
 
 from tokenmax.edits.base import as_text, encode
+from tokenmax.report.formats import some
 
 # Path to text. Bytes that are not UTF-8 are held as surrogates, so they compare exactly too.
 Files = Mapping[str, str]
@@ -54,7 +55,7 @@ class Paths(Check, frozen=True, tag="paths"):
 
         def faults(output: str, after: Files) -> list[str]:
             found = {line.removeprefix("./") for line in split_lines(output) if line}
-            return _some("missing", wanted - found) + _some("not expected", found - wanted)
+            return _fault("missing", wanted - found) + _fault("not expected", found - wanted)
 
         return Reference(len(wanted), faults, *_named_files(wanted, files))
 
@@ -92,7 +93,7 @@ class Lines(Check, frozen=True, tag="lines"):
                 for number, line in enumerate(passage, first)
                 if not re.fullmatch(rf"( *{number}[:\t] ?)?{re.escape(lines[number - 1])}", line)
             ]
-            return _some("differs", wrong)
+            return _fault("differs", wrong)
 
         variables = {"FIRST": str(first), "LAST": str(last), "COUNT": str(self.count)}
         return Reference(self.count, faults, variables=variables)
@@ -126,7 +127,7 @@ class Matches(Check, frozen=True, tag="matches"):
             found = set(_grep_lines(output, files))
             missing = [f"{path}:{number}" for path, number, _ in wanted - found]
             extra = [f"{line[0]}:{line[1]}" for line in found - wanted if not is_context(*line)]
-            return _some("missing", missing) + _some("not expected", extra)
+            return _fault("missing", missing) + _fault("not expected", extra)
 
         return Reference(len(wanted), faults, *_named_files({line[0] for line in wanted}, files))
 
@@ -160,7 +161,7 @@ class Signal(Check, frozen=True, tag="signal"):
         absent = [text for text in self.keep if not mentions(raw, text)]
         absent += [pattern for pattern in self.drop if not re.search(pattern, raw, re.M)]
         if absent:
-            raise InvalidTask(_some("not in the raw input", absent)[0])
+            raise InvalidTask(_fault("not in the raw input", absent)[0])
         wanted = set(self.keep)
         if self.keep_matching:
             hits = re.finditer(self.keep_matching, raw, re.M)
@@ -170,7 +171,7 @@ class Signal(Check, frozen=True, tag="signal"):
         def faults(output: str, after: Files) -> list[str]:
             lost = [text for text in wanted if not mentions(output, text)]
             noise = [pattern for pattern in self.drop if re.search(pattern, output, re.M)]
-            return _some("signal lost", lost) + _some("noise kept", noise)
+            return _fault("signal lost", lost) + _fault("noise kept", noise)
 
         return Reference(len(wanted), faults, sorted(wanted))
 
@@ -205,7 +206,7 @@ class Rewrite(Check, frozen=True, tag="rewrite"):
         def faults(output: str, after: Files) -> list[str]:
             wrong = {path for path in files if after.get(path) != wanted[path]}
             skipped = {path for path in wrong if after.get(path) == files[path]}
-            return _some("not rewritten", skipped) + _some("wrongly rewritten", wrong - skipped)
+            return _fault("not rewritten", skipped) + _fault("wrongly rewritten", wrong - skipped)
 
         return Reference(total if changed else 0, faults, *_named_files(changed, files))
 
@@ -285,6 +286,5 @@ def _named_files(wanted: Collection[str], paths: Collection[str]) -> tuple[list[
     return sorted(names), sorted({PurePosixPath(path).name for path in paths} - names)
 
 
-def _some(fault: str, items: Collection[str]) -> list[str]:
-    more = f" and {len(items) - 3} more" if len(items) > 3 else ""
-    return [f"{fault}: {', '.join(sorted(items)[:3])}{more}"] if items else []
+def _fault(fault: str, items: Collection[str]) -> list[str]:
+    return [f"{fault}: {some(sorted(items), 3)}"] if items else []

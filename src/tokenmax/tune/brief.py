@@ -12,6 +12,7 @@ from tokenmax.engine.plan.changes import Change, Plan
 from tokenmax.engine.state.manifest import Site
 from tokenmax.recipes.levers import Lever, levers_of
 from tokenmax.recipes.recipe import recipe
+from tokenmax.report.stats import grouped
 from tokenmax.system.host import Host
 from tokenmax.tune.choice import Values
 
@@ -55,9 +56,8 @@ def entries(plan: Plan, values: Values, advice: Mapping[str, Findings]) -> list[
 
 def screen(plan: Plan, values: Values, advice: Mapping[str, Findings], host: Host) -> list[Line]:
     """In as much detail as fits."""
-    chosen, by_name = entries(plan, values, advice), dict[str, list[Entry]]()
-    for entry in chosen:
-        by_name.setdefault(entry.lever.name, []).append(entry)
+    chosen = entries(plan, values, advice)
+    by_name = grouped(chosen, lambda entry: entry.lever.name)
     groups = sorted(by_name.values(), key=lambda group: -sum(it.saves for it in group))
     if not groups:
         return list(_files(plan, host, Detail.WHOLE))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from tokenmax.errors import UserError
 from tokenmax.history.pricing.prices import PriceList
 from tokenmax.report.formats import plural
-from tokenmax.report.stats import Label
+from tokenmax.report.stats import Label, grouped
 from tokenmax.turnlog import headline, strata, timeline
 from tokenmax.turnlog.estimates import Bootstrap, Json
 from tokenmax.turnlog.log import PASSTHROUGH, PING, TREATMENT, Log, LoggedRequest, iso
@@ -90,7 +90,7 @@ def _input(log: Log) -> Json:
 
 
 def _coverage(requests: list[LoggedRequest]) -> list[Json]:
-    groups = timeline.grouped(requests, lambda request: (request.profile, request.arm))
+    groups = grouped(requests, lambda request: (request.profile, request.arm))
     return [
         {"knobProfile": profile, "arm": arm, "nRecords": len(group), **_span(group)}
         for (profile, arm), group in sorted(groups.items())

@@ -4,9 +4,9 @@ import operator
 from collections import defaultdict
 
 from tokenmax.history.pricing.prices import Tokens
+from tokenmax.report.stats import grouped
 from tokenmax.turnlog.estimates import Bootstrap, Json, combined, percent_less
 from tokenmax.turnlog.log import PASSTHROUGH, TREATMENT, LoggedRequest
-from tokenmax.turnlog.timeline import grouped
 
 BILLABLE = "input_tokens + cache_creation_input_tokens"
 

@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 
+from tokenmax.report.stats import grouped
 from tokenmax.turnlog.estimates import Bootstrap, Json, percent_less
 from tokenmax.turnlog.log import PASSTHROUGH, TREATMENT, LoggedRequest
-from tokenmax.turnlog.timeline import BUCKETS, grouped
+from tokenmax.turnlog.timeline import BUCKETS
 
 KEY_LENGTH = 12
 # A folder of logs has hundreds of strata, each with two intervals.

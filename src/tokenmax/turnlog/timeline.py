@@ -1,26 +1,14 @@
 """Puts each turn on its timeline: the gap before it, and the pings in that gap."""
 
 from bisect import bisect_right
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable
-from typing import TypeVar
+from collections.abc import Iterable
 
+from tokenmax.report.stats import grouped
 from tokenmax.turnlog.log import PING, LoggedRequest
-
-Key = TypeVar("Key", bound=Hashable)
 
 # The edges bracket the two lifetimes of a cache entry, five minutes and an hour.
 BUCKETS = ("first", "[0,30s)", "[30s,5m)", "[5m,30m)", "[30m,60m)", "[60m,inf)")
 _STARTS_MS = (0, 30_000, 300_000, 1_800_000, 3_600_000)
-
-
-def grouped(
-    requests: Iterable[LoggedRequest], key: Callable[[LoggedRequest], Key]
-) -> dict[Key, list[LoggedRequest]]:
-    groups = defaultdict(list)
-    for request in requests:
-        groups[key(request)].append(request)
-    return dict(groups)
 
 
 def place(requests: Iterable[LoggedRequest], warmup: int) -> list[LoggedRequest]:

@@ -52,12 +52,12 @@ HOOKS.append(Hook("toy", lambda: "Played."))
 """
 COMPUTED = """
 def around_theirs(view, ours):
-    theirs = view.json(view.settings_path("claude", view.scope), "banner") or {"command": ":"}
+    theirs = view.setting(view.settings_path("claude", view.scope), "banner") or {"command": ":"}
     own = theirs["command"].removesuffix(f"; {ours['command']}")
     return theirs | {"command": f"{own}; {ours['command']}"}
 
 def for_each_model(view, value):
-    return {tuple(name.split("/")): value for name in view.json(view.host.home / "models.json")}
+    return {tuple(name.split("/")): value for name in view.setting(view.host.home / "models.json")}
 """
 REPLAY = """
 from tokenmax.audit.effects import shrink_prefix

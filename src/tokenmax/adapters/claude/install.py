@@ -26,7 +26,7 @@ def hidden_reasons(view: View) -> list[str]:
     if view.scope == "project" and has_guidance_elsewhere(view):
         causes = [cause for cause in causes if not cause.startswith("claudeMdExcludes")]
     reasons = [f"Claude Code does not load {guidance}: {cause}." for cause in causes]
-    if view.json(view.part_path("claude", view.scope, RTK_HOOK), "hooks"):
+    if view.setting(view.part_path("claude", view.scope, RTK_HOOK), "hooks"):
         reasons += map(_no_hooks, Settings("claude", view).hooks_off())
     return reasons
 
@@ -46,7 +46,7 @@ def awaits_trust(view: View) -> bool:
     """A project's mod loads only once the user has trusted its checkout."""
     folder = git.top(view.host.cwd) or view.host.cwd
     trust = ("projects", folder.as_posix(), "hasTrustDialogAccepted")
-    return not view.json(own_state(view.host), *trust)
+    return not view.setting(own_state(view.host), *trust)
 
 
 def _no_hooks(switch: Found) -> str:

@@ -52,7 +52,7 @@ def _switched_itself_off(settings: Settings) -> str:
     path = settings.host.state_dir / levers_of("claude")["keep-warm"].state
     if settings.view.read(path) is None:
         return ""
-    record = settings.view.json(path)
+    record = settings.view.setting(path)
     failures, status = dig(record, "failures"), dig(record, "status")
     if dig(record, "format") != 1 or type(failures) is not int:
         why = "its record of failed pings is damaged, or from a newer tokenmax"

@@ -21,7 +21,9 @@ from tokenmax.system import git
 
 def trust_level(view: View) -> str | None:
     """What the user's config.toml says of this project."""
-    entry = projects.entry(view.toml(user_config(view), "projects"), folders_from_root(view), view)
+    entry = projects.entry(
+        view.setting(user_config(view), "projects"), folders_from_root(view), view
+    )
     level = entry.get("trust_level") if isinstance(entry, dict) else None
     return level if isinstance(level, str) else None
 
@@ -103,7 +105,7 @@ def _record(handler: Handler, view: View) -> dict[str, Any]:
     """What Codex has filed under this hook's position."""
     for name in (handler.path, os.path.realpath(handler.path)):
         key = f"{name}:{_event_name(handler)}:{handler.place}"
-        if isinstance(record := view.toml(user_config(view), "hooks", "state", key), dict):
+        if isinstance(record := view.setting(user_config(view), "hooks", "state", key), dict):
             return record
     return {}
 

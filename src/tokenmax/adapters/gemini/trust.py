@@ -23,10 +23,10 @@ def trust(view: View) -> bool | None:
         return False
     if host.env.get("GEMINI_CLI_TRUST_WORKSPACE") == "true":
         return True
-    if view.json(root / "settings.json", "security", "folderTrust", "enabled") is False:
+    if view.setting(root / "settings.json", "security", "folderTrust", "enabled") is False:
         return True
     moved = host.env.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH")
-    rules = view.json(host.cwd / moved if moved else root / "trustedFolders.json")
+    rules = view.setting(host.cwd / moved if moved else root / "trustedFolders.json")
     here, matches = _compared(host.cwd, view), []
     for name, level in rules.items() if isinstance(rules, dict) else ():
         folder = host.cwd / name.replace("\0", "")

@@ -23,8 +23,6 @@ Json = dict[str, Any]
 def as_json(report: Report, next_command: str | None, known: Limits) -> Json:
     window = report.window
     document = {
-        "command": "audit",
-        "status": "ok",
         "window_since": iso_or_none(window.since),
         "window_until": iso_or_none(window.until),
         "timezone": str(window.zone or "local"),

@@ -16,7 +16,7 @@ from tokenmax.history.times import iso_day
 from tokenmax.history.window import Window
 from tokenmax.recipes import AGENTS
 from tokenmax.recipes.levers import levers_of
-from tokenmax.report.formats import KIND_TITLES, compact, count, percent, plural
+from tokenmax.report.formats import KIND_TITLES, compact, count, percent, plural, some
 from tokenmax.report.tables import Cell, Table
 
 CAUSE_TITLES = {
@@ -358,10 +358,9 @@ def folder_name(path: str) -> str:
 def unused(audit: Findings) -> Iterator[str]:
     for part in CALLABLE:
         if items := [item for item in audit.prefix.items if item.unused and item.part == part]:
-            names = ", ".join(item.name for item in items[:NAMED])
-            more = f" and {len(items) - NAMED:,} more" if len(items) > NAMED else ""
+            names = some([item.name for item in items], NAMED)
             cost = money(sum(item.cost_usd for item in items))
-            yield f"{PART_TITLES[part]} offered and never used, {cost}: {names}{more}."
+            yield f"{PART_TITLES[part]} offered and never used, {cost}: {names}."
 
 
 def _in_force(audit: Findings, window: Window) -> Table:

@@ -33,6 +33,10 @@ class RunFile(NamedTuple):
     after: str | None
     backup: str | None
 
+    @property
+    def action(self) -> str:
+        return "created" if self.before is None else "removed" if self.after is None else "changed"
+
 
 class PastRun(NamedTuple):
     id: str
@@ -153,6 +157,21 @@ def history(host: Host) -> tuple[list[PastRun], list[str]]:
         except UserError as error:
             warnings.append(error.message)
     return runs, warnings
+
+
+def described(host: Host, run: PastRun) -> dict[str, object]:
+    """As `history --json` lists it."""
+    folder = backup_folder(host, run.id)
+    return {
+        "runId": run.id,
+        "command": run.command,
+        "scope": run.scope,
+        "time": run.time,
+        "changed_files": sorted(str(path) for file in run.files for path in file.paths),
+        "files": [{"path": p, "action": file.action} for file in run.files for p in file.paths],
+        "backup": folder if folder.is_dir() else None,
+        "can_roll_back": bool(run.format) and has_backups(host, run),
+    }
 
 
 def replay(

@@ -1,6 +1,7 @@
 """List prices: the user's own file, else genai-prices, offline, else tokenmax's supplement."""
 
 import copy
+import hashlib
 import importlib
 import importlib.util
 import os
@@ -14,6 +15,7 @@ import msgspec
 from tokenmax import registry
 from tokenmax.config import user_file
 from tokenmax.history import cache
+from tokenmax.history.pricing.price_file import read, read_config, read_supplement
 from tokenmax.history.pricing.rates import (
     FREE,
     Factors,
@@ -44,16 +46,9 @@ class _Cache(msgspec.Struct):
 
 class PriceList:
     def __init__(self, host: Host, price_file: Path | None = None) -> None:
-        self._own: dict[str, Price] = {}
-        if price_file:
-            from tokenmax.history.pricing.price_file import read
-
-            self._own = read(price_file)
-        self._standing: dict[str, Price] = {}
-        if os.path.exists(config := user_file(host.home)):
-            from tokenmax.history.pricing.price_file import read_config
-
-            self._standing = read_config(config)
+        self._own = read(price_file) if price_file else {}
+        config = user_file(host.home)
+        self._configured = read_config(config) if os.path.exists(config) else {}
         self._providers: Mapping[str, str | None] = {}
         self._used: dict[tuple[str, bool], Price] = {}  # By model, and whether by provider.
         self.schedules: dict[tuple[str, str], Schedule] = {}  # Asked for, by model and tier.
@@ -114,7 +109,7 @@ class PriceList:
 
     @property
     def has_own(self) -> bool:
-        return bool(self._own or self._standing)
+        return bool(self._own or self._configured)
 
     def factors(self, model: str, tier: str) -> Factors | None:
         return self._price(model).tiers.get(tier) or self._listed(model).tiers.get(tier)
@@ -150,8 +145,6 @@ class PriceList:
     @property
     def hash(self) -> str:
         """Equal for two reports that priced the same models at the same rates."""
-        import hashlib
-
         return hashlib.sha256(msgspec.json.encode(self.table)).hexdigest()[:16]
 
     @property
@@ -174,7 +167,7 @@ class PriceList:
         if (key := (model, bool(self._providers))) not in self._used:
             provider, name = self._served(model)
             names = [model] if provider is None else [model, name]
-            own = (_named(it, name) for it in (self._own, self._standing) for name in names)
+            own = (_named(it, name) for it in (self._own, self._configured) for name in names)
             self._used[key] = next(filter(None, own), None) or self._listed(model)
         return self._used[key]
 
@@ -197,20 +190,20 @@ class PriceList:
 
 def model_names() -> list[str]:
     """Every model that has a list price. Slow, for it imports the library."""
-    from tokenmax.history.pricing import list_prices, price_file
+    from tokenmax.history.pricing import list_prices
 
-    return sorted({*list_prices.model_names(), *price_file.read_supplement(SUPPLEMENT)[0]})
+    return sorted({*list_prices.model_names(), *read_supplement(SUPPLEMENT)[0]})
 
 
 def _look_up(model: str, provider: str) -> Price:
-    from tokenmax.history.pricing import list_prices, price_file
+    from tokenmax.history.pricing import list_prices
 
     name = model.rpartition("/")[2].lower()
     if re.search(_FREE, name):
         return Price(list_prices.SOURCE, (FREE,))
     if re.search(_LOCAL, name):
         return Price(list_prices.SOURCE, ())
-    models, tiers = price_file.read_supplement(SUPPLEMENT)
+    models, tiers = read_supplement(SUPPLEMENT)
     listed = list_prices.look_up(model, provider, tiers)
     is_final = listed.schedule or provider not in ("", SUPPLEMENTED_PROVIDER)
     return listed if is_final else _named(models, name) or listed

@@ -1,12 +1,12 @@
 """Compares each arm with the control."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Sequence
 from statistics import fmean, median
 from typing import Any, NamedTuple
 
 from tokenmax.errors import UserError
-from tokenmax.report.stats import SEED, Interval, Label
+from tokenmax.report.stats import SEED, Interval, Label, grouped
 from tokenmax.trial.report import cautions, estimate
 from tokenmax.trial.report.estimate import MIN_TASKS, Pairing
 from tokenmax.trial.report.results import ArmResult, Control, Results, TaskResult, Verdict
@@ -19,9 +19,7 @@ ByTask = dict[str, list[RunRow]]
 
 
 def analyse(trial: MergedRuns, *, failures: str, min_turns: int) -> Results:
-    by_arm = defaultdict(list)
-    for run in trial.runs:
-        by_arm[run.arm].append(run)
+    by_arm = grouped(trial.runs, lambda run: run.arm)
     control_runs = by_arm.pop(trial.control)
     short = _short_tasks(_counted(control_runs, set()), min_turns)
     tasks = sorted({run.task for run in trial.runs} - short)
@@ -165,11 +163,8 @@ def _mean_tokens(by_task: ByTask) -> dict[str, float] | None:
 
 
 def _counted(runs: list[RunRow], without: set[str]) -> ByTask:
-    by_task: ByTask = {}
-    for run in runs:
-        if run.status == OK and run.task not in without:
-            by_task.setdefault(run.task, []).append(run)
-    return by_task
+    counted = (run for run in runs if run.status == OK and run.task not in without)
+    return grouped(counted, lambda run: run.task)
 
 
 def _short_tasks(control: ByTask, min_turns: int) -> set[str]:
