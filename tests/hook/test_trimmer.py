@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tokenmax.hook import THRESHOLD
-from tokenmax.hook.findings import Findings
+from tokenmax.hook.findings import LogFindings
 from tokenmax.hook.screen import Screen
 from tokenmax.hook.signals import MENTION, signal
 from tokenmax.hook.trimmer import Excerpt
@@ -13,7 +13,7 @@ from tokenmax.hook.trimmer import Excerpt
 
 def trim(text, full_output):
     screen = Screen(text)
-    return Excerpt(screen, Findings(screen.lines)).text(full_output)
+    return Excerpt(screen, LogFindings(screen.lines)).text(full_output)
 
 
 FAILURES = [

@@ -3,7 +3,7 @@
 import json
 import sys
 
-from tokenmax.headless.apis.wire import Reply, document, new_id, plain_text, stream
+from tokenmax.headless.apis.wire import HttpReply, document, new_id, plain_text, stream
 from tokenmax.headless.model import ScriptedModel
 from tokenmax.headless.script import Call, Json, RawRequest, Say, Shell, Usage
 
@@ -31,7 +31,7 @@ def shell_call(request: RawRequest, step: Shell) -> Call:
     return Call("shell", {"command": step.command, **step.extra})
 
 
-def reply(path: str, request: RawRequest, step: Call | Say, usage: Usage) -> Reply:
+def reply(path: str, request: RawRequest, step: Call | Say, usage: Usage) -> HttpReply:
     message: Json
     if isinstance(step, Say):
         message, finish_reason = {"role": "assistant", "content": step.text}, "stop"

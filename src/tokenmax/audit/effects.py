@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from tokenmax.audit.ledger import Conversation
 from tokenmax.audit.proposals import Review
-from tokenmax.audit.replay import Change, Effect
+from tokenmax.audit.replay import Effect, Variation
 from tokenmax.history.events import Facts
 from tokenmax.recipes.levers import Lever
 from tokenmax.recipes.settings import Settings
@@ -22,7 +22,7 @@ def shrink_prefix(
     Conversations begun after `until` had the lever in force, and so have had its effect.
     """
 
-    def effect(conversation: Conversation, change: Change) -> Change:
+    def effect(conversation: Conversation, change: Variation) -> Variation:
         if conversation.thread.is_subagent or conversation.start >= until:
             return change
         return replace(change, cut=change.cut + size(conversation) / facts.bytes_per_token)
@@ -30,7 +30,7 @@ def shrink_prefix(
     return effect
 
 
-def without_pings(conversation: Conversation, change: Change) -> Change:
+def without_pings(conversation: Conversation, change: Variation) -> Variation:
     """Those that were really sent, and with them the cache hits that they brought."""
     return replace(change, undoes_pings=True) if conversation.pings else change
 

@@ -37,7 +37,7 @@ class Setup:
         try:
             in_force = installed.in_force(host, agent)
             draft = Draft(host._replace(cwd=host.home))
-            states = installed.standings_here(draft, agent, "user")
+            states = installed.lever_states_here(draft, agent, "user")
             self.mode = mode or _mode_in_force(draft, agent, folder)
         except UserError as error:
             in_force, states = [], {}
@@ -163,7 +163,7 @@ class Evidence(NamedTuple):
         return join(requests, self.threads, self.tariffs, functools.cache(usual_seconds))
 
 
-class Period(NamedTuple):
+class LeverPeriod(NamedTuple):
     """The time since `tune` set a lever."""
 
     evidence: Evidence

@@ -48,7 +48,7 @@ class Findings(msgspec.Struct):
     levers: dict[str, Offer]
     together: Offer
     decisions: list[Decision]  # The largest saving first.
-    in_force: dict[str, in_force.Outcome]
+    in_force: dict[str, in_force.LeverResult]
 
     @property
     def title(self) -> str:

@@ -4,12 +4,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from tokenmax.audit.assumptions import Range, calibrate
-from tokenmax.audit.evidence import Evidence, Period
+from tokenmax.audit.evidence import Evidence, LeverPeriod
 from tokenmax.audit.ledger import Conversation
 from tokenmax.audit.levers import replay_of
 from tokenmax.audit.pauses import PingTally
 from tokenmax.audit.proposals import Review
-from tokenmax.audit.replay import Change, Replays, Saving
+from tokenmax.audit.replay import Replays, Saving, Variation
 from tokenmax.engine.plan.levers import InForce
 from tokenmax.history.window import Window
 
@@ -17,7 +17,7 @@ UNUSED = "No conversation has begun since it was set."
 GONE = "The transcripts since are gone. `tokenmax bench` compares their counts."
 
 
-class Outcome(NamedTuple):
+class LeverResult(NamedTuple):
     value: Any
     since: float
     project: str | None
@@ -32,7 +32,7 @@ class Outcome(NamedTuple):
     pings: PingTally | None = None
 
 
-def outcomes(evidence: Evidence, assumed: Range) -> dict[str, Outcome]:
+def outcomes(evidence: Evidence, assumed: Range) -> dict[str, LeverResult]:
     """The window's start does not count here: a lever is judged on all that remains of its time.
 
     Of a lever that is set in several places, the widest that the window touches is shown.
@@ -53,12 +53,12 @@ def outcomes(evidence: Evidence, assumed: Range) -> dict[str, Outcome]:
             replays[key] = Replays(ledger, own.assumptions if own.is_own else assumed)
         # An agent reads its settings when it starts, and a transcript may not show a resume.
         begun_since = 0 if replay_of(name).is_recorded else lever.since
-        period = Period(evidence, lever, replays[key].ledger, begun_since)
+        period = LeverPeriod(evidence, lever, replays[key].ledger, begun_since)
         found[name] = _outcome(period, replays[key])
     return found
 
 
-def with_expectations(found: dict[str, Outcome], review: Review) -> dict[str, Outcome]:
+def with_expectations(found: dict[str, LeverResult], review: Review) -> dict[str, LeverResult]:
     """For a lever that has yet to save: what the audit would offer for it, were it not set."""
     waiting = [
         name
@@ -77,23 +77,25 @@ def with_expectations(found: dict[str, Outcome], review: Review) -> dict[str, Ou
     return {name: it._replace(expected=expected.get(name)) for name, it in found.items()}
 
 
-def _outcome(period: Period, replays: Replays) -> Outcome:
+def _outcome(period: LeverPeriod, replays: Replays) -> LeverResult:
     lever, replay = period.lever, replay_of(period.lever.name)
     # `bench` and `install` keep a request's counters, but not what entered its context.
     bare = {side.row for side in period.ledger.sides if side.cause == "unexplained"}
     times = [time for row, time in enumerate(period.ledger.requests.time) if row not in bare]
     where = lever.value, lever.since, str(lever.project) if lever.project else None
     if not period.conversations:
-        return Outcome(*where, None, None, 0, None, GONE if bare else UNUSED)
+        return LeverResult(*where, None, None, 0, None, GONE if bare else UNUSED)
     dates = times[0], times[-1], len(times)
     if sign := replay.disobeyed(period):
-        return Outcome(*where, *dates, None, sign, is_ignored=True)
+        return LeverResult(*where, *dates, None, sign, is_ignored=True)
     without = replay.without(period)
     if isinstance(without, str):
-        return Outcome(*where, *dates, None, without)
+        return LeverResult(*where, *dates, None, without)
 
-    def effect(conversation: Conversation, change: Change) -> Change:
+    def effect(conversation: Conversation, change: Variation) -> Variation:
         return without(conversation, change) if conversation.start >= period.begun_since else change
 
     saving = replays.saving([], against=[effect])
-    return Outcome(*where, *dates, saving, "", harm=replay.harm(period), pings=replay.tally(period))
+    return LeverResult(
+        *where, *dates, saving, "", harm=replay.harm(period), pings=replay.tally(period)
+    )

@@ -102,7 +102,7 @@ class Conversation(msgspec.Struct, eq=False):
         return self.requests[0].recorded.time
 
 
-class Side(NamedTuple):
+class Aside(NamedTuple):
     """A request that belongs to no conversation's context."""
 
     row: int
@@ -115,7 +115,7 @@ class Ledger(NamedTuple):
     costs: list[float]
     by_kind: dict[str, float]
     conversations: list[Conversation]
-    sides: list[Side]
+    sides: list[Aside]
 
     @property
     def cost(self) -> float:
@@ -145,11 +145,11 @@ def join(
     for thread in threads:
         for key, purpose in thread.asides.items():
             if (row := waiting.pop(key, None)) is not None:
-                ledger.sides.append(Side(row, purpose))
+                ledger.sides.append(Aside(row, purpose))
                 if purpose == "compaction" and not (thread.is_subagent and thread.requests):
                     calls[requests.names[requests.session[row]]].append(row)
     for row in waiting.values():
-        ledger.sides.append(Side(row, "pings" if requests.is_ping[row] else "unexplained"))
+        ledger.sides.append(Aside(row, "pings" if requests.is_ping[row] else "unexplained"))
     _add_pings(ledger)
     for conversation in ledger.conversations:
         if not conversation.thread.is_subagent and conversation.session in calls:

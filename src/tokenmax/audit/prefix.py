@@ -7,16 +7,16 @@ from typing import get_args
 import msgspec
 
 from tokenmax.audit.causes import Causes
-from tokenmax.history.events import Part, Thread
+from tokenmax.history.events import PrefixPart, Thread
 
-PARTS: tuple[Part, ...] = get_args(Part)
+PARTS: tuple[PrefixPart, ...] = get_args(PrefixPart)
 # The parts whose use a transcript shows.
-CALLABLE: tuple[Part, ...] = ("tools", "skills", "mcp_servers")
-Used = dict[Part, set[str]]
+CALLABLE: tuple[PrefixPart, ...] = ("tools", "skills", "mcp_servers")
+Used = dict[PrefixPart, set[str]]
 
 
 class Item(msgspec.Struct):
-    part: Part
+    part: PrefixPart
     name: str
     tokens: int  # At its largest.
     conversations: int
@@ -40,7 +40,7 @@ def in_use(threads: Iterable[Thread]) -> Used:
 
 def anatomy(causes: Causes, used: Used, bytes_per_token: float) -> Prefix:
     # The largest size, the number of conversations and the cost.
-    sums: dict[tuple[Part, str], list[float]] = defaultdict(lambda: [0, 0, 0])
+    sums: dict[tuple[PrefixPart, str], list[float]] = defaultdict(lambda: [0, 0, 0])
     for conversation, cost in causes.prefixes:
         offered = conversation.thread.offered
         listed = sum(sum(sizes.values()) for sizes in offered.values())

@@ -22,7 +22,7 @@ from tokenmax.audit.tariffs import Tariff
 MOST_OF_PREFIX = 0.7
 
 
-class Change(msgspec.Struct, frozen=True, gc=False, cache_hash=True):
+class Variation(msgspec.Struct, frozen=True, gc=False, cache_hash=True):
     """How one conversation differs from what ran."""
 
     limit: float = math.inf  # Compact past this context.
@@ -51,8 +51,8 @@ class Played(NamedTuple):
 
 
 # What a lever does to each conversation.
-Effect = Callable[[Conversation, Change], Change]
-UNCHANGED = Change()
+Effect = Callable[[Conversation, Variation], Variation]
+UNCHANGED = Variation()
 
 
 class Saving(NamedTuple):
@@ -72,10 +72,10 @@ class Replays:
 
     def __init__(self, ledger: Ledger, assumptions: Range) -> None:
         self.ledger, self.assumptions = ledger, assumptions
-        self._costs: dict[tuple[Conversation, Change], Sequence[float]] = {}
-        self._played: dict[tuple[Conversation, Change, frozenset[int]], list[Played]] = {}
+        self._costs: dict[tuple[Conversation, Variation], Sequence[float]] = {}
+        self._played: dict[tuple[Conversation, Variation, frozenset[int]], list[Played]] = {}
         self._bulk = cache(lambda conversation: Bulk(conversation.requests))
-        self._changes: dict[tuple[Effect, ...], list[Change]] = {}
+        self._changes: dict[tuple[Effect, ...], list[Variation]] = {}
         self._retimed: dict[tuple[Conversation, int], list[PricedRequest]] = {}
 
     @property
@@ -100,7 +100,7 @@ class Replays:
         # By the luck of where compactions fall, the harsh version is not always the lowest.
         return Saving(min(sums), sums[1], max(sums))
 
-    def _changed(self, effects: tuple[Effect, ...]) -> list[Change]:
+    def _changed(self, effects: tuple[Effect, ...]) -> list[Variation]:
         if not effects:
             return [UNCHANGED] * len(self.ledger.conversations)
         if effects not in self._changes:
@@ -116,7 +116,7 @@ class Replays:
                 self._changes[effects] = list(map(effects[-1], conversations, earlier))
         return self._changes[effects]
 
-    def _cost(self, conversation: Conversation, change: Change) -> Sequence[float]:
+    def _cost(self, conversation: Conversation, change: Variation) -> Sequence[float]:
         """Under each version of the assumptions."""
         if change.idle_from < math.inf and not _lasts_an_hour(conversation, change):
             change = replace(change, idle_from=math.inf, last_idle_below=0)
@@ -136,7 +136,7 @@ class Replays:
         return costs
 
     def _before_pings(
-        self, conversation: Conversation, requests: list[PricedRequest], change: Change
+        self, conversation: Conversation, requests: list[PricedRequest], change: Variation
     ) -> list[Played]:
         """One replay serves every number of pings that leaves the same pauses cold."""
         cold: frozenset[int] = frozenset()
@@ -156,7 +156,7 @@ class Replays:
             )
         return played
 
-    def _repriced(self, conversation: Conversation, change: Change) -> list[PricedRequest]:
+    def _repriced(self, conversation: Conversation, change: Variation) -> list[PricedRequest]:
         requests = conversation.requests
         if lifetime := change.lifetime:
             if (conversation, lifetime) not in self._retimed:
@@ -175,7 +175,7 @@ class Replays:
 def _play(
     conversation: Conversation,
     requests: list[PricedRequest],
-    change: Change,
+    change: Variation,
     cold: frozenset[int],
     bulk: Bulk | None,
     assumed: Assumptions,
@@ -230,7 +230,7 @@ def _at_pauses(
     requests: list[PricedRequest],
     sizes: list[tuple[float, float]],
     reshaping: Reshaping,
-    change: Change,
+    change: Variation,
 ) -> AtPauses:
     """An idle compaction comes before the first ping would, and so leaves no context to ping."""
     contexts, unread, misses, cut = array("d"), array("d"), array("d"), reshaping.cut
@@ -256,7 +256,7 @@ def shared_start(conversation: Conversation, assumed: Assumptions) -> float:
     return min(conversation.requests[0].read, conversation.prefix * assumed.prefix_cached)
 
 
-def _lasts_an_hour(conversation: Conversation, change: Change) -> bool:
+def _lasts_an_hour(conversation: Conversation, change: Variation) -> bool:
     return change.lifetime == HOUR if change.lifetime else HOUR in conversation.lifetimes
 
 

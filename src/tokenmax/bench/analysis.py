@@ -11,7 +11,7 @@ from tokenmax.history.times import DAY
 from tokenmax.report.stats import Interval
 
 
-class Period(NamedTuple):
+class ComparedDays(NamedTuple):
     days: int
     figures: Figures
 
@@ -27,8 +27,8 @@ class StepChange(NamedTuple):
 
 class AgentUsage(NamedTuple):
     figures: Figures
-    before: Period | None = None
-    after: Period | None = None
+    before: ComparedDays | None = None
+    after: ComparedDays | None = None
     step_change: StepChange | None = None
     spans: Sequence[InstalledSpan] = ()
 
@@ -50,8 +50,8 @@ def compare(figures: Figures, spans: Sequence[InstalledSpan]) -> AgentUsage:
     before_turns, after_turns = (Figures(side.turns, side.naming) for side in (before, after))
     return AgentUsage(
         figures,
-        Period(_days(split - before.requests.time[0]), before) if before else None,
-        Period(_days(after.requests.time[-1] - split), after) if after else None,
+        ComparedDays(_days(split - before.requests.time[0]), before) if before else None,
+        ComparedDays(_days(after.requests.time[-1] - split), after) if after else None,
         _step_change(before_turns, after_turns, split) if before_turns and after_turns else None,
         spans,
     )

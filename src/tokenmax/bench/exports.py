@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tokenmax.bench import windows
-from tokenmax.bench.analysis import AgentUsage, Period, StepChange
+from tokenmax.bench.analysis import AgentUsage, ComparedDays, StepChange
 from tokenmax.bench.figures import Figures, whole
 from tokenmax.bench.install_date import InstalledSpan
 from tokenmax.bench.report import Report, Total
@@ -114,7 +114,7 @@ def _heading(dimension: str, name: str, figures: Figures) -> Json:
     return {"session": name, "project": figures.main_project, "started_at": start, "ended_at": end}
 
 
-def _period(period: Period | None) -> Json | None:
+def _period(period: ComparedDays | None) -> Json | None:
     return period and {"days": period.days, **_sums(period.figures), **_typical(period.figures)}
 
 

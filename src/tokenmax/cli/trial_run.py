@@ -14,7 +14,7 @@ from tokenmax.headless import launch
 from tokenmax.report.formats import plural
 from tokenmax.system.host import Host
 from tokenmax.trial import outlook
-from tokenmax.trial.plan import Choices, Plan, make
+from tokenmax.trial.plan import TrialFlags, TrialPlan, make
 from tokenmax.trial.runner import Runner
 
 
@@ -65,7 +65,7 @@ def run(host: Host, /, file: Path, dry_run: bool, yes: bool, as_json: bool, **ch
     The agent and the file's commands can do whatever you can.
     """
     with output.progress("Reading the trial"):
-        plan = make(host, file, Choices(**choices))
+        plan = make(host, file, TrialFlags(**choices))
         ahead = outlook.look_ahead(host, plan)
     warnings, failure = list(ahead.warnings), None
     if not as_json:
@@ -91,7 +91,9 @@ def run(host: Host, /, file: Path, dry_run: bool, yes: bool, as_json: bool, **ch
     return (130 if failure.code == "interrupted" else 1) if failure else 0
 
 
-def _confirm(host: Host, plan: Plan, ahead: outlook.Outlook, *, yes: bool, may_ask: bool) -> None:
+def _confirm(
+    host: Host, plan: TrialPlan, ahead: outlook.Outlook, *, yes: bool, may_ask: bool
+) -> None:
     if not plan.choices.rehearse:
         launch.credentials(plan.trial.agent, host)
     if not yes and not (may_ask and output.on_terminal()):
@@ -104,7 +106,7 @@ def _confirm(host: Host, plan: Plan, ahead: outlook.Outlook, *, yes: bool, may_a
         raise UserError("Nothing was started.", code="not_confirmed")
 
 
-def _carry_out(host: Host, plan: Plan, warnings: list[str], *, quiet: bool) -> None:
+def _carry_out(host: Host, plan: TrialPlan, warnings: list[str], *, quiet: bool) -> None:
     def warn(text: str) -> None:
         if text and text not in warnings:
             warnings.append(text)
@@ -130,7 +132,7 @@ def _carry_out(host: Host, plan: Plan, warnings: list[str], *, quiet: bool) -> N
             warn(reply.remark)
 
 
-def _show_outlook(plan: Plan, ahead: outlook.Outlook) -> None:
+def _show_outlook(plan: TrialPlan, ahead: outlook.Outlook) -> None:
     if plan.choices.rehearse:
         output.say("rehearsal: a scripted model plays the solutions; no cost is real", "yellow")
     output.table(("", ""), [*ahead.facts, ("Cost", (ahead.cost, "bold"))])

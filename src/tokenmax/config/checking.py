@@ -34,19 +34,19 @@ def _some_of(names: Iterable[str]) -> Meta:
     return Meta(description=f"a [list] of some of {', '.join(names)}")
 
 
-class Table(Struct, forbid_unknown_fields=True, rename="kebab"):
+class Section(Struct, forbid_unknown_fields=True, rename="kebab"):
     pass
 
 
-class Hooks(Table):
+class Hooks(Section):
     rtk: bool | None = None
 
 
-class Trim(Table):
+class Trim(Section):
     never: list[Command] = []
 
 
-class PerAgent(Table):
+class PerAgent(Section):
     mode: Mode | None = None
     hooks: Annotated[Hooks | bool | None, HOOKS] = None
 
@@ -110,7 +110,7 @@ def _tidied(table: Any) -> Any:
 def _only(keys: Iterable[str], table: Any, path: Path, place: str) -> dict[str, Any]:
     """For a table whose keys come from the recipes."""
     fields = [(key.replace("-", "_"), Any, None) for key in keys]
-    convert(path, table, defstruct("Known", fields, bases=(Table,)), place)
+    convert(path, table, defstruct("Known", fields, bases=(Section,)), place)
     return dict(table)
 
 

@@ -5,7 +5,7 @@ import re
 import sys
 from pathlib import Path
 
-from tokenmax.doctor.mirror import Hook, Mirror
+from tokenmax.doctor.mirror import FoundHook, Mirror
 from tokenmax.edits import json_text
 from tokenmax.edits.base import Unsafe, decode
 from tokenmax.headless.script import Json
@@ -45,7 +45,7 @@ def screened(mirror: Mirror, path: Path, hooks: object, *, from_project: bool) -
 
     def screen(event: str, handler: Json) -> Json:
         kind = _kind(mirror, handler, from_project)
-        mirror.hooks.append(Hook(path, event, _program(mirror, handler), kind))
+        mirror.hooks.append(FoundHook(path, event, _program(mirror, handler), kind))
         return {key: handler[key] for key in _SAFE_KEYS if key in handler} if kind else _PLACEHOLDER
 
     return {

@@ -15,7 +15,7 @@ from tokenmax.edits.base import Unsafe, readable
 from tokenmax.engine.plan import sites
 from tokenmax.engine.plan.draft import Draft
 from tokenmax.engine.plan.invocation import command_line
-from tokenmax.engine.plan.levers import LeverState, standings_here
+from tokenmax.engine.plan.levers import LeverState, lever_states_here
 from tokenmax.engine.state.manifest import NOTHING, SCOPES, Site
 from tokenmax.engine.state.slots import find_part
 from tokenmax.engine.state.stored import digest
@@ -43,7 +43,7 @@ def check(result: Result, host: Host, agent: str, own: Anatomy, timeout: float) 
     ours = {
         name: (scope, found)
         for scope in SCOPES
-        for name, found in standings_here(Draft(host), agent, scope).items()
+        for name, found in lever_states_here(Draft(host), agent, scope).items()
         if found.state in ("set", "overridden")
     }
     levers = {name: levers_of(agent)[name] for name in ours}

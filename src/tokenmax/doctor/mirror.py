@@ -43,7 +43,7 @@ class Guidance(NamedTuple):
     tag: str
 
 
-class Hook(NamedTuple):
+class FoundHook(NamedTuple):
     """`kind` is None for a hook that is neither ours nor rtk's. `program` is as written."""
 
     path: Path
@@ -62,7 +62,7 @@ class Mirror:
     instructions: list[Instructions] = field(default_factory=list)
     guidance: list[Guidance] = field(default_factory=list)
     commands: list[Path] = field(default_factory=list)
-    hooks: list[Hook] = field(default_factory=list)
+    hooks: list[FoundHook] = field(default_factory=list)
     hook_obstacles: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)

@@ -19,7 +19,7 @@ from tokenmax.system.host import Host
 from tokenmax.system.processes import scratch_folder
 
 
-class Setup(Protocol):
+class Mirrored(Protocol):
     """An adapter's mirror.py."""
 
     POLICY_FILES: tuple[str, ...]
@@ -30,8 +30,8 @@ class Setup(Protocol):
     def copy(self, mirror: Mirror, job: launch.Job) -> launch.Job: ...
 
 
-def setup(agent: str) -> Setup:
-    return cast(Setup, registry.need(agent, "mirror", "A live check"))
+def setup(agent: str) -> Mirrored:
+    return cast(Mirrored, registry.need(agent, "mirror", "A live check"))
 
 
 Variant = Literal["as_it_is", "without_ours", "all_trusted"]

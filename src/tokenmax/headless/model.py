@@ -9,7 +9,7 @@ from socketserver import ThreadingTCPServer
 from typing import Self
 
 from tokenmax.headless.apis import APIS
-from tokenmax.headless.apis.wire import Reply, failure, new_id
+from tokenmax.headless.apis.wire import HttpReply, failure, new_id
 from tokenmax.headless.script import (
     Call,
     Exchange,
@@ -17,8 +17,8 @@ from tokenmax.headless.script import (
     Meter,
     RawRequest,
     Responder,
+    ScriptStep,
     Shell,
-    Step,
     Usage,
     play,
     usage_by_size,
@@ -34,7 +34,7 @@ class ScriptedModel:
     apis = APIS
 
     def __init__(
-        self, script: Iterable[Step] | Responder = (), *, usage: Usage | Meter = usage_by_size
+        self, script: Iterable[ScriptStep] | Responder = (), *, usage: Usage | Meter = usage_by_size
     ) -> None:
         self.ledger: list[Exchange] = []
         self._respond = script if callable(script) else play(script)
@@ -68,7 +68,7 @@ class ScriptedModel:
     def usage(self) -> Usage:
         return Usage(*map(sum, zip(*(exchange.usage for exchange in self.ledger), strict=True)))
 
-    def answer(self, path: str, raw: bytes) -> Reply:
+    def answer(self, path: str, raw: bytes) -> HttpReply:
         api = next((api for api in self.apis if path.endswith(api.PATH_ENDS)), None)
         if api is None:
             return failure(404, f"The scripted model does not serve {path}.")

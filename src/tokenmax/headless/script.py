@@ -48,7 +48,7 @@ class Fail(NamedTuple):
     message: str
 
 
-Step = Shell | Call | Say | Fail
+ScriptStep = Shell | Call | Say | Fail
 
 
 class RawRequest(NamedTuple):
@@ -71,19 +71,19 @@ class Exchange(NamedTuple):
     """A line of the ledger. `usage` is what the reply reported."""
 
     request: RawRequest
-    step: Step
+    step: ScriptStep
     usage: Usage
 
 
-Responder = Callable[[RawRequest], Step]
-Meter = Callable[[RawRequest, Step], Usage]
+Responder = Callable[[RawRequest], ScriptStep]
+Meter = Callable[[RawRequest, ScriptStep], Usage]
 
 
-def play(steps: Iterable[Step]) -> Responder:
+def play(steps: Iterable[ScriptStep]) -> Responder:
     """One step for each request, then "Done."."""
     waiting = list(steps)
 
-    def respond(request: RawRequest) -> Step:
+    def respond(request: RawRequest) -> ScriptStep:
         # Agents make side requests without tools (a title, a summary), which get no tool call.
         if not waiting or (isinstance(waiting[0], Shell | Call) and not request.tools):
             return Say("Done.")
@@ -92,7 +92,7 @@ def play(steps: Iterable[Step]) -> Responder:
     return respond
 
 
-def usage_by_size(request: RawRequest, step: Step) -> Usage:
+def usage_by_size(request: RawRequest, step: ScriptStep) -> Usage:
     reply_size = len(json.dumps(step))
     return Usage(input=request.size // BYTES_PER_TOKEN, output=1 + reply_size // BYTES_PER_TOKEN)
 

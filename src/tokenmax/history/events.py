@@ -13,7 +13,7 @@ import msgspec
 from tokenmax.history.records import Request
 
 Entry = Literal["file_reads", "shell", "other_tools", "user", "summary"]
-Part = Literal["system", "instructions", "tools", "skills", "mcp_servers", "subagents"]
+PrefixPart = Literal["system", "instructions", "tools", "skills", "mcp_servers", "subagents"]
 Purpose = Literal["compaction", "subagents"]  # Of a request beside the conversation.
 
 # An image costs about as many tokens as this much text, however long its encoding is.
@@ -108,8 +108,8 @@ class Thread(msgspec.Struct, array_like=True):
     is_subagent: bool = False
     requests: list[RecordedRequest] = []
     asides: dict[str, Purpose] = {}  # By key.
-    offered: dict[Part, dict[str, int]] = {}  # Bytes of the first request, by name.
-    used: dict[Part, set[str]] = {}
+    offered: dict[PrefixPart, dict[str, int]] = {}  # Bytes of the first request, by name.
+    used: dict[PrefixPart, set[str]] = {}
     lists_tools: bool = False  # Whether `offered` has every tool.
     delegations: int = 0  # Subagents started, whose own transcripts may be gone.
     release: str = ""  # The last of the agent's that wrote to it.
@@ -166,7 +166,7 @@ class Recorder:
                 recorded.context = billed
         return self.thread
 
-    def offer(self, part: Part, name: str, size: int) -> None:
+    def offer(self, part: PrefixPart, name: str, size: int) -> None:
         self.thread.offered.setdefault(part, {})[name] = size
 
     def effort(self, level: object) -> None:
@@ -174,7 +174,7 @@ class Recorder:
         if isinstance(level, str) and level != self._effort:
             self.thread.efforts[len(self.billed)] = self._effort = level[:20]
 
-    def use(self, part: Part, name: str) -> None:
+    def use(self, part: PrefixPart, name: str) -> None:
         self.thread.used.setdefault(part, set()).add(name)
 
 

@@ -102,7 +102,7 @@ class History:
             return
         from tokenmax.history.merge import each_once
         from tokenmax.history.scan import scan
-        from tokenmax.history.store.shelf import Shelf, Wanted, migrate
+        from tokenmax.history.store.shelf import Reach, Shelf, migrate
 
         def meanwhile() -> None:
             self._prices.warm_up()
@@ -118,7 +118,7 @@ class History:
         for agent, digests in scan(sources, detail, host.cache_dir, on_progress, meanwhile):
             prices = self._prices.of(agent)
             shelf = Shelf(database, self._searches[agent], may_write=may_write)
-            wanted = Wanted(*self._wanted(agent))
+            wanted = Reach(*self._wanted(agent))
             beyond = shelf.exchange(digests, detail == "events", saved.pop(agent, None), wanted)
             self.stamps[agent] = [*beyond.stamps, *(source.stamp for source in sources[agent])]
             gone = _sessions(beyond.digests) - _sessions(digests) if beyond.digests else set()

@@ -24,7 +24,7 @@ class Lineage(msgspec.Struct):
     opening_compactions: list[Request] = []
 
 
-class Total(msgspec.Struct):
+class OwnTotal(msgspec.Struct):
     """What the agent itself says that a conversation has cost, with its subagents."""
 
     origin: str  # The same for all that carry on one total.
@@ -38,7 +38,7 @@ class Reading(msgspec.Struct, omit_defaults=True):
     requests: list[Request] = []
     lineage: Lineage | None = msgspec.field(default=None, name="thread")
     threads: list[Thread] = []  # Only from an adapter's `events`.
-    totals: list[Total] = []
+    totals: list[OwnTotal] = []
     limits: list[Sighting] = []
     broken_lines: int = 0
     failure: str = ""  # Why the source, or the rest of it, could not be read.

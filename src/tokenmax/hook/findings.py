@@ -57,7 +57,7 @@ _LIBRARY_FRAME = re.compile(
 )
 
 
-class Findings:
+class LogFindings:
     def __init__(self, lines: list[str], *, has_steps: bool = True) -> None:
         self.has_steps = has_steps
         self.lines = lines = [line[_label_width(line) :] for line in lines]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from tokenmax.hook import shell
-from tokenmax.hook.findings import Findings
+from tokenmax.hook.findings import LogFindings
 from tokenmax.hook.reads import is_read
 from tokenmax.hook.screen import Screen
 from tokenmax.hook.signals import (
@@ -92,7 +92,7 @@ def is_exempt(command: str, never: Sequence[str]) -> bool:
     )
 
 
-def is_log(command: str, screen: Screen, findings: Findings) -> bool:
+def is_log(command: str, screen: Screen, findings: LogFindings) -> bool:
     """For a command that is not exempt."""
     programs = _programs(command)
     if _is_document(screen.lines) or any(map(_wants_data, programs)):
@@ -146,7 +146,7 @@ def _is_document(lines: list[str]) -> bool:
     return is_json or first.startswith(("<?xml", "<!DOCTYPE", "diff --git", "--- a/"))
 
 
-def _looks_like_a_log(screen: Screen, findings: Findings, *, has_tally: bool) -> bool:
+def _looks_like_a_log(screen: Screen, findings: LogFindings, *, has_tally: bool) -> bool:
     """Source code has `except KeyError:` too, so lines below an error prove nothing."""
     has_failed = bool(findings.rows(VERDICT))
     known, below_errors, unknown = screen.redrawn, 0, 0

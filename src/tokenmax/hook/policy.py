@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from itertools import chain
 
-from tokenmax.hook.findings import Findings
+from tokenmax.hook.findings import LogFindings
 from tokenmax.hook.logs import is_exempt, is_log, only_tests
 from tokenmax.hook.screen import Screen
 from tokenmax.hook.signals import ERROR, FINDING, VERDICT
@@ -24,7 +24,7 @@ def excerpt_of(
     if not is_trimmable(text) or NOTE in text[-1000:] or is_exempt(command, never):
         return None
     screen, default = Screen(text), own_cut(text)
-    findings = Findings(screen.lines, has_steps=not only_tests(command))
+    findings = LogFindings(screen.lines, has_steps=not only_tests(command))
     if is_log(command, screen, findings):
         excerpt = Excerpt(screen, findings)
         if default != text:

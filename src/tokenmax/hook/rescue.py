@@ -79,7 +79,7 @@ def _findings_between(text: str, first: int, last: int) -> tuple[str, int, list[
     """What the gravest findings in those lines are, how many, and the lines of the first few."""
     from itertools import chain, zip_longest
 
-    from tokenmax.hook.findings import Findings
+    from tokenmax.hook.findings import LogFindings
     from tokenmax.hook.screen import Screen
     from tokenmax.hook.signals import ERROR, FINDING, VERDICT, WARNING
     from tokenmax.hook.trimmer import MAX_BYTES, MAX_LINES
@@ -87,7 +87,7 @@ def _findings_between(text: str, first: int, last: int) -> tuple[str, int, list[
     if len(text) > MAX_BYTES or last > MAX_LINES:
         return "", 0, []
     screen = Screen("\n".join(text.split("\n")[first - 1 : last]))
-    findings = Findings(screen.lines)
+    findings = LogFindings(screen.lines)
     for name, ranks in (("a failure", (VERDICT, ERROR)), ("a warning", (FINDING, WARNING))):
         if kinds := findings.kinds(*ranks):
             # One of each kind before any second, the graver kinds first.

@@ -9,7 +9,7 @@ from itertools import chain, islice, zip_longest
 from typing import NamedTuple, TypeVar
 
 from tokenmax.hook import THRESHOLD
-from tokenmax.hook.findings import Findings
+from tokenmax.hook.findings import LogFindings
 from tokenmax.hook.screen import Screen
 from tokenmax.hook.signals import (
     ERROR,
@@ -60,7 +60,7 @@ def is_trimmable(text: str) -> bool:
 class Excerpt:
     """The rows of a log that are shown."""
 
-    def __init__(self, screen: Screen, findings: Findings, head: int = HEAD) -> None:
+    def __init__(self, screen: Screen, findings: LogFindings, head: int = HEAD) -> None:
         self.screen, self.lines, self.findings = screen, screen.lines, findings
         self.is_crowded = len(findings.rows(VERDICT)) > BUDGET // CORE * 2
         self.kept: set[int] = set()

@@ -27,7 +27,7 @@ from tokenmax.tools.suite import Suite, Task
 from tokenmax.tools.tokens import Sizer
 
 
-class Source(NamedTuple):
+class InputFolder(NamedTuple):
     """The folder that inputs are copied from."""
 
     folder: Path
@@ -35,10 +35,10 @@ class Source(NamedTuple):
     warnings: Sequence[str] = ()
 
 
-def find_source(host: Host, suite: Suite, repo: Path | None) -> Source:
+def find_source(host: Host, suite: Suite, repo: Path | None) -> InputFolder:
     if repo is None and suite.source == "python":
         version = sysconfig.get_config_var("py_version")
-        return Source(Path(sysconfig.get_path("stdlib")), f"the library of Python {version}")
+        return InputFolder(Path(sysconfig.get_path("stdlib")), f"the library of Python {version}")
     if repo is None and suite.commit:
         hint = f"Give --repo the path of a checkout at commit {suite.commit}."
         raise UserError("This suite runs on a repository of its own.", hint)
@@ -48,9 +48,9 @@ def find_source(host: Host, suite: Suite, repo: Path | None) -> Source:
     commit = git.run(host, folder, "rev-parse", "HEAD", timeout=30) or ""
     description = f"{folder.name} at {commit[:10]}" if commit else folder.name
     if commit.startswith(suite.commit):
-        return Source(folder, description)
+        return InputFolder(folder, description)
     warning = f"{folder.name} is not at commit {suite.commit[:10]}, which the tasks were made for."
-    return Source(folder, description, [warning])
+    return InputFolder(folder, description, [warning])
 
 
 def check_out_folder(out: Path, *, force: bool) -> None:
@@ -76,7 +76,7 @@ def run(
     host: Host,
     name: str,
     tasks: Sequence[Task],
-    source: Source,
+    source: InputFolder,
     out: Path,
     *,
     repetitions: int,
@@ -201,7 +201,7 @@ class _Measurer(NamedTuple):
 
     def _stock(
         self, task: Task, files: Files, command: str, variables: Mapping[str, str]
-    ) -> workspace.Execution:
+    ) -> workspace.CommandResult:
         blocked = {task.tool, *known_tools()}
         done = workspace.run(self.host, task, files, command, variables=variables, blocked=blocked)
         reasons = wrappers.why_invalid(done.calls)
@@ -214,7 +214,7 @@ class _Measurer(NamedTuple):
         self,
         run: Measurement,
         validation: Validation,
-        done: workspace.Execution,
+        done: workspace.CommandResult,
         *,
         raw: str,
         baseline: str,

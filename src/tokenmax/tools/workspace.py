@@ -29,7 +29,7 @@ _FIXED = {
 }
 
 
-class Execution(NamedTuple):
+class CommandResult(NamedTuple):
     """`output` is what an agent would read: both streams, then the diff of any changed input."""
 
     output: str
@@ -87,7 +87,7 @@ def run(
     variables: Mapping[str, str] = {},
     tool: Path | None = None,
     blocked: Collection[str] = (),
-) -> Execution:
+) -> CommandResult:
     """With `tool`, its own setup runs first and the command's calls of it are logged."""
     shell = host.which("sh")
     if not shell:
@@ -120,7 +120,7 @@ def run(
         code, output = execute(command)
         seconds = time.perf_counter() - started
         after = _read_back(copy, files)
-        return Execution(
+        return CommandResult(
             output + _diff(before, after), after, code, seconds, wrappers.read_log(log)
         )
 

@@ -11,7 +11,7 @@ from tokenmax.recipes.recipe import recipe
 from tokenmax.report.formats import dollars, plural
 from tokenmax.system.host import Host
 from tokenmax.trial import pitfalls
-from tokenmax.trial.plan import Plan, spent
+from tokenmax.trial.plan import TrialPlan, spent
 from tokenmax.trial.quirks import quirks
 from tokenmax.trial.store import Run
 
@@ -36,12 +36,12 @@ class Summary(NamedTuple):
     passed: int
     cost_usd: float | None
 
-    def failure(self, plan: Plan) -> UserError | None:
+    def failure(self, plan: TrialPlan) -> UserError | None:
         hint = f"See why in each run.log below {plan.choices.out / 'runs'}."
         none_valid = self.runs and not self.valid
         return UserError("No run is valid.", hint, code="no_valid_run") if none_valid else None
 
-    def sentence(self, plan: Plan) -> str:
+    def sentence(self, plan: TrialPlan) -> str:
         return (
             f"{plan.label}: {self.runs} of {self.planned} runs made, {self.valid} valid, "
             f"{self.passed} passed, {dollars(self.cost_usd)}"
@@ -49,7 +49,7 @@ class Summary(NamedTuple):
         )
 
 
-def look_ahead(host: Host, plan: Plan) -> Outlook:
+def look_ahead(host: Host, plan: TrialPlan) -> Outlook:
     trial, budget, saved = plan.trial, plan.choices.budget, plan.saved_runs()
     plan.check_comparable(saved)
     runs = len(plan.remaining(saved))
@@ -80,7 +80,7 @@ def look_ahead(host: Host, plan: Plan) -> Outlook:
     return Outlook(runs, most, facts, cost, warnings)
 
 
-def summarise(plan: Plan) -> Summary:
+def summarise(plan: TrialPlan) -> Summary:
     saved, slots = plan.saved_runs(), {order.slot for order in plan.orders}
     latest = {run.slot: run for run in saved}
     runs = [run for slot, run in latest.items() if slot in slots and run.stop != "interrupted"]
@@ -95,7 +95,7 @@ def summarise(plan: Plan) -> Summary:
     )
 
 
-def next_steps(plan: Plan, summary: Summary) -> Iterator[str]:
+def next_steps(plan: TrialPlan, summary: Summary) -> Iterator[str]:
     sides = {run.is_control for run in plan.saved_runs()}
     lacking = [arm.name for arm in plan.trial.arms if arm.is_control not in sides]
     if summary.remaining and plan.choices.budget is not None:
@@ -106,7 +106,7 @@ def next_steps(plan: Plan, summary: Summary) -> Iterator[str]:
         yield f"Next: tokenmax trial report {shlex.quote(str(plan.choices.out))}"
 
 
-def run_line(plan: Plan, run: Run, done: int) -> str:
+def run_line(plan: TrialPlan, run: Run, done: int) -> str:
     task_width = max(len(order.task.name) for order in plan.orders)
     arm_width = max(len(order.arm.name) for order in plan.orders)
     result = "invalid" if not run.valid else "passed" if run.passed else "failed"
@@ -121,7 +121,7 @@ def run_line(plan: Plan, run: Run, done: int) -> str:
     return "  ".join(filter(None, cells))
 
 
-def _shape(plan: Plan, remaining: int) -> str:
+def _shape(plan: TrialPlan, remaining: int) -> str:
     total, (part, parts) = len(plan.orders), plan.choices.shard
     tasks = len(set(plan.choices.tasks)) or len(plan.trial.tasks)
     arms = len(set(plan.choices.arms)) or len(plan.trial.arms)
@@ -131,7 +131,7 @@ def _shape(plan: Plan, remaining: int) -> str:
     return f"{f'{remaining:,} left of ' if remaining < total else ''}{total:,} ({shard}{product})"
 
 
-def _price_warnings(host: Host, plan: Plan, models: list[str]) -> list[str]:
+def _price_warnings(host: Host, plan: TrialPlan, models: list[str]) -> list[str]:
     prices = PriceList(host, plan.choices.price_file).of(plan.trial.agent)
     unpriced = [name for name in models if not prices.schedule(name)]
     if quirks(plan.trial.agent).prices_itself:

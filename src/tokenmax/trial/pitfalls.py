@@ -13,7 +13,7 @@ from tokenmax.report.formats import plural
 from tokenmax.system.environment import SYSTEM_VARIABLES
 from tokenmax.system.host import Host
 from tokenmax.trial import sources
-from tokenmax.trial.plan import Plan
+from tokenmax.trial.plan import TrialPlan
 from tokenmax.trial.quirks import quirks
 from tokenmax.trial.report.estimate import MIN_TASKS
 from tokenmax.trial.spec import locate
@@ -21,12 +21,12 @@ from tokenmax.trial.spec import locate
 ALWAYS_PASSED = ("HOME", "TMPDIR", "TRIAL_DIR", *SYSTEM_VARIABLES, *NETWORK_VARIABLES)
 
 
-def find(host: Host, plan: Plan) -> list[str]:
+def find(host: Host, plan: TrialPlan) -> list[str]:
     found = [*_too_few_tasks(plan), *_missing_variables(host, plan), *_about_repos(host, plan)]
     return list(dict.fromkeys((*found, *_idle_levers(plan))))
 
 
-def _idle_levers(plan: Plan) -> Iterator[str]:
+def _idle_levers(plan: TrialPlan) -> Iterator[str]:
     agent = plan.trial.agent
     for arm in (order.arm for order in plan.orders):
         named = (levers.find(name, [agent])[agent] for name in arm.levers)
@@ -37,7 +37,7 @@ def _idle_levers(plan: Plan) -> Iterator[str]:
             )
 
 
-def _too_few_tasks(plan: Plan) -> Iterator[str]:
+def _too_few_tasks(plan: TrialPlan) -> Iterator[str]:
     if not plan.choices.rehearse and (tasks := len(plan.trial.tasks)) < MIN_TASKS:
         yield (
             f"With {plural(tasks, 'task')} the report gives costs, but no verdict: "
@@ -45,7 +45,7 @@ def _too_few_tasks(plan: Plan) -> Iterator[str]:
         )
 
 
-def _missing_variables(host: Host, plan: Plan) -> Iterator[str]:
+def _missing_variables(host: Host, plan: TrialPlan) -> Iterator[str]:
     for name in plan.trial.pass_env:
         if name not in host.env:
             yield f"`pass_env` names {name}, which is not set."
@@ -57,7 +57,7 @@ def _missing_variables(host: Host, plan: Plan) -> Iterator[str]:
                     yield f'Arm "{arm.name}" uses ${name}. To expand it, add it to `pass_env`.'
 
 
-def _about_repos(host: Host, plan: Plan) -> Iterator[str]:
+def _about_repos(host: Host, plan: TrialPlan) -> Iterator[str]:
     starts = {
         (locate(Path(order.trial_dir), order.task.repo), order.task.commit or "")
         for order in plan.orders

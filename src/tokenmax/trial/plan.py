@@ -15,10 +15,10 @@ from tokenmax.trial.order import LABELS, Order
 from tokenmax.trial.quirks import quirks
 from tokenmax.trial.spec import Arm, Task, Trial
 
-Part = TypeVar("Part", Arm, Task)
+Chosen = TypeVar("Chosen", Arm, Task)
 
 
-class Choices(NamedTuple):
+class TrialFlags(NamedTuple):
     """What the command line says. `shard` is (I, N), with I from 1."""
 
     out: Path
@@ -32,9 +32,9 @@ class Choices(NamedTuple):
     jobs: int
 
 
-class Plan(NamedTuple):
+class TrialPlan(NamedTuple):
     trial: Trial
-    choices: Choices
+    choices: TrialFlags
     agent_version: str
     orders: list[Order]
 
@@ -86,7 +86,7 @@ class Plan(NamedTuple):
             )
 
 
-def make(host: Host, path: Path, choices: Choices) -> Plan:
+def make(host: Host, path: Path, choices: TrialFlags) -> TrialPlan:
     path = path / spec.FILE_NAME if path.is_dir() else path
     trial, folder, out = spec.load(path), path.resolve().parent, choices.out.resolve()
     for task in trial.tasks:
@@ -125,7 +125,7 @@ def make(host: Host, path: Path, choices: Choices) -> Plan:
         )
         for arm, task, rep in schedule(arms, tasks, choices.reps or trial.reps, choices.shard)
     ]
-    return Plan(trial, choices, version, orders)
+    return TrialPlan(trial, choices, version, orders)
 
 
 def schedule(
@@ -153,7 +153,7 @@ def spent(runs: Sequence[store.Run]) -> float:
     return sum(run.cost_usd or 0.0 for run in runs)
 
 
-def _chosen(parts: Sequence[Part], names: Sequence[str], kind: str) -> list[Part]:
+def _chosen(parts: Sequence[Chosen], names: Sequence[str], kind: str) -> list[Chosen]:
     known = [part.name for part in parts]
     for name in names:
         if name not in known:

@@ -19,7 +19,7 @@ from tokenmax.headless import reaper
 from tokenmax.system.host import Host
 from tokenmax.trial import store
 from tokenmax.trial.order import ORDER_FILE, PENDING, SCRATCH_PREFIX, Order, Reply
-from tokenmax.trial.plan import Plan
+from tokenmax.trial.plan import TrialPlan
 
 # After this many runs in a row without counters, the rest would fare no better.
 MAX_UNCOUNTED = 3
@@ -35,7 +35,7 @@ class _Worker(NamedTuple):
 class Runner:
     """While open, it has the result folder to itself. Closing it stops the runs in progress."""
 
-    def __init__(self, host: Host, plan: Plan) -> None:
+    def __init__(self, host: Host, plan: TrialPlan) -> None:
         self._host, self._plan, self._jobs = host, plan, plan.choices.jobs
         self._workers: list[_Worker] = []
         self._lock = FileLock(plan.out / ".lock", timeout=0)

@@ -31,7 +31,7 @@ Text = Annotated[str, Meta(pattern=r"^\s*[^\s\0][^\0]*\Z", description="some tex
 Variable = Annotated[str, Meta(pattern=r"^[A-Za-z_]\w*\Z", description="a variable's name")]
 
 
-class Part(msgspec.Struct, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
+class ArmOrTask(msgspec.Struct, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
     """What arms and tasks have in common."""
 
     name: Name
@@ -45,7 +45,7 @@ class Part(msgspec.Struct, kw_only=True, forbid_unknown_fields=True, omit_defaul
         return bool(self.allow or self.require or self.block)
 
 
-class Task(Part, kw_only=True):
+class Task(ArmOrTask, kw_only=True):
     prompt: Text
     check: Text
     fixture: Text | None = None
@@ -64,7 +64,7 @@ class Task(Part, kw_only=True):
                 raise ValueError(f"`protect` takes plain paths inside the workspace, not {name}")
 
 
-class Arm(Part, kw_only=True):
+class Arm(ArmOrTask, kw_only=True):
     tokenmax: Literal["stable", "aggressive"] | None = None
     home: Text | None = None
     files: Text | None = None
@@ -147,7 +147,7 @@ def _check_arms(trial: Trial) -> None:
 
 
 def _check_paths(trial: Trial, path: Path) -> None:
-    named: list[tuple[str, Part, str]] = []
+    named: list[tuple[str, ArmOrTask, str]] = []
     named += [("arm", arm, key) for arm in trial.arms for key in ("home", "files")]
     named += [("task", task, key) for task in trial.tasks for key in ("fixture", "repo", "key")]
     for kind, part, key in named:

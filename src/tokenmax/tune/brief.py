@@ -30,7 +30,7 @@ class Detail(IntEnum):
     NAMES_ONLY = 4  # But for the largest savings.
 
 
-class Entry(NamedTuple):
+class ChosenLever(NamedTuple):
     """A lever that the plan sets."""
 
     agent: str
@@ -40,7 +40,7 @@ class Entry(NamedTuple):
     saves: float
 
 
-def entries(plan: Plan, values: Values, advice: Mapping[str, Findings]) -> list[Entry]:
+def entries(plan: Plan, values: Values, advice: Mapping[str, Findings]) -> list[ChosenLever]:
     found = []
     for agent, site in plan.sites.items():
         after = plan.installed[agent]
@@ -50,7 +50,7 @@ def entries(plan: Plan, values: Values, advice: Mapping[str, Findings]) -> list[
             if name in changed and (value := after.levers.get(name)) is not None:
                 lever, saves = levers_of(agent)[name], advice[agent].levers[name].adds
                 gives_up = lever.given_up(value, after.records)
-                found.append(Entry(agent, lever, value, gives_up, saves))
+                found.append(ChosenLever(agent, lever, value, gives_up, saves))
     return found
 
 
@@ -108,7 +108,7 @@ def _paths(title: str, changes: Sequence[Change], site: Site, host: Host) -> Ite
     yield from wrapped(line, hang=" " * 15)
 
 
-def _lever(group: Sequence[Entry], detail: Detail, *, is_small: bool) -> Iterator[Line]:
+def _lever(group: Sequence[ChosenLever], detail: Detail, *, is_small: bool) -> Iterator[Line]:
     """One lever, for all the agents that get it."""
     lever, saves, agents = group[0].lever, sum(it.saves for it in group), dict[str, list[str]]()
     for entry in group:
@@ -127,7 +127,9 @@ def _lever(group: Sequence[Entry], detail: Detail, *, is_small: bool) -> Iterato
         yield from wrapped(INDENT + text, hang=INDENT)
 
 
-def _closing(chosen: Sequence[Entry], advice: Mapping[str, Findings], detail: Detail) -> list[Line]:
+def _closing(
+    chosen: Sequence[ChosenLever], advice: Mapping[str, Findings], detail: Detail
+) -> list[Line]:
     lines: list[Line] = []
     if detail >= Detail.NO_FEATURES:
         lines.append(("`tokenmax tune --list` has all that each lever does and gives up.", "dim"))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from tokenmax.engine.check.masks import without_addresses
 from tokenmax.engine.plan.changes import Plan
 from tokenmax.engine.plan.draft import Draft
-from tokenmax.engine.plan.levers import standings_here
+from tokenmax.engine.plan.levers import lever_states_here
 from tokenmax.engine.state.manifest import NOTHING, Site
 from tokenmax.recipes.levers import kept, levers_of
 from tokenmax.recipes.recipe import recipe
@@ -92,7 +92,7 @@ def listing(host: Host, agents: Sequence[str], scope: str) -> dict[str, dict[str
         agent: {
             "levers": {
                 name: {"value": it.value, "state": it.state} | levers_of(agent)[name].described()
-                for name, it in standings_here(draft, agent, scope).items()
+                for name, it in lever_states_here(draft, agent, scope).items()
             }
         }
         for agent in agents

@@ -12,7 +12,7 @@ from tokenmax.history.limits import FIVE_HOURS, Sighting
 from tokenmax.history.lines import HEAD_BYTES, Format, Lines, decoder, lenient
 from tokenmax.history.locate import Source
 from tokenmax.history.pricing.rates import REGIONS, Tokens
-from tokenmax.history.reading import Reading, Total
+from tokenmax.history.reading import OwnTotal, Reading
 from tokenmax.history.records import UNKNOWN, Count, Request, Time, key_again, unix_time
 from tokenmax.history.times import WEEK
 
@@ -234,7 +234,7 @@ class Transcript(Lines):
     def finish(self) -> Reading:
         self.reading.requests = list(self.requests.values())
         sessions = sorted({self.session, *(request.session for request in self.reading.requests)})
-        self.reading.totals = [Total(*total, sessions) for total in self.totals.items()]
+        self.reading.totals = [OwnTotal(*total, sessions) for total in self.totals.items()]
         return self.reading
 
 

@@ -11,13 +11,13 @@ from tokenmax.audit.evidence import Setup
 from tokenmax.audit.ledger import Conversation
 from tokenmax.audit.proposals import Review
 from tokenmax.audit.replay import Saving
-from tokenmax.history.events import Part
+from tokenmax.history.events import PrefixPart
 from tokenmax.recipes.settings import settings_of
 from tokenmax.report.formats import compact, plural
 
 CHARACTERS_PER_TOKEN = 4
 LARGE_TOKENS = 2000  # Of an instruction file.
-LISTED: tuple[Part, ...] = ("skills", "subagents", "mcp_servers")
+LISTED: tuple[PrefixPart, ...] = ("skills", "subagents", "mcp_servers")
 
 
 class Paid(NamedTuple):

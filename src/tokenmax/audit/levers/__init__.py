@@ -10,7 +10,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Any, NamedTuple
 
-from tokenmax.audit.evidence import Period
+from tokenmax.audit.evidence import LeverPeriod
 from tokenmax.audit.pauses import PingTally
 from tokenmax.audit.proposals import Proposal, Review
 from tokenmax.audit.replay import Effect
@@ -31,11 +31,11 @@ class LeverReplay(NamedTuple):
     # What the agent does in the lever's place today, where the history may have run otherwise.
     today: Callable[[Review], Effect] | None = None
     # The effect of taking the lever back, or why that cannot be replayed.
-    without: Callable[[Period], Effect | str] = lambda period: "No replay can price it."
+    without: Callable[[LeverPeriod], Effect | str] = lambda period: "No replay can price it."
     # What shows that the agent ignores the lever, if anything does.
-    disobeyed: Callable[[Period], str] = lambda period: ""
+    disobeyed: Callable[[LeverPeriod], str] = lambda period: ""
     # What shows that it gets in the way of the work.
-    harm: Callable[[Period], str] = lambda period: ""
+    harm: Callable[[LeverPeriod], str] = lambda period: ""
     # For a lever that people come for: the summary's answer when it is not worth changing.
     declined: str = ""
     # What it saves depends much on the other joint levers, so they are chosen together.
@@ -43,7 +43,7 @@ class LeverReplay(NamedTuple):
     # The transcripts show each time that it acted, also in a conversation begun before it was set.
     is_recorded: bool = False
     # The pings that it has sent, and what became of them.
-    tally: Callable[[Period], PingTally | None] = lambda period: None
+    tally: Callable[[LeverPeriod], PingTally | None] = lambda period: None
 
 
 @cache

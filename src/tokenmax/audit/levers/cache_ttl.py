@@ -5,10 +5,10 @@ from functools import cache
 from msgspec.structs import replace
 
 from tokenmax.audit.effects import without_pings
-from tokenmax.audit.evidence import Period
+from tokenmax.audit.evidence import LeverPeriod
 from tokenmax.audit.ledger import FIVE_MINUTES, HOUR, Conversation
 from tokenmax.audit.proposals import ENOUGH_FOR_A_HABIT, Policy, Proposal, Review
-from tokenmax.audit.replay import Change, Effect
+from tokenmax.audit.replay import Effect, Variation
 from tokenmax.history.events import Facts
 from tokenmax.recipes.levers import Lever
 from tokenmax.recipes.settings import Cache, Settings
@@ -66,7 +66,7 @@ def present_lifetime(review: Review) -> int:
     return now.seconds if now.chosen else _habit(review)
 
 
-def without(period: Period) -> Effect:
+def without(period: LeverPeriod) -> Effect:
     """What the last requests before it used, else the other of the two."""
     earlier = period.earlier
     hour, short = sum(earlier.cache_write_1h[-200:]), sum(earlier.cache_write_5m[-200:])
@@ -125,7 +125,7 @@ def _set_to(review: Review, *value: str) -> Effect:
     habit = _habit(review)
     offered = {seconds: name for name, seconds in LIFETIMES.items()}
 
-    def effect(conversation: Conversation, change: Change) -> Change:
+    def effect(conversation: Conversation, change: Variation) -> Variation:
         answer = _answer(review.setup.at(conversation.folder), conversation.model, *value)
         usual = 0 if conversation.thread.is_headless else habit
         lifetime = answer.seconds if answer.chosen else usual
@@ -135,7 +135,9 @@ def _set_to(review: Review, *value: str) -> Effect:
     return effect
 
 
-def _lasting(facts: Facts, conversation: Conversation, change: Change, lifetime: int) -> Change:
+def _lasting(
+    facts: Facts, conversation: Conversation, change: Variation, lifetime: int
+) -> Variation:
     has_its_own = conversation.thread.is_subagent and not facts.is_ttl_by_provider
     if has_its_own or conversation.lifetimes <= {lifetime}:
         return change

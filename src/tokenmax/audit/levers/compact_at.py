@@ -7,11 +7,11 @@ from functools import cache, partial
 
 from msgspec.structs import replace
 
-from tokenmax.audit.evidence import Period
+from tokenmax.audit.evidence import LeverPeriod
 from tokenmax.audit.ledger import Conversation
 from tokenmax.audit.levers import idle_compact
 from tokenmax.audit.proposals import WORTH_IT, Policy, Proposal, Review
-from tokenmax.audit.replay import Change, Effect, Saving
+from tokenmax.audit.replay import Effect, Saving, Variation
 from tokenmax.audit.reshape import NEAR_LIMIT
 from tokenmax.history.events import Compaction
 from tokenmax.recipes.levers import Lever
@@ -105,11 +105,11 @@ def curve(review: Review) -> dict[int, Saving]:
     return {limit: review.replays.saving([_at(limit)]) for limit in CURVE if limit < latest}
 
 
-def without(period: Period) -> Effect:
+def without(period: LeverPeriod) -> Effect:
     """Undoes the compactions at our limit, and leaves them to the agent's own, idle ones too."""
     idle = idle_compact.as_it_is(period)
 
-    def effect(conversation: Conversation, change: Change) -> Change:
+    def effect(conversation: Conversation, change: Variation) -> Variation:
         settings, peak = period.settings(conversation), conversation.peak
         now, own = (_answer(settings, conversation.model, *value) for value in ((), (None,)))
         # Of a model's windows, the smallest that this conversation has not outgrown.
@@ -122,7 +122,7 @@ def without(period: Period) -> Effect:
     return effect
 
 
-def disobeyed(period: Period) -> str:
+def disobeyed(period: LeverPeriod) -> str:
     """Goes by the newest conversation that reached the limit, where no setting outranks it."""
     value = period.lever.value
     for each in reversed(period.conversations):
@@ -140,7 +140,7 @@ def disobeyed(period: Period) -> str:
     return ""
 
 
-def harm(period: Period) -> str:
+def harm(period: LeverPeriod) -> str:
     return _crowded(period.conversations, period.lever.value)
 
 
@@ -238,7 +238,7 @@ def _reach(limit: Limit) -> float:
 
 
 def _set_to(review: Review, value: int, left_out: Container[str] = ()) -> Effect:
-    def effect(conversation: Conversation, change: Change) -> Change:
+    def effect(conversation: Conversation, change: Variation) -> Variation:
         limit = _answer(review.setup.at(conversation.folder), conversation.model, value)
         is_left = conversation.model in left_out
         return (review.today[NAME] if is_left else _at(_reach(limit)))(conversation, change)
@@ -252,7 +252,7 @@ def _at(tokens: float) -> Effect:
 
 
 def _limited(limit_of: Callable[[Conversation], float]) -> Effect:
-    def effect(conversation: Conversation, change: Change) -> Change:
+    def effect(conversation: Conversation, change: Variation) -> Variation:
         limit = limit_of(conversation)
         # A limit that is never reached changes nothing, which spares a replay.
         return replace(change, limit=limit) if conversation.peak > limit else change

@@ -1,6 +1,6 @@
 """effort: how much the model thinks."""
 
-from tokenmax.audit.evidence import Period
+from tokenmax.audit.evidence import LeverPeriod
 from tokenmax.audit.proposals import Proposal, Review
 from tokenmax.recipes.levers import Lever
 from tokenmax.report.formats import percent
@@ -12,5 +12,5 @@ def propose(review: Review, lever: Lever, asked: str | None) -> Proposal:
     return Proposal(review.value(lever, asked), None, finding)
 
 
-def without(period: Period) -> str:
+def without(period: LeverPeriod) -> str:
     return "It changes the answers, which no replay can price."

@@ -5,10 +5,10 @@ from functools import cache
 
 from msgspec.structs import replace
 
-from tokenmax.audit.evidence import Period
+from tokenmax.audit.evidence import LeverPeriod
 from tokenmax.audit.ledger import Conversation
 from tokenmax.audit.proposals import Policy, Proposal, Review
-from tokenmax.audit.replay import Change, Effect
+from tokenmax.audit.replay import Effect, Variation
 from tokenmax.audit.reshape import IDLE_SECONDS
 from tokenmax.recipes.levers import Lever
 from tokenmax.recipes.settings import Settings
@@ -27,7 +27,7 @@ def today(review: Review) -> Effect:
 def propose(review: Review, lever: Lever, asked: int | None) -> Proposal:
     value = review.value(lever, asked)
 
-    def effect(conversation: Conversation, change: Change) -> Change:
+    def effect(conversation: Conversation, change: Variation) -> Variation:
         settings = review.setup.at(conversation.folder)
         least, now = _least(settings, value), _least(settings)
         return _idle(conversation, change, least, charged_below=now if least < now else 0)
@@ -40,11 +40,11 @@ def propose(review: Review, lever: Lever, asked: int | None) -> Proposal:
     return Proposal(value, effect, finding, Policy.IF_IT_GAINS, review.gain({NAME: effect}))
 
 
-def as_it_is(period: Period) -> Effect:
+def as_it_is(period: LeverPeriod) -> Effect:
     return lambda each, change: _idle(each, change, _least(period.settings(each)))
 
 
-def without(period: Period) -> str:
+def without(period: LeverPeriod) -> str:
     return "The transcripts do not tell its compactions from the agent's other ones."
 
 
@@ -55,7 +55,9 @@ def _least(settings: Settings, *value: int) -> float:
     return idle.least_tokens if idle and idle.is_on else math.inf
 
 
-def _idle(each: Conversation, change: Change, least: float, charged_below: float = 0) -> Change:
+def _idle(
+    each: Conversation, change: Variation, least: float, charged_below: float = 0
+) -> Variation:
     """Only a conversation that a person attends lies idle."""
     is_in_reach = each.peak >= least or change.undo_from < math.inf
     if each.thread.is_subagent or each.thread.is_headless or not is_in_reach:

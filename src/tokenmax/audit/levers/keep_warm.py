@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from tokenmax.audit.effects import mod_off, runs_mod, without_pings
-from tokenmax.audit.evidence import Period
+from tokenmax.audit.evidence import LeverPeriod
 from tokenmax.audit.ledger import FIVE_MINUTES, Conversation
 from tokenmax.audit.levers import cache_ttl
 from tokenmax.audit.pauses import Pings, PingTally, pauses
 from tokenmax.audit.proposals import WORTH_IT, Policy, Proposal, Review
-from tokenmax.audit.replay import Change, Effect
+from tokenmax.audit.replay import Effect, Variation
 from tokenmax.history.events import Wait
 from tokenmax.recipes.levers import Lever
 from tokenmax.report.formats import plural
@@ -57,13 +57,13 @@ def propose(review: Review, lever: Lever, asked: int | None) -> Proposal:
     return Proposal(value, effect, finding, Policy.IF_WORTH_IT, gain, doubt, displaces=hour)
 
 
-def without(period: Period) -> Effect | str:
+def without(period: LeverPeriod) -> Effect | str:
     if (rules := period.evidence.facts.pinging) and not rules.is_recorded:
         return "The agent keeps no record of its pings, so no replay can price them."
     return without_pings
 
 
-def disobeyed(period: Period) -> str:
+def disobeyed(period: LeverPeriod) -> str:
     rules, value = period.evidence.facts.pinging, period.lever.value
     if not (rules and rules.is_recorded) or any(each.pings for each in period.conversations):
         return ""
@@ -79,7 +79,7 @@ def disobeyed(period: Period) -> str:
     return sign * (due >= ENOUGH_SILENT_PAUSES)
 
 
-def tally(period: Period) -> PingTally:
+def tally(period: LeverPeriod) -> PingTally:
     """A pause counts where the cache would have expired in it."""
     hits, misses, tokens, spared = 0, 0, 0.0, 0.0
     for each in period.conversations:
@@ -156,7 +156,7 @@ def _needs(review: Review) -> Iterator[int]:
 def _set_to(review: Review, value: int) -> Effect:
     setup, rules = review.setup, review.facts.pinging
 
-    def effect(conversation: Conversation, change: Change) -> Change:
+    def effect(conversation: Conversation, change: Variation) -> Variation:
         if not rules or conversation.thread.is_subagent:
             return change
         most, has_had_them = setup.meets(conversation, NAME, value)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from tokenmax.audit.effects import shrink_prefix
-from tokenmax.audit.evidence import Period
+from tokenmax.audit.evidence import LeverPeriod
 from tokenmax.audit.ledger import Conversation
 from tokenmax.audit.proposals import Policy, Proposal, Review
 from tokenmax.audit.replay import Effect
@@ -41,7 +41,7 @@ def propose(review: Review, lever: Lever, asked: Any) -> Proposal:
 propose_blind = propose
 
 
-def without(period: Period) -> Effect:
+def without(period: LeverPeriod) -> Effect:
     dropped = period.evidence.setup.levers[period.lever.name].dropped(period.lever.value).values()
 
     def withheld(conversation: Conversation) -> int:

@@ -4,10 +4,10 @@ import math
 
 from msgspec.structs import replace
 
-from tokenmax.audit.evidence import Period
+from tokenmax.audit.evidence import LeverPeriod
 from tokenmax.audit.ledger import Conversation
 from tokenmax.audit.proposals import Proposal, Review
-from tokenmax.audit.replay import Change, Effect
+from tokenmax.audit.replay import Effect, Variation
 from tokenmax.recipes.levers import Lever
 from tokenmax.report.formats import plural
 
@@ -25,12 +25,12 @@ def propose(review: Review, lever: Lever, asked: int | None) -> Proposal:
     return Proposal(cap, _capped(cap), f"It would have cut {plural(number, 'result')}.")
 
 
-def without(period: Period) -> str:
+def without(period: LeverPeriod) -> str:
     return "The transcripts do not hold what was cut."
 
 
 def _capped(cap: float, until: float = math.inf) -> Effect:
-    def effect(conversation: Conversation, change: Change) -> Change:
+    def effect(conversation: Conversation, change: Variation) -> Variation:
         is_cut = conversation.longest_result > cap and conversation.start < until
         return replace(change, cap=cap) if is_cut else change
 

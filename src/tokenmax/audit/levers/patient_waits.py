@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from tokenmax.audit.ledger import Conversation
 from tokenmax.audit.proposals import Policy, Proposal, Review
-from tokenmax.audit.replay import Change, Effect
+from tokenmax.audit.replay import Effect, Variation
 from tokenmax.recipes.levers import Lever
 from tokenmax.report.formats import plural
 
@@ -50,7 +50,7 @@ def today(review: Review) -> Effect:
 
 
 def _waiting(seconds: float) -> Effect:
-    def effect(conversation: Conversation, change: Change) -> Change:
+    def effect(conversation: Conversation, change: Variation) -> Variation:
         return replace(change, patience=seconds) if conversation.thread.polls else change
 
     return effect

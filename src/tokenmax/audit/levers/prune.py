@@ -5,11 +5,11 @@ import math
 from msgspec.structs import replace
 
 from tokenmax.audit.effects import mod_off, runs_mod
-from tokenmax.audit.evidence import Period
+from tokenmax.audit.evidence import LeverPeriod
 from tokenmax.audit.ledger import Conversation
 from tokenmax.audit.pauses import cold_returns
 from tokenmax.audit.proposals import Policy, Proposal, Review
-from tokenmax.audit.replay import Change, Effect
+from tokenmax.audit.replay import Effect, Variation
 from tokenmax.recipes.levers import Lever
 from tokenmax.report.formats import plural
 
@@ -36,10 +36,10 @@ def propose(review: Review, lever: Lever, asked: bool | None) -> Proposal:
     return Proposal(True, effect, finding, policy, review.gain({NAME: effect}))
 
 
-def without(period: Period) -> Effect:
+def without(period: LeverPeriod) -> Effect:
     """The longer contexts would have met the agent's limit."""
 
-    def effect(conversation: Conversation, change: Change) -> Change:
+    def effect(conversation: Conversation, change: Variation) -> Variation:
         if (undone := _undo(conversation, change)) is change:
             return change
         limit = period.settings(conversation).compaction(conversation.model).tokens or math.inf
@@ -48,7 +48,7 @@ def without(period: Period) -> Effect:
     return effect
 
 
-def _undo(conversation: Conversation, change: Change) -> Change:
+def _undo(conversation: Conversation, change: Variation) -> Variation:
     was_pruned = any(conversation.requests[at].recorded.is_pruned for at in conversation.pauses)
     return replace(change, undoes_prunes=True) if was_pruned else change
 
@@ -56,7 +56,7 @@ def _undo(conversation: Conversation, change: Change) -> Change:
 def _set_to(review: Review, *, is_on: bool) -> Effect:
     setup = review.setup
 
-    def effect(conversation: Conversation, change: Change) -> Change:
+    def effect(conversation: Conversation, change: Variation) -> Variation:
         if not conversation.pauses:
             return change
         is_due, has_had_them = setup.meets(conversation, NAME, is_on)

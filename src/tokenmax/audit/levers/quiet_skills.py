@@ -3,7 +3,7 @@
 from typing import Any
 
 from tokenmax.audit.effects import shrink_prefix
-from tokenmax.audit.evidence import Evidence, Period
+from tokenmax.audit.evidence import Evidence, LeverPeriod
 from tokenmax.audit.ledger import Conversation
 from tokenmax.audit.proposals import Proposal, Review
 from tokenmax.audit.replay import Effect
@@ -28,7 +28,7 @@ def propose(review: Review, lever: Lever, asked: Any) -> Proposal:
     return Proposal(value, shrink_prefix(review.facts, size), finding)
 
 
-def without(period: Period) -> Effect | str:
+def without(period: LeverPeriod) -> Effect | str:
     before: dict[str, int] = {}
     for thread in period.evidence.threads:
         if thread.requests and thread.requests[0].time < period.lever.since:

@@ -1,7 +1,7 @@
 """short-prompt: the long system prompt of older models."""
 
 from tokenmax.audit.effects import shrink_prefix
-from tokenmax.audit.evidence import Period
+from tokenmax.audit.evidence import LeverPeriod
 from tokenmax.audit.proposals import Proposal, Review
 from tokenmax.audit.replay import Effect
 from tokenmax.recipes.levers import Lever
@@ -17,6 +17,6 @@ def propose(review: Review, lever: Lever, asked: bool | None) -> Proposal:
     return Proposal(True, effect, finding)
 
 
-def without(period: Period) -> Effect:
+def without(period: LeverPeriod) -> Effect:
     facts = period.evidence.facts
     return shrink_prefix(facts, lambda each: -facts.long_prompt_bytes(each.model))

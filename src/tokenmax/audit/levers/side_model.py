@@ -7,10 +7,10 @@ from operator import mul
 
 from msgspec.structs import astuple, replace
 
-from tokenmax.audit.evidence import Period
+from tokenmax.audit.evidence import LeverPeriod
 from tokenmax.audit.ledger import Conversation
 from tokenmax.audit.proposals import Proposal, Review
-from tokenmax.audit.replay import Change, Effect
+from tokenmax.audit.replay import Effect, Variation
 from tokenmax.audit.tariffs import Tariff
 from tokenmax.history.pricing.rates import Rates
 from tokenmax.recipes.levers import Lever
@@ -35,7 +35,7 @@ def propose(review: Review, lever: Lever, asked: str | None) -> Proposal:
     return Proposal(value, _on_model(review, value), finding)
 
 
-def without(period: Period) -> Effect:
+def without(period: LeverPeriod) -> Effect:
     """Subagents go back to the mix of models that they had before, or to their parent's."""
     evidence, parents = period.evidence, _parents(period.ledger.conversations)
     earlier = evidence.ledger_of(period.earlier).conversations
@@ -69,7 +69,7 @@ def _on_model(review: Review, value: str) -> Effect:
 def _delegate(tariff_for: Callable[[Conversation], Tariff]) -> Effect:
     """The lever overrules a subagent's own model, so one that was cheaper gets dearer."""
 
-    def effect(conversation: Conversation, change: Change) -> Change:
+    def effect(conversation: Conversation, change: Variation) -> Variation:
         if not conversation.thread.is_subagent:
             return change
         tariff = tariff_for(conversation)

@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from tokenmax.audit.evidence import Period
+from tokenmax.audit.evidence import LeverPeriod
 from tokenmax.audit.ledger import Conversation
 from tokenmax.audit.proposals import Proposal, Review
-from tokenmax.audit.replay import Change, Effect
+from tokenmax.audit.replay import Effect, Variation
 from tokenmax.audit.tariffs import Tariff, Tariffs
 from tokenmax.recipes.levers import Lever
 from tokenmax.report.formats import plural
@@ -21,7 +21,7 @@ def propose(review: Review, lever: Lever, asked: bool | None) -> Proposal:
     return Proposal(True, effect, f"{plural(number, 'request')} went through a dearer tier.")
 
 
-def without(period: Period) -> Effect | str:
+def without(period: LeverPeriod) -> Effect | str:
     earlier = period.earlier
     models = map(earlier.names.__getitem__, earlier.model)
     if not (last := dict(zip(models, earlier.tier, strict=True))):
@@ -33,7 +33,7 @@ def _on_tier(tariffs: Tariffs, tier_for: Callable[[Tariff], str]) -> Effect:
     def other(tariff: Tariff) -> Tariff:
         return tariffs.at(tariff.model, tier_for(tariff), tariff.time)
 
-    def effect(conversation: Conversation, change: Change) -> Change:
+    def effect(conversation: Conversation, change: Variation) -> Variation:
         if all(other(tariff) is tariff for tariff in conversation.tariffs):
             return change
         return replace(change, tariffs=(*change.tariffs, other))

@@ -7,7 +7,7 @@ import msgspec
 from tokenmax.audit.allowance import Limits
 from tokenmax.audit.decisions import Decision
 from tokenmax.audit.findings import Findings
-from tokenmax.audit.in_force import Outcome
+from tokenmax.audit.in_force import LeverResult
 from tokenmax.audit.offers import Offer
 from tokenmax.audit.pauses import PingTally
 from tokenmax.audit.replay import Saving
@@ -120,7 +120,7 @@ def _savings(offer: Offer) -> Json:
     return {**_sums(offer.saving), **beyond, "label": Label.INFERRED}
 
 
-def _outcome(outcome: Outcome) -> Json:
+def _outcome(outcome: LeverResult) -> Json:
     return {
         "value": outcome.value,
         "since": iso(outcome.since),

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from tokenmax.audit.causes import CAUSES
 from tokenmax.audit.findings import Findings
-from tokenmax.audit.in_force import UNUSED, Outcome
+from tokenmax.audit.in_force import UNUSED, LeverResult
 from tokenmax.audit.offers import Offer, Verdict
 from tokenmax.audit.prefix import CALLABLE
 from tokenmax.audit.replay import NOTHING, Saving
@@ -54,7 +54,7 @@ CENT = 0.005
 NAMED = 8
 
 
-class Found(NamedTuple):
+class Resumable(NamedTuple):
     """A costly conversation, and the way back to it."""
 
     session: SessionCost
@@ -339,14 +339,14 @@ def tables(audit: Findings, window: Window) -> dict[str, Table]:
     }
 
 
-def conversations(report: Report, audit: Findings) -> list[Found]:
+def conversations(report: Report, audit: Findings) -> list[Resumable]:
     found = []
     for each in audit.spending.dearest:
         extent = _extent(each.requests, [each.start, each.end], report.window)
         summary = f"{folder_name(each.project)}, {extent}, peak {compact(each.peak)}"
         is_gone = each.session in report.history.merged[audit.agent].gone
         found.append(
-            Found(each, summary, report.history.resume(audit.agent, each.session), is_gone)
+            Resumable(each, summary, report.history.resume(audit.agent, each.session), is_gone)
         )
     return found
 
@@ -364,7 +364,7 @@ def unused(audit: Findings) -> Iterator[str]:
 
 
 def _in_force(audit: Findings, window: Window) -> Table:
-    def figures(outcome: Outcome) -> list[Cell]:
+    def figures(outcome: LeverResult) -> list[Cell]:
         if not (outcome.saving and outcome.first and outcome.last):
             return [(outcome.reason, "dim"), "", ""]
         days = " to ".join(map(window.day, (outcome.first, outcome.last)))

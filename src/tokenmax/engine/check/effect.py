@@ -6,7 +6,7 @@ from pathlib import Path
 from tokenmax.edits.base import readable
 from tokenmax.engine.plan.changes import Plan
 from tokenmax.engine.plan.invocation import command_line
-from tokenmax.engine.plan.levers import standings
+from tokenmax.engine.plan.levers import lever_states
 from tokenmax.recipes.content import line_in
 from tokenmax.recipes.hook_lines import USUAL_FOLDER, cannot_start
 from tokenmax.recipes.levers import levers_of
@@ -50,7 +50,7 @@ def overridden(plan: Plan, view: View) -> list[str]:
         )
         for agent, found in plan.installed.items()
         if found.levers
-        for name, it in standings(plan.sites[agent], found, view, found.levers).items()
+        for name, it in lever_states(plan.sites[agent], found, view, found.levers).items()
         if it.state == "overridden"
     ]
 
@@ -65,8 +65,8 @@ def _way_out(agent: str, name: str, source: str, view: View) -> str:
     return "Remove that to let it apply."
 
 
-def lever_states(plan: Plan, view: View, agent: str) -> dict[str, dict[str, object]]:
-    found = standings(plan.sites[agent], plan.installed[agent], view).items()
+def levers_as_json(plan: Plan, view: View, agent: str) -> dict[str, dict[str, object]]:
+    found = lever_states(plan.sites[agent], plan.installed[agent], view).items()
     return {name: {"value": it.value, "state": it.state} for name, it in found}
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from tokenmax.engine.check.masks import own_value
 from tokenmax.engine.plan.changes import Action, Plan
 from tokenmax.engine.plan.invocation import Invocation
-from tokenmax.engine.plan.levers import is_in_file, standings
+from tokenmax.engine.plan.levers import is_in_file, lever_states
 from tokenmax.engine.state.manifest import NOTHING, Site
 from tokenmax.recipes.levers import Lever, kept, levers_of
 from tokenmax.recipes.notes import Background, Note
@@ -22,7 +22,9 @@ def notes(plan: Plan, call: Invocation, host: Host) -> Iterator[str]:
     for agent, site in plan.sites.items():
         title, after = recipe(agent).title, plan.after.installations.get(site, NOTHING)
         view, asked = View(host, site.scope, plan.planned), call.levers.get(agent, {})
-        for name, (own, state, *_) in () if call.insists else standings(site, after, view).items():
+        for name, (own, state, *_) in (
+            () if call.insists else lever_states(site, after, view).items()
+        ):
             is_passed_by = state == "user" and own is not None and name not in asked
             if is_passed_by and not _other_holder(plan, site, name):
                 found = settings_of(agent, view).choice(lever := levers_of(agent)[name])

@@ -36,7 +36,7 @@ def of_agent(
         view = View(host, plan.scope, plan.planned)
         result["pending"] = effect.pending_for(agent, plan, view)
         if call.verb == "tune" or call.levers:
-            result["levers"] = masks.masked_levers(effect.lever_states(plan, view, agent))
+            result["levers"] = masks.masked_levers(effect.levers_as_json(plan, view, agent))
     return result
 
 

@@ -40,7 +40,7 @@ def survey(host: Host, target: str, scope: str, *, committed: bool, levers: bool
     found = {agent: _agent(agent, plan, view) for agent in plan.sites}
     for agent, installation in plan.installed.items():
         if levers or installation.levers:
-            found[agent]["levers"] = effect.lever_states(plan, view, agent)
+            found[agent]["levers"] = effect.levers_as_json(plan, view, agent)
     drifted = drift(plan, committed_only=committed)
     outranked = undone(plan, host)
     warnings = [*plan.warnings, *findings.tracked_personal_files(plan)]

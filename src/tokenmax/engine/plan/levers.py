@@ -38,7 +38,7 @@ class InForce(NamedTuple):
     project: Path | None
 
 
-def standings(
+def lever_states(
     site: Site, installation: Installation, view: View, names: Collection[str] | None = None
 ) -> dict[str, LeverState]:
     """Of the levers in `names`, or of all."""
@@ -46,15 +46,15 @@ def standings(
     # One person's switch is not the team's value, and one project's is not the user's.
     everywhere = here.only(IN_EVERY_FOLDER) if site.scope == "user" else None
     return {
-        name: _standing(lever, site, installation, here, everywhere)
+        name: _state_of(lever, site, installation, here, everywhere)
         for name, lever in levers_of(site.agent).items()
         if names is None or name in names
     }
 
 
-def standings_here(draft: Draft, agent: str, scope: str) -> dict[str, LeverState]:
+def lever_states_here(draft: Draft, agent: str, scope: str) -> dict[str, LeverState]:
     site = sites.locate(draft, agent, scope)
-    return standings(site, draft.installation(site), View(draft.host, scope))
+    return lever_states(site, draft.installation(site), View(draft.host, scope))
 
 
 def in_force(host: Host, agent: str) -> list[InForce]:
@@ -66,7 +66,7 @@ def in_force(host: Host, agent: str) -> list[InForce]:
             continue
         project = site.root if site.scope == "project" else None
         view = View(host._replace(cwd=project or host.home), site.scope)
-        for name, (value, state, *_) in standings(site, installation, view).items():
+        for name, (value, state, *_) in lever_states(site, installation, view).items():
             with suppress(KeyError, ValueError):  # the cap of aggressive mode has no date
                 since = datetime.fromisoformat(installation.tuned_at[name]).timestamp()
                 found += [InForce(name, value, since, project)] * (state == "set")
@@ -91,7 +91,7 @@ def is_in_file(lever: Lever, site: Site, view: View) -> bool:
     return any(readable(it.edit, data) for it in lever.parts() if it.kind in SETTINGS)
 
 
-def _standing(
+def _state_of(
     lever: Lever,
     site: Site,
     installation: Installation,

@@ -12,7 +12,7 @@ from tokenmax.engine.plan import found_values, sites
 from tokenmax.engine.plan.draft import Draft
 from tokenmax.engine.plan.invocation import Invocation
 from tokenmax.engine.plan.lever_values import completed
-from tokenmax.engine.plan.levers import standings_here
+from tokenmax.engine.plan.levers import lever_states_here
 from tokenmax.engine.plan.wanted import Wanted, tools_of
 from tokenmax.engine.state.manifest import Site
 from tokenmax.errors import UserError
@@ -153,7 +153,7 @@ def _held(draft: Draft, site: Site) -> dict[str, Any]:
     """The site's levers, less the parts that the user has changed or deleted since."""
     held = {}
     for name, value in draft.installation(site).levers.items():
-        now = standings_here(draft, site.agent, site.scope).get(name)
+        now = lever_states_here(draft, site.agent, site.scope).get(name)
         if now and now.state in ("set", "overridden"):
             lever, ours = levers_of(site.agent)[name], found_values.of(draft, site, {name: value})
             gone = [n for n, it in ours.items() if draft.record(it.slot) and not it.is_there]
@@ -168,6 +168,6 @@ def _own_caps(draft: Draft, site: Site, mode: str) -> dict[str, Any]:
     for slot, _, is_there in found_values.of(draft, site, {}, mode).values():
         with suppress(Unsafe, UserError):
             if draft.contents(slot) and not is_there:
-                own = standings_here(draft, site.agent, site.scope)[slot.part.lever].value
+                own = lever_states_here(draft, site.agent, site.scope)[slot.part.lever].value
                 caps[slot.part.lever] = levers_of(site.agent)[slot.part.lever].checked(own)
     return caps

@@ -3,7 +3,7 @@
 from typing import Protocol
 
 from tokenmax.headless.apis import anthropic, gemini, responses
-from tokenmax.headless.apis.wire import Reply
+from tokenmax.headless.apis.wire import HttpReply
 from tokenmax.headless.script import Call, Json, RawRequest, Say, Shell, Usage
 
 
@@ -15,7 +15,9 @@ class Api(Protocol):
 
     def shell_call(self, request: RawRequest, step: Shell) -> Call: ...
 
-    def reply(self, path: str, request: RawRequest, step: Call | Say, usage: Usage) -> Reply: ...
+    def reply(
+        self, path: str, request: RawRequest, step: Call | Say, usage: Usage
+    ) -> HttpReply: ...
 
 
 APIS: tuple[Api, ...] = (anthropic, responses, gemini)

@@ -2,7 +2,7 @@
 
 import json
 
-from tokenmax.headless.apis.wire import Reply, document, new_id, plain_text, stream
+from tokenmax.headless.apis.wire import HttpReply, document, new_id, plain_text, stream
 from tokenmax.headless.script import Call, Json, RawRequest, Say, Shell, Usage
 
 PATH_ENDS: tuple[str, ...] = ("/messages",)
@@ -25,7 +25,7 @@ def shell_call(request: RawRequest, step: Shell) -> Call:
     return Call("Bash", {"command": step.command, **step.extra})
 
 
-def reply(path: str, request: RawRequest, step: Call | Say, usage: Usage) -> Reply:
+def reply(path: str, request: RawRequest, step: Call | Say, usage: Usage) -> HttpReply:
     block: Json
     if isinstance(step, Say):
         block, stop_reason = {"type": "text", "text": step.text}, "end_turn"

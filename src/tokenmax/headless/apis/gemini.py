@@ -2,7 +2,7 @@
 
 import json
 
-from tokenmax.headless.apis.wire import Reply, document, new_id, stream
+from tokenmax.headless.apis.wire import HttpReply, document, new_id, stream
 from tokenmax.headless.script import Call, Json, RawRequest, Say, Shell, Usage
 
 PATH_ENDS: tuple[str, ...] = (":generateContent", ":streamGenerateContent")
@@ -38,7 +38,7 @@ def shell_call(request: RawRequest, step: Shell) -> Call:
     return Call("run_shell_command", {"command": step.command, **step.extra})
 
 
-def reply(path: str, request: RawRequest, step: Call | Say, usage: Usage) -> Reply:
+def reply(path: str, request: RawRequest, step: Call | Say, usage: Usage) -> HttpReply:
     part: Json
     if isinstance(step, Say):
         part = {"text": step.text}

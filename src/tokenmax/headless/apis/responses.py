@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 
-from tokenmax.headless.apis.wire import Reply, document, new_id, plain_text, stream
+from tokenmax.headless.apis.wire import HttpReply, document, new_id, plain_text, stream
 from tokenmax.headless.script import Call, Json, RawRequest, Say, Shell, Usage
 
 PATH_ENDS: tuple[str, ...] = ("/responses",)
@@ -40,7 +40,7 @@ def shell_call(request: RawRequest, step: Shell) -> Call:
     return Call("exec", f"text((await tools.exec_command({json.dumps(arguments)})).output)")
 
 
-def reply(path: str, request: RawRequest, step: Call | Say, usage: Usage) -> Reply:
+def reply(path: str, request: RawRequest, step: Call | Say, usage: Usage) -> HttpReply:
     item = _output_item(step)
     response = {
         "id": new_id("resp"),

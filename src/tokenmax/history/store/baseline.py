@@ -15,7 +15,7 @@ from tokenmax.history.times import WEEK
 VERSION = 1
 
 
-class Part(msgspec.Struct):
+class AgentBaseline(msgspec.Struct):
     """One agent's."""
 
     readings: list[Reading] = []
@@ -40,10 +40,10 @@ class Header(msgspec.Struct):
 
 
 class Baseline(Header):
-    agents: dict[str, Part]
+    agents: dict[str, AgentBaseline]
 
 
-def load(path: Path) -> dict[str, Part] | None:
+def load(path: Path) -> dict[str, AgentBaseline] | None:
     """None if there is no such file."""
     try:
         data = path.read_bytes().removeprefix(b"\xef\xbb\xbf")

@@ -15,7 +15,7 @@ from tokenmax.history.columns import Columns
 from tokenmax.history.events import Purpose, RecordedRequest, Thread
 from tokenmax.history.limits import Sighting
 from tokenmax.history.merge import Digest
-from tokenmax.history.reading import Lineage, Reading, Total
+from tokenmax.history.reading import Lineage, OwnTotal, Reading
 from tokenmax.history.records import Request
 from tokenmax.history.store.database import Damaged
 
@@ -26,7 +26,7 @@ class PackedRequests(msgspec.Struct, omit_defaults=True):
     names: list[str]
     columns: Table
     lineage: Lineage | None = None
-    totals: list[Total] = []
+    totals: list[OwnTotal] = []
     limits: list[Sighting] = []
 
 

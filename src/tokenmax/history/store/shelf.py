@@ -26,7 +26,7 @@ from tokenmax.system import disk
 Read = tuple[Source, Digest, bool]  # The last says whether it was read with its events.
 
 
-class Wanted(NamedTuple):
+class Reach(NamedTuple):
     """How far back a report needs the requests of deleted transcripts, and their threads."""
 
     since: float
@@ -42,7 +42,7 @@ class Beyond(NamedTuple):
     stamps: Sequence[str] = ()
 
 
-def migrate(database: Database, *, may_write: bool) -> dict[str, baseline.Part]:
+def migrate(database: Database, *, may_write: bool) -> dict[str, baseline.AgentBaseline]:
     """Moves a baseline.json into the store. Gives its content where that cannot be done."""
     path = baseline_path(database.host)
     try:
@@ -123,7 +123,11 @@ class Shelf:
             self._database.write(change)
 
     def exchange(
-        self, read: Sequence[Digest], has_events: bool, saved: baseline.Part | None, wanted: Wanted
+        self,
+        read: Sequence[Digest],
+        has_events: bool,
+        saved: baseline.AgentBaseline | None,
+        wanted: Reach,
     ) -> Beyond:
         """Keeps what was `read`, a digest for each source, and gives what else there is.
 
@@ -148,7 +152,7 @@ class Shelf:
         known = _both(found.coverage, _coverage_of(saved))
         return found._replace(digests=[*found.digests, *old], coverage=known)
 
-    def _beyond(self, read: Sequence[Digest], wanted: Wanted, db: Connection) -> Beyond:
+    def _beyond(self, read: Sequence[Digest], wanted: Reach, db: Connection) -> Beyond:
         pairs = zip(self._search.sources, read, strict=True)
         here = {self._names[source] for source, digest in pairs if not digest.rest.failure}
         gone = {name: row for name, row in self._rows(db).items() if row.last and name not in here}
@@ -183,7 +187,7 @@ class Shelf:
         return known.after_a_look(now, start, gap)
 
 
-def _coverage_of(part: baseline.Part, looked: float = 0) -> Coverage:
+def _coverage_of(part: baseline.AgentBaseline, looked: float = 0) -> Coverage:
     gaps = [(0.0, part.complete_after)] if part.complete_after else []
     return Coverage(looked, gaps, part.unreadable_files)
 

@@ -34,7 +34,7 @@ RAN = ("", OK, "done", "completed", "finished", "valid")
 COLUMNS_HINT = "A CSV of runs needs the columns arm, task and cost_usd, and should have passed."
 
 
-class Record(NamedTuple):
+class CsvRow(NamedTuple):
     place: str
     cells: dict[str, str]
 
@@ -144,7 +144,7 @@ def _delimiter(path: Path, text: str) -> str:
     return delimiter
 
 
-def _rows(path: Path, text: str, delimiter: str, warnings: list[str]) -> Iterator[Record]:
+def _rows(path: Path, text: str, delimiter: str, warnings: list[str]) -> Iterator[CsvRow]:
     # Unless strict, a quote left open swallows the rest of the file in silence.
     records = _records(path, text, delimiter, strict=True)
     header = next(record for _, record in records if not _missing(record))
@@ -161,7 +161,7 @@ def _rows(path: Path, text: str, delimiter: str, warnings: list[str]) -> Iterato
                 f"Put quotes around a cell that holds {delimiter!r}.",
             )
         padded = record + [""] * len(header)
-        row = Record(place, dict(zip(columns, padded, strict=False)))
+        row = CsvRow(place, dict(zip(columns, padded, strict=False)))
         unnamed = [name for name in ("arm", "task") if not row.cells[name]]
         if not unnamed:
             yield row
@@ -177,7 +177,7 @@ def _is_remark(filled: list[str]) -> bool:
     return not has_number or bool(re.match(r"(grand |sub)?total|sum\b", filled[0], re.IGNORECASE))
 
 
-def _decimal_marks(rows: list[Record]) -> set[str]:
+def _decimal_marks(rows: list[CsvRow]) -> set[str]:
     """The marks shown by numbers that only one of them can read, such as 0,25."""
     marks: set[str] = set()
     for row in rows:
@@ -187,7 +187,7 @@ def _decimal_marks(rows: list[Record]) -> set[str]:
     return marks
 
 
-def _run(row: Record, marks: set[str]) -> RunRow:
+def _run(row: CsvRow, marks: set[str]) -> RunRow:
     fields: dict[str, Any] = {name: row.text(name) for name in RunRow._fields}
     fields |= {name: row.number(name, marks) for name in (*COUNTS, *DECIMALS)}
     is_rehearsal = fields["label"].lower() == Label.REHEARSAL
