@@ -83,7 +83,7 @@ def benchmark(folder: Path, requests: int = 1_000_000, rounds: int = 7) -> None:
             [title, f"{month.cpu:.2f}", f"{years.cpu:.2f}", f"{years.cpu / month.cpu:.2f}x"]
         )
     print_table(["Command", "One month, CPU s", "Three years, CPU s", "Ratio"], rows)
-    whole, audit = run(homes["years"], "bench"), run(homes["years"], "audit")
+    audit, whole = run(homes["years"], "audit"), run(homes["years"], "bench")
     kept = json.loads(whole.stdout)["total"]["requests"]
     size = (homes["years"] / ".tokenmax/usage.sqlite").stat().st_size
     print(f"\n{kept:,} requests take {size / 1e6:.1f} MB. Medians of {rounds} rounds.")

@@ -152,6 +152,19 @@ def test_the_largest_are_on_the_first_screen_and_all_in_the_details_and_the_page
     assert "mcp__<b>" in details and "<b>" not in page.read_text().partition("Only you")[2]
 
 
+def test_the_page_folds_a_long_tail_of_small_ones(machine):
+    converse(machine, model=OLD, opening=offering(*"abcdef"))
+    for number in range(60):
+        converse(machine, model=OLD, days_ago=6 + number / 10)
+    page = machine.home / "audit.html"
+
+    machine.run("audit", "--html", page)
+
+    shown, folded = page.read_text().partition("Only you")[2].split("<details>")
+    assert f"/model {NEW}" in shown
+    assert "unused MCP server" in folded.partition("</details>")[0]
+
+
 @pytest.mark.real
 def test_hook_output_is_what_the_real_claude_code_sends(machine):
     git_init(machine)

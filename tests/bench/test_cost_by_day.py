@@ -49,3 +49,4 @@ def test_a_tune_splits_until_it_is_taken_back_and_a_status_line_does_not(machine
     )
     assert "The time before the tune has too little use" in shown
     assert "more week" not in shown
+    assert "Within --since, the time before" in machine.run("bench", "--since", "1h").stdout

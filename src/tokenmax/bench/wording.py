@@ -163,9 +163,10 @@ def _shortage(report: Report, agent: str, weeks: tuple[int, int]) -> str:
     if weeks[0] or has_few or is_over:
         side = "before" if weeks[0] or has_few else "after"
         need = f"{MIN_WEEKS} weeks and {MIN_SESSIONS} conversations"
-        short = f"The time {side} the {split} has too little use for a verdict, which takes {need}."
-        wider = f"Try without {window.flags}." if window.flags else ""
-        return f"{short}\n{wider or '`tokenmax audit` estimates what a lever has saved.'}"
+        short = f"time {side} the {split} has too little use for a verdict, which takes {need}."
+        if window.flags:
+            return f"Within {window.flags}, the {short}\nTry without {window.flags}."
+        return f"The {short}\n`tokenmax audit` estimates what a lever has saved."
     if weeks[1]:
         more = plural(weeks[1], "more week")
         return f"A verdict needs {more} of use after the {split}.\n{QUIET_WEEKS}"
