@@ -19,6 +19,13 @@ class UserError(Exception):
         return cls(f"{place}{error.strerror or error}.", hint, code="io_error")
 
 
+def closest(word: str, known: list[str]) -> str | None:
+    """What a mistyped word may have meant."""
+    from difflib import get_close_matches  # slow to import, and only an error needs it
+
+    return next(iter(get_close_matches(word, known, n=1)), None)
+
+
 def refuse_newer(path: object, found: object, newest: int) -> None:
     if isinstance(found, int) and found > newest:
         message = f"{path} has format {found}, for a newer tokenmax: this one reads up to {newest}."

@@ -17,7 +17,7 @@ from tokenmax.cli.options import (
     save_option,
     target_argument,
 )
-from tokenmax.engine.check import findings, results
+from tokenmax.engine.check import results
 from tokenmax.engine.plan.changes import Action, Plan
 from tokenmax.engine.plan.draft import Draft
 from tokenmax.engine.plan.invocation import Invocation
@@ -139,7 +139,7 @@ def run_call(
     probes = probe_tools(host) if call.verb in ("install", "repair") or call.save else {}
 
     def advise(plan: Plan) -> list[str]:
-        return [*findings.of_change(call, plan, host, probes), *notes]
+        return [*results.warnings(call, plan, host, probes), *notes]
 
     def make_plan() -> Plan:
         return reconcile(Draft(host), call, probes)

@@ -2,14 +2,13 @@
 
 import importlib
 from collections.abc import Iterable, Iterator, Sequence
-from difflib import get_close_matches
 from itertools import islice
 
 import click
 
 from tokenmax import __version__
 from tokenmax.cli import output
-from tokenmax.errors import UserError
+from tokenmax.errors import UserError, closest
 from tokenmax.system.host import Host
 
 # Each name is the attribute of that name in tokenmax.cli.<module>, imported when it is called.
@@ -53,8 +52,8 @@ class Root(click.Group):
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
         is_unknown = args[0] not in MODULES and not ctx.resilient_parsing
-        if is_unknown and (close := get_close_matches(args[0], [*MODULES, *GUESSES], n=1)):
-            meant = GUESSES.get(close[0], close[0])
+        if is_unknown and (close := closest(args[0], [*MODULES, *GUESSES])):
+            meant = GUESSES.get(close, close)
             ctx.fail(f"No such command {args[0]!r}. Did you mean {meant!r}?")
         return super().resolve_command(ctx, args)
 

@@ -1,6 +1,5 @@
 """Reads a TOML file that a user wrote into typed structs, with errors that they can act on."""
 
-import difflib
 import re
 from pathlib import Path
 from typing import Any, TypeVar
@@ -9,7 +8,7 @@ import msgspec
 from msgspec import inspect
 
 from tokenmax.config import reading
-from tokenmax.errors import UserError
+from tokenmax.errors import UserError, closest
 
 MAX_BYTES = 1_000_000
 CHANGE_IT = "Change that value, then retry."
@@ -80,8 +79,8 @@ def _explain(cause: str, expected: inspect.Type) -> tuple[str, str]:
 
 
 def _unknown(noun: str, name: str, known: list[str]) -> tuple[str, str]:
-    close = difflib.get_close_matches(name[:100].lower(), known, n=1)
-    hint = f"Did you mean `{close[0]}`?" if close else f"Valid here: {', '.join(known) or 'none'}."
+    close = closest(name[:100].lower(), known)
+    hint = f"Did you mean `{close}`?" if close else f"Valid here: {', '.join(known) or 'none'}."
     return f"unknown {noun} `{name[:60]}`", hint
 
 

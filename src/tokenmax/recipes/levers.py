@@ -7,14 +7,13 @@ Its value has one form everywhere, that of the config file, and its `kind` says 
 import json
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from difflib import get_close_matches
 from functools import cache
 from typing import Any, Literal, NamedTuple
 
 import tomli
 
 from tokenmax import registry
-from tokenmax.errors import UserError
+from tokenmax.errors import UserError, closest
 from tokenmax.recipes import AGENTS, recipe_text
 from tokenmax.recipes.recipe import SETTINGS, Part, recipe
 
@@ -253,7 +252,7 @@ def find(name: str, agents: Sequence[str]) -> dict[str, Lever]:
     whose = f" for {agents[0]}" if len(agents) == 1 else ""
     if not names:
         raise UserError(f"Levers are not supported{whose}.", code="not_supported")
-    guess = "".join(f"Did you mean {close}? " for close in get_close_matches(name, names, n=1))
+    guess = f"Did you mean {close}? " if (close := closest(name, names)) else ""
     hint = f"{guess}The levers{whose} are {', '.join(names)}."
     hint = getattr(registry.find(agents[0], "levers"), "INSTEAD", {}).get(name, hint)
     raise UserError(f"There is no lever {name!r:.80}{whose}.", hint, code="bad_lever")

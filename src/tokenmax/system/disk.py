@@ -2,7 +2,6 @@
 
 import errno
 import os
-import shutil
 import stat
 import sys
 import time
@@ -183,6 +182,8 @@ def adopt_parents_owner(path: Path) -> None:
 
 
 def _copy_attributes(source: Path, path: Path) -> None:
+    import shutil  # it loads three compression libraries, which `status` and hooks do without
+
     try:
         shutil.copystat(source, path)
         os.utime(path)

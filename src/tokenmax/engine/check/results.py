@@ -1,16 +1,85 @@
-"""What became of each agent in a run, as the JSON has it."""
+"""What a run reports: what became of each agent, and what to warn of."""
 
+import os
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
-from tokenmax.engine.check import effect, masks
-from tokenmax.engine.plan.changes import Plan
-from tokenmax.engine.plan.invocation import Invocation
+from tokenmax import config
+from tokenmax.engine.check import effect, findings, lever_notes, masks
+from tokenmax.engine.plan.changes import Action, Plan
+from tokenmax.engine.plan.invocation import Invocation, command_line
 from tokenmax.errors import UserError
+from tokenmax.recipes.levers import levers_of
+from tokenmax.recipes.notes import Note
+from tokenmax.recipes.probes import Probe
+from tokenmax.recipes.recipe import recipe
 from tokenmax.recipes.roots import is_present
 from tokenmax.recipes.visibility import View
 from tokenmax.system.host import Host
 
 DONE = {"install": "installed", "repair": "repaired", "uninstall": "removed", "tune": "tuned"}
+
+
+def warnings(call: Invocation, plan: Plan, host: Host, tools: Mapping[str, Probe]) -> list[str]:
+    view, found = View(host, plan.scope, plan.planned), findings.project_folder(plan, host)
+    if call.verb == "uninstall":
+        return [*found, *_left_by_uninstall(call, plan, host)]
+    if call.verb == "tune":
+        found += lever_notes.notes(plan, call, host)
+        return [*found, *effect.obstacles(plan, view), *effect.overridden(plan, view)]
+    if plan.sites and not call.force:
+        found += findings.tool_warnings(tools, _pinned_tools(plan))
+    found += _notices(plan)
+    if call.levers:
+        found += [*lever_notes.notes(plan, call, host), *effect.overridden(plan, view)]
+    is_active = any(it.active for it in plan.installed.values())
+    if call.verb == "install" and plan.config and plan.sites and not is_active:
+        way = f"{command_line('install', 'all', plan.scope)} adds the guidance and hooks."
+        found.append(Note(f"{plan.config} names levers alone. {way}"))
+    return [
+        *found,
+        *findings.untrimmed(plan),
+        *findings.tracked_personal_files(plan),
+        *effect.hidden(plan, view),
+    ]
+
+
+def _left_by_uninstall(call: Invocation, plan: Plan, host: Host) -> Iterator[str]:
+    others = findings.elsewhere(plan, call.agents) if plan.scope == "user" else []
+    for agent, _, root in (site for site in others if site.scope == "user"):
+        yield (
+            f"{recipe(agent).title} still has tokenmax in {root}. To uninstall there, run this "
+            f"again with {recipe(agent).root.variable} as it was at that install."
+        )
+    if roots := sorted({site.root for site in others if site.scope == "project"}):
+        more = f" and {len(roots) - 1} more" if len(roots) > 1 else ""
+        way = f"{command_line('uninstall', call.target, 'project')} removes it in each."
+        yield Note(f"Projects keep their own set-up: {roots[0]}{more}. {way}")
+    if os.path.exists(path := config.file_of(plan.scope, host.cwd, host.home)):
+        install = command_line("install", "all", plan.scope)
+        yield Note(f"{path} stays, as it is yours. Delete it, or {install} follows it again.")
+
+
+def _pinned_tools(plan: Plan) -> Collection[str] | None:
+    """The only tools that the user cares for. None: all of them."""
+    pins = [plan.pins[site] for site in plan.sites.values()]
+    hooked = {step.slot.part.needs for step in plan.steps if step.content and step.slot.part.needs}
+    return None if None in pins else hooked.union(*(pin or () for pin in pins))
+
+
+def _notices(plan: Plan) -> list[str]:
+    """What to know about the parts that this plan adds."""
+    added = [step.slot for step in plan.steps if step.action is Action.ADD]
+    notes = [slot.part.notice for slot in added if slot.part.notice]
+    notes += [
+        f"{slot.path} is a link out of the project, to {slot.target}."
+        for slot in added
+        if slot.site.scope == "project" and not slot.target.is_relative_to(slot.site.root)
+        if not slot.part.ignores
+    ]
+    levers = {(slot.site.agent, slot.part.lever) for slot in added if not slot.part.modes}
+    notes += filter(None, (levers_of(agent)[name].warning for agent, name in sorted(levers)))
+    return list(map(Note, notes))
 
 
 def of_agent(
