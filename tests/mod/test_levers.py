@@ -1,6 +1,7 @@
 """keep-warm and prune as parts of an installation."""
 
 import json
+import re
 import subprocess
 import sys
 
@@ -62,6 +63,36 @@ def test_the_mod_goes_with_the_last_lever_and_repair_renews_it(machine):
 
     machine.run("tune", "claude", "--unset=prune")
     assert not (machine.home / ".claude/skills").exists()
+
+
+@pytest.mark.parametrize("scope", ["user", "project"])
+@pytest.mark.parametrize(
+    "file", ["hooks/register.js", "hooks/hooks.json", ".claude-plugin/plugin.json"]
+)
+def test_without_a_file_of_the_mod_they_are_not_in_force(machine, scope, file):
+    flag, root = f"--scope={scope}", machine.home if scope == "user" else machine.project
+    assert "not in force" not in machine.run(*BOTH, flag, "--dry-run").stdout
+    machine.run(*BOTH, flag)
+    (root / ".claude/skills/tokenmax" / file).unlink()
+
+    assert {state for _, state in levers(machine, "claude", flag).values()} == {"overridden"}
+    assert not credited(machine)
+
+    step = re.search(r"`tokenmax (.+?)` adds it", machine.json("status", flag)["warnings"][0])
+    machine.run(*step[1].split())
+    assert levers(machine, "claude", flag) == SET
+
+
+def test_the_audit_says_that_a_synced_setting_lacks_its_mod(machine):
+    machine.write(CLAUDE, '{"env": {"TOKENMAX_KEEP_WARM": "4"}}')
+
+    def offer():
+        return machine.json("audit", "claude")["agents"]["claude"]["levers"]["keep-warm"]
+
+    assert offer()["verdict"] == "set, but overridden"
+    assert "`tokenmax tune claude --set keep-warm=4` adds it" in offer()["reason"]
+    machine.run("tune", "claude", "--set=keep-warm=4")
+    assert offer()["verdict"] != "set, but overridden"
 
 
 def test_a_clone_gets_the_choice_but_nothing_that_sends_requests(machine):

@@ -28,7 +28,7 @@ class LeverState(NamedTuple):
     value: Any
     state: str  # set, user, overridden or unset
     outranked_by: str = ""
-    stopped: str = ""  # why it is overridden, where no value outranks it
+    stopped: str = ""  # why it does not act, where no value outranks it
 
 
 class InForce(NamedTuple):
@@ -126,8 +126,9 @@ def _state_of(
         if other := here.overruling(lever, value, written):
             return LeverState(value, "overridden", _with_effect(other, here))
     elif everywhere and (own := everywhere.choice(lever)):
-        return LeverState(own.value, "user")
-    return LeverState(value, state)
+        state, value = "user", own.value
+    is_theirs = state == "user" and value is not None
+    return LeverState(value, state, stopped=here.stopped(lever.name) if is_theirs else "")
 
 
 def _too_old(lever: Lever, written: Iterable[Part], here: Settings) -> str:
