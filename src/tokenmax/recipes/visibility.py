@@ -19,6 +19,7 @@ class View(NamedTuple):
     host: Host
     scope: str
     planned: Mapping[Path, bytes | None] = {}
+    is_impersonal: bool = False  # a team's check, which must not rest on what one person has used
 
     def read(self, path: Path) -> bytes | None:
         """None also for a file that cannot be read: these checks only advise."""

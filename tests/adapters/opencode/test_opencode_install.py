@@ -2,6 +2,7 @@
 
 import itertools
 import shutil
+import subprocess
 
 import pytest
 from support.agents import git_init
@@ -146,6 +147,44 @@ def test_codexs_agents_md_serves_both_and_claude_md_is_listed(machine, order, le
     assert list(machine.json("status", "--check", *PROJECT)["agents"]) == list({*order} - {leaving})
     machine.run("uninstall", *{*order} - {leaving}, *PROJECT)
     assert machine.snapshot() == before
+
+
+@pytest.mark.parametrize("users", ["opencode", "claude"])
+@pytest.mark.parametrize("is_project_first", [True, False])
+def test_a_project_of_ones_own_relies_on_the_users_copy(machine, release, users, is_project_first):
+    release(1)
+    machine.add_script("claude", "echo 2.1.358")
+    before, installs = machine.snapshot(), [("opencode", *PROJECT), (users,)]
+    for words in installs if is_project_first else reversed(installs):
+        machine.run("install", *words, cwd=machine.project if words[1:] else machine.home)
+    assert in_project(machine) == []
+    machine.run("status", "--check", *PROJECT)
+
+    machine.run("uninstall", users, cwd=machine.home)
+
+    assert in_project(machine) == [".opencode/tokenmax.md"]
+    machine.run("rollback", cwd=machine.home)
+    assert in_project(machine) == []
+    machine.run("uninstall", users)
+    machine.run("uninstall", "opencode", *PROJECT)
+    assert machine.snapshot() == before
+
+
+@pytest.mark.parametrize("how", ["saved", "committed"])
+def test_a_teams_project_keeps_its_entry_whatever_the_user_has(machine, how):
+    git_init(machine)
+    machine.run("install", "opencode")
+    machine.run("install", "opencode", *PROJECT, *["--save"] * (how == "saved"))
+    if how == "committed":
+        subprocess.run(["git", "add", "."], cwd=machine.project, check=True)
+        machine.run("status", "--check", *PROJECT, code=1)
+        machine.run("repair", "opencode", *PROJECT)
+
+    for verb in ("uninstall", "install"):
+        assert in_project(machine) == [".opencode/tokenmax.md"]
+        changed = machine.json(verb, "opencode")["changed_files"]
+        assert not [it for it in changed if "/.opencode/" in it]
+    machine.run("status", "--check", *PROJECT)
 
 
 def test_claude_md_stays_listed_once_the_user_adds_to_agents_md(machine):

@@ -156,9 +156,10 @@ def test_a_higher_file_that_undoes_a_lever_is_named(machine, lever, higher):
 @pytest.mark.parametrize(
     "permission", ["ask", {"*": "deny"}, {"skill": "deny"}, {"skill": {"*": "ask"}}]
 )
-def test_lean_leaves_the_users_rules_for_skills_alone(machine, release, permission):
+@pytest.mark.parametrize("name", ["opencode.json", "opencode.jsonc", "config.json"])
+def test_lean_leaves_the_users_rules_for_skills_alone(machine, release, permission, name):
     release(1)
-    configure(machine, permission=permission)
+    configure(machine, f".config/opencode/{name}", permission=permission)
 
     assert tune(machine, "lean")["changed_files"] == []
 
@@ -177,6 +178,56 @@ def test_a_teams_levers_suit_either_release_and_pass_on_any_machine(machine, rel
     machine.run("status", "--check", *PROJECT)
     machine.remove_program("opencode")
     machine.run("status", "--check", *PROJECT)
+
+
+def test_a_teams_check_does_not_rest_on_the_models_that_one_person_uses(machine):
+    levers = '[levers.opencode]\ncompact-at = 200_000\neffort = "low"\ncache-ttl = "1h"\n'
+    machine.write(machine.project / "tokenmax.toml", levers)
+    machine.run("install", *PROJECT)
+
+    shutil.copytree(UPGRADED, machine.home / ".local/share/opencode")
+
+    machine.run("status", "--check", *PROJECT)
+    machine.run("install", *PROJECT)
+    assert limit(machine, name=machine.project / ".opencode/opencode.json")
+    machine.run("status", "--check", *PROJECT)
+
+
+@pytest.mark.parametrize("is_fetched_first", [True, False])
+def test_nor_on_the_catalogue_that_one_person_has_fetched(machine, is_fetched_first):
+    configure(machine, machine.project / "opencode.json", model="anthropic/claude-new")
+    new = {"limit": {"context": 1e6, "output": 9000}, "reasoning_options": [{"type": "effort"}]}
+    listed = json.dumps({"anthropic": {"models": {"claude-new": new}}})
+    fetched = machine.write(".cache/opencode/models.json", listed * is_fetched_first)
+    levers = '[levers.opencode]\ncompact-at = 200_000\neffort = "low"\n'
+    machine.write(machine.project / "tokenmax.toml", levers)
+    machine.run("install", *PROJECT)
+    shutil.rmtree(machine.home / ".tokenmax")
+
+    fetched.write_text(listed * (not is_fetched_first))
+
+    machine.run("status", "--check", *PROJECT)
+
+
+@pytest.mark.parametrize("flags", [(), PROJECT])
+def test_only_a_buffer_that_the_limit_does_not_allow_for_is_named(machine, flags):
+    path = configure(machine, f"{FILE}c", compaction={"buffer": "50%"})
+    configure(machine, machine.project / "opencode.json")
+
+    warnings = " ".join(tune(machine, "compact-at", flags=flags)["warnings"])
+
+    assert (f"compaction.buffer in {path}" in warnings) == bool(flags)
+    assert "window allows" not in warnings
+
+
+def test_a_preview_may_be_either_release(machine):
+    machine.add_script("opencode", "echo 0.0.0-beta-20261201")
+    path = configure(machine)
+
+    machine.run("tune")
+    tune(machine, "cache-ttl=1h")
+
+    assert not limit(machine) and "cacheControl" not in path.read_text()
 
 
 def test_every_model_in_use_counts_not_only_the_latest(machine):

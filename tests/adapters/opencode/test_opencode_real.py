@@ -124,6 +124,25 @@ def test_each_lever_changes_the_requests_as_it_says(machine, program, own):
 
 
 @both
+def test_both_scopes_send_one_copy_and_lean_keeps_a_later_projects_rules(machine, program):
+    machine.add_real(program)
+    machine.run("install", "opencode")
+    machine.run("tune", "opencode", "--set=lean")
+    git_init(machine)
+    machine.run("install", "opencode", *PROJECT)
+    rules = {"permission": {"*": "allow", "skill": {"private": "deny"}}}
+    machine.write(machine.project / "opencode.json", json.dumps(rules))
+    for name in ("private", "public"):
+        skill = f"---\nname: {name}\ndescription: A {name} skill.\n---\nDo it.\n"
+        machine.write(machine.project / f".opencode/skills/{name}/SKILL.md", skill)
+
+    sent = first_request(machine, program).text
+
+    assert sent.count(GUIDANCE) == 1
+    assert "A public skill." in sent and "A private skill." not in sent
+
+
+@both
 def test_effort_reaches_a_gpt_model(machine, program):
     machine.add_real(program)
     machine.write(f"{ROOT}/opencode.json", '{"model": "openai/gpt-5.5"}')

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path, PurePath
 
 from tokenmax.adapters.opencode.settings import Settings, model_key
+from tokenmax.config import PROJECT_FILE
 from tokenmax.edits.base import Unsafe, readable
 from tokenmax.edits.block import Block
 from tokenmax.recipes import AGENTS
@@ -36,9 +37,21 @@ def hidden_reasons(view: View) -> list[str]:
 
 
 def has_guidance_elsewhere(view: View) -> bool:
-    """Whether it loads a block that was written for another agent."""
+    """Whether it loads a block that was written for another agent, or for the user."""
     loaded = _users_file(view) if view.scope == "user" else _projects_files(view)
-    return any(_has_block(view, path) for path in (*loaded, *_listed_guidance(view)))
+    return any(_has_block(view, path) for path in (*loaded, *_listed_guidance(view))) or (
+        view.scope == "project" and _has_users_guidance(view) and is_private(view)
+    )
+
+
+def is_private(view: View) -> bool:
+    """No personal file can take an entry out of the list, and a team's must stay for the others."""
+    guidance = view.part_path("opencode", "project", GUIDANCE)
+    return (
+        view.read(guidance) is not None
+        and view.read(view.host.cwd / PROJECT_FILE) is None
+        and git.is_tracked(guidance) is False
+    )
 
 
 def lacks_guidance(view: View) -> bool:
@@ -84,6 +97,14 @@ def _users_file(view: View) -> list[Path]:
     settings = Settings("opencode", view)
     is_read = _has_block(view, claudes) and not any(map(settings.switch, NO_CLAUDE_MD))
     return [claudes] if is_read and settings.major == 1 else []
+
+
+def _has_users_guidance(view: View) -> bool:
+    view = view._replace(scope="user")
+    listed = items_of(str, Settings("opencode", view).only(["user"]).get(KEY))
+    is_listed = guidance_path(view, "") in listed
+    own = view.part_path("opencode", "user", GUIDANCE)
+    return (is_listed and _has_block(view, own)) or has_guidance_elsewhere(view)
 
 
 def _projects_files(view: View) -> list[Path]:

@@ -39,7 +39,10 @@ def efforts(view: View, given: dict[str, Any]) -> ByNames:
     for model, (provider, name) in _models(settings, given["table"]):
         key = "effort" if name.startswith("claude-") else "reasoningEffort"
         is_known = name.startswith(("claude-", "gpt-")) and provider in EFFORT_PROVIDERS
-        if is_known and (entry := settings.listed(model)) and entry.takes_effort:
+        entry = settings.listed(model)
+        # Whoever set a team's key may have had a newer catalogue.
+        stays = view.scope == "project" and settings.value(*model_key(model, "options", key))
+        if is_known and (entry.takes_effort if entry else stays):
             made[provider, name, key] = given["to"]
     return made
 
@@ -50,7 +53,7 @@ def markers(view: View, ttl: str) -> ByNames:
     return {
         (name,): {"type": "ephemeral", "ttl": ttl}
         for model, (provider, name) in _models(settings, "provider")
-        if provider == "anthropic" and settings.listed(model)
+        if provider == "anthropic" and settings.listed(model) and settings.major == 1
         if ttl == "1h" or settings.value(*model_key(model, "options", "cacheControl"))
     }
 
@@ -82,8 +85,8 @@ def warming(view: View, pings: int) -> dict[str, str]:
 
 def denial(view: View, value: str) -> str | None:
     """`"permission": "allow"` has no place for a rule, and one after a ban of all is needless."""
-    rules = dig(_own_file(_settings(view)), "permission") or {}
-    return value if isinstance(rules, dict) and rules.get("*") != "deny" else None
+    rules = (found.value for found in _settings(view).values("permission"))
+    return value if all(isinstance(it, dict) and it.get("*") != "deny" for it in rules) else None
 
 
 def _settings(view: View) -> Settings:
@@ -102,7 +105,7 @@ def _table(settings: Settings, *key: str) -> str:
 def _models(settings: Settings, table: str) -> Iterator[tuple[str, tuple[str, str]]]:
     """Those in use whose keys belong in that table. A team's are those that its files name."""
     models = settings.chosen_models() + settings.configured_models()
-    if settings.view.scope == "user" or not models:
+    if settings.view.scope == "user" or not (models or settings.view.is_impersonal):
         models += settings.recent_models
     for model in dict.fromkeys(models):
         provider, _, name = model.partition("/")

@@ -91,8 +91,9 @@ class Settings(settings.Settings):
 
     @cached_property
     def major(self) -> int | None:
-        release = self.release()
-        return None if release is None else 1 if release.startswith(("0.", "1.")) else 2
+        """A preview of either release calls itself 0.0.0."""
+        first = (self.release() or "0").partition(".")[0]
+        return {"0": None, "1": 1}.get(first, 2)
 
     def spelled(self, document: Any, key: Sequence[str]) -> tuple[str, ...]:
         """A key of release 1, as it must be in that file."""
@@ -153,7 +154,10 @@ class Settings(settings.Settings):
     def listed(self, model: str) -> catalogue.Entry | None:
         provider, _, name = model.partition("/")
         real_name = self.get(*model_key(model, "id")) or self.get(*model_key(model, "modelID"))
-        return catalogue.entry(self.host, provider, str(real_name or name))
+        name = str(real_name or name)
+        if self.view.is_impersonal:
+            return catalogue.built_in().get((provider, name))
+        return catalogue.entry(self.host, provider, name)
 
     def limit(self, model: str) -> dict[str, int]:
         limit = dict(entry.limit) if (entry := self.listed(model)) else {}
@@ -249,8 +253,9 @@ class Settings(settings.Settings):
                 return other
         if lever.name != "compact-at":
             return None
-        buffer = self._buffer(self.major or 1)
-        return self._compaction_off() or (buffer if self._outranks(buffer) else None)
+        # Our limit allows for the buffer in the files that it rests on, and for no other.
+        buffer, allowed_for = (it._buffer(self.major or 1) for it in (self, self.of_scope()))
+        return self._compaction_off() or (buffer if buffer != allowed_for else None)
 
     def displacing(self, key: Sequence[str], value: Any) -> Found | None:
         """The last rule that matches counts, and `*` matches all."""

@@ -40,7 +40,9 @@ def plan_remedies(
         planner = PartPlanner(draft, Wanted(site, stance), context)
         for slot in list(draft.slots(site).values()):
             part, content = slot.part, None
-            if not is_remedy(part) or not (part.personal or site.scope == scope):
+            if not is_remedy(part):
+                continue
+            if not (part.personal or site.scope == scope or _follows_user(site, part, view)):
                 continue
             if _is_due(draft, slot, view, written):
                 made = part.computed and computed(site.agent, part, view, part.value)
@@ -77,11 +79,20 @@ def _of_user(draft: Draft, meant: Collection[Site]) -> list[Site]:
     return [site for site in users if site in draft.installations] + [
         site
         for site, found in draft.installations.items()
-        if site.scope == "project" and site.agent in changed
-        if site.root == draft.host.cwd
-        or any(part.when and part.id in found.records for part in recipe(site.agent).all_parts)
+        if site.scope == "project" and changed
+        if any(
+            part.always_ours
+            or (site.agent in changed and (site.root == draft.host.cwd or part.id in found.records))
+            for part in recipe(site.agent).all_parts
+            if part.when
+        )
         if site.root.is_dir()
     ]
+
+
+def _follows_user(site: Site, part: Part, view: View) -> bool:
+    """Until a project's files are a team's, they can give way to the user's copy."""
+    return part.always_ours and is_needed(site.agent, "is_private", view)
 
 
 def _is_hidden(site: Site, part: Part, written: Collection[Path]) -> bool:

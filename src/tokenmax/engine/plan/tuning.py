@@ -1,7 +1,7 @@
 """Plans the parts that a site's levers own: of those that the run changes, and of the rest."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from tokenmax.edits.base import Unsafe
@@ -36,7 +36,9 @@ def plan_levers(draft: Draft, wanted: Wanted) -> None:
     # release or the models in use, are kept whole and up to date.
     renewed = [name for name in values if name in wanted.levers or _needs_upkeep(known[name])]
     chosen = {name: values[name] for name in renewed if values[name] is not None}
-    texts, context = contents(draft, site, chosen), _context(draft, site, chosen)
+    is_teams_check = site.scope == "project" and wanted.stance is Stance.MEND
+    texts = contents(draft, site, chosen, chosen.keys() - earlier if is_teams_check else ())
+    context = _context(draft, site, chosen)
     planner, due = PartPlanner(draft, wanted, context), renewed if wanted.upkeep else wanted.levers
     slots = [it for it in draft.slots(site, *texts).values() if values.keys() & it.part.levers]
     releases = Releases(draft.host, site.agent, site.scope)
@@ -56,17 +58,20 @@ def plan_levers(draft: Draft, wanted: Wanted) -> None:
         draft.set_lever(site, name, values[name] if is_set else None)
 
 
-def contents(draft: Draft, site: Site, values: Mapping[str, Any]) -> dict[str, str]:
-    """What these levers write at that site, by part id."""
+def contents(
+    draft: Draft, site: Site, values: Mapping[str, Any], impersonal: Collection[str] = ()
+) -> dict[str, str]:
+    """What these levers write at that site, by part id. `impersonal` ones do so for anyone."""
     known, context = levers_of(site.agent), _context(draft, site, values)
-    view, releases = View(draft.host, site.scope), Releases(draft.host, site.agent)
+    views = {name: View(draft.host, site.scope, {}, name in impersonal) for name in values}
+    releases = Releases(draft.host, site.agent)
     return {
         part_id: content
         for name, value in values.items()
         for part in (known[name].parts(value) if name in known else ())
         if part.path(site.scope) and not (part.posix_only and draft.host.is_windows)
         if not releases.is_past(part)
-        for part_id, content in _filled(site.agent, known[name], part, context, view)
+        for part_id, content in _filled(site.agent, known[name], part, context, views[name])
     }
 
 
