@@ -5,10 +5,13 @@ figures and a path, and never any text of the command or of its output.
 """
 
 import json
-from collections.abc import Iterator
 
 from tokenmax import registry
 from tokenmax.system import saved
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
 
 MAX_PLACES = 12
 
@@ -99,7 +102,7 @@ def _findings_between(text: str, first: int, last: int) -> tuple[str, int, list[
     return "", 0, []
 
 
-def _ranges(numbers: list[int]) -> Iterator[str]:
+def _ranges(numbers: list[int]) -> "Iterator[str]":
     for start in (number for number in numbers if number - 1 not in numbers):
         end = next(number for number in numbers if number >= start and number + 1 not in numbers)
         yield f"{start}-{end}" if end > start else str(start)

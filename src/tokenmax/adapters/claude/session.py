@@ -13,9 +13,7 @@ import shlex
 import sys
 from pathlib import Path
 
-from tokenmax.recipes.roots import config_root
-from tokenmax.system import disk, saved
-from tokenmax.system.host import Host
+from tokenmax.system import saved
 
 # For bash and zsh. It is bound to one process, because the file outlives an uninstall when the
 # session is resumed. It says nothing under `set -x`, keeps the exit code under `set -e`, and
@@ -49,6 +47,11 @@ def folder_for(transcript: object) -> str:
 
 
 def start(raw_event: bytes, saved_in: str) -> None:
+    # Not at the top: every trim imports this module, for `folder_for`.
+    from tokenmax.recipes.roots import config_root
+    from tokenmax.system import disk
+    from tokenmax.system.host import Host
+
     host = Host.current()
     # Old outputs that no pointer names, such as an earlier release's.
     for earlier in config_root("claude", host).glob(saved_in):
