@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from support.agents import run_agent
+from support.agents import allow_rtk, run_agent
 from support.homes import add_tools, drift
 from support.teams import PROJECT, changes, clone, commit, git
 
@@ -72,6 +72,7 @@ def test_a_hook_at_both_scopes_acts_once(machine, agent):
     machine.add_real("rtk")
     for scope in ("user", "project"):
         machine.run("install", agent, "--mode", "aggressive", "--scope", scope)
+    allow_rtk(machine, agent)
     script = [Shell("git status"), Shell(f"{machine.bin}/make test")]
 
     model, _ = run_agent(machine, agent, script, trust_hooks=True)
