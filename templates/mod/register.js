@@ -105,17 +105,6 @@ const OUTPUT_PRICE = 5;
 const readPrice = (model) =>
   /(opus|sonnet)-5-[56]|(fable|mythos)-5-[12]/.test(model) ? 0.05 : 0.1;
 
-// In place of the answer, where the agent itself will not send a ping.
-const REJECTED = {
-  status: 0,
-  usage: {
-    cache_read_input_tokens: 0,
-    cache_creation_input_tokens: 0,
-    input_tokens: 0,
-    output_tokens: 0,
-  },
-};
-
 let cannotRecord = false;
 
 // Pings if that is safe and pays. Returns whether the cache was read.
@@ -123,29 +112,27 @@ async function keepWarm($, pause, ttl, pings) {
   const isRunning = (await $.session.info()).state?.status === "busy";
   if (pause.pings >= (isRunning ? Math.max(pings, PINGS_WHILE_RUNNING) : pings)) return false;
   if (!pause.reply?.usage || (await $.session.model()) !== pause.chosen) return false;
-  if (!(await takesPings($, pause.model)) || (await isSwitchedOff($))) return false;
+  if (cannotRecord || (await failuresInARow($)) >= MOST_FAILURES) return false;
+  if (!(await takesPings($, pause.model))) return false;
 
   const [read, write] = [readPrice(pause.model), WRITE_PRICE[ttl]];
-  const cost = (usage) =>
-    usage.cache_read_input_tokens * read +
-    usage.cache_creation_input_tokens * write +
-    usage.input_tokens +
-    usage.output_tokens * OUTPUT_PRICE;
-  const expected = pause.lastPing ?? (await expectedUsage($, pause.reply));
-  const kept = expected.cache_read_input_tokens;
-  if (kept < LEAST_CONTEXT || pause.spent + cost(expected) > kept * (write - read)) return false;
+  const cost = (it) => it.read * read + it.written * write + it.fresh + it.output * OUTPUT_PRICE;
+  const expected = pause.lastPing ?? (await firstPing($, pause.reply));
+  const rewrite = expected.read * (write - read);
+  if (expected.read < LEAST_CONTEXT || pause.spent + cost(expected) > rewrite) return false;
 
   // A ping that arrives after the expiry pays for the whole write.
   const now = await $.clock.now();
   const timeoutMs = Math.floor(pause.sentAt + LIFETIME_MS[ttl] - now);
   if (timeoutMs < MARGIN_MS || pause !== current) return false;
   const request = { from: {}, prompt: "Reply with a dot.", maxTokens: 1, timeoutMs };
-  const { usage, reason, status } = await $.model.complete(request).catch(() => REJECTED);
-  Object.assign(pause, { sentAt: now, answeredAt: await $.clock.now(), lastPing: usage });
-  pause.pings += 1;
-  pause.spent += cost(usage);
+  // Status 0 stands for a ping that the agent itself would not send.
+  const { usage, reason, status } = await $.model.complete(request).catch(() => ({ status: 0 }));
+  Object.assign(pause, { sentAt: now, answeredAt: await $.clock.now(), pings: pause.pings + 1 });
 
-  if (usage.cache_read_input_tokens >= kept * 0.8) {
+  if (usage?.cache_read_input_tokens >= expected.read * 0.8) {
+    pause.lastPing = tokensOf(usage);
+    pause.spent += cost(pause.lastPing);
     // For the status line, which inherits it: the agent's own expiry time ignores pings.
     await $.env.set("TOKENMAX_LAST_PING", `${await $.session.id()} ${Math.floor(now)}`);
     return true;
@@ -156,22 +143,25 @@ async function keepWarm($, pause, ttl, pings) {
   return false;
 }
 
+const tokensOf = (usage) => ({
+  read: usage.cache_read_input_tokens,
+  written: usage.cache_creation_input_tokens,
+  fresh: usage.input_tokens,
+  output: usage.output_tokens,
+});
+
 // Within a turn a ping cannot mark the newest message, so it finds only what the last request read.
-async function expectedUsage($, { usage, stopReason }) {
-  const cached = usage.cache_read_input_tokens + usage.cache_creation_input_tokens;
+async function firstPing($, { usage, stopReason }) {
+  const last = tokensOf(usage);
+  const cached = last.read + last.written;
   let read = cached;
   if (stopReason === "tool_use") {
     const [first, ...later] = await $.session.messages({ as: "api" });
     const isFirstRequest = later.filter((message) => message.role === "assistant").length <= 1;
     const systemPrompt = isFirstRequest ? cached - JSON.stringify(first).length / 2 : 0;
-    read = Math.max(usage.cache_read_input_tokens, systemPrompt);
+    read = Math.max(last.read, systemPrompt);
   }
-  return {
-    cache_read_input_tokens: read,
-    cache_creation_input_tokens: cached - read + usage.output_tokens,
-    input_tokens: usage.input_tokens,
-    output_tokens: 1,
-  };
+  return { read, written: cached - read + last.output, fresh: last.fresh, output: 1 };
 }
 
 // The API refuses a request whose thinking budget is above its one token of output.
@@ -200,10 +190,6 @@ async function failuresInARow($) {
   } catch {
     return Infinity;
   }
-}
-
-async function isSwitchedOff($) {
-  return cannotRecord || (await failuresInARow($)) >= MOST_FAILURES;
 }
 
 async function recordFailure($, status) {
@@ -295,7 +281,8 @@ async function planPrune($, rows) {
   const folder = `${transcriptPath.replace(/\.jsonl$/, "")}/pruned`;
   const old = prunableCalls(rows, request, await $.settings.read({ key: "plansDirectory" }));
   const files = new Map();
-  let characters = generation(current.model) >= 4.6 ? sum(thoughts.map(thoughtLength)) : 0;
+  const resent = generation(current.model) >= 4.6 ? thoughts : [];
+  let characters = resent.reduce((total, thought) => total + thoughtLength(thought), 0);
 
   function stub(call, part, text) {
     const plain = call.tool === "Read" ? withoutLineNumbers(text) : undefined;
@@ -398,8 +385,4 @@ function withoutLineNumbers(text) {
 // Where thinking is hidden, its signature holds it, in base64.
 function thoughtLength({ thinking = "", signature = "", data = "" }) {
   return Math.max(thinking.length, (signature.length + data.length) / 2);
-}
-
-function sum(numbers) {
-  return numbers.reduce((total, number) => total + number, 0);
 }
