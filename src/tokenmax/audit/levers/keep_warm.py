@@ -23,6 +23,10 @@ CLOSE_ENOUGH = 0.0025
 # The share of the context that a request must read, for its pause to have ended in a hit.
 HIT = 0.5
 ENOUGH_SILENT_PAUSES = 3
+NO_PAUSE = (
+    "Pings would have outlasted no pause. They are sent only in a terminal that you attend, "
+    "on a recent model, for a large context, and while they cost less than the rewrite."
+)
 ON_THE_HOUR = (
     "An hour's cache usually means a subscription, and how that meters pings is not known, "
     "so `tune` leaves it to you."
@@ -45,6 +49,8 @@ def propose(review: Review, lever: Lever, asked: int | None) -> Proposal:
     effect, hour = _set_to(review, value), cache_ttl.NAME
     reached = sum(need <= value for need in needs)
     finding = f"Up to {plural(value, 'ping')} would have outlasted {plural(reached, 'pause')}."
+    if not needs:
+        finding = NO_PAUSE
     if (lifetime := cache_ttl.present_lifetime(review)) != FIVE_MINUTES:
         why = ON_THE_HOUR if lifetime else "Your history does not show how long your cache lasts."
         return Proposal(value, effect, f"{finding} {why}")
