@@ -83,7 +83,9 @@ def test_pings_only_cost_in_a_pause_that_they_do_not_bridge(machine, audit, step
 def test_no_ping_is_replayed_where_the_mod_sends_none(machine, audit, fields):
     record(machine.home, BREAKS[:15], **fields)
 
-    assert figures(priced(audit, "keep-warm=3")) == [0, 0, 0]
+    lever = priced(audit, "keep-warm=3")
+    assert figures(lever) == [0, 0, 0]
+    assert "They are sent only in a terminal that you attend" in lever["reason"]
 
 
 @pytest.mark.parametrize(
@@ -255,6 +257,33 @@ def test_a_mod_that_cannot_act_is_credited_with_nothing(machine, audit, cause, i
     assert (lever["saving_usd"], lever["beyond_default_usd"]) == (None, None)
     assert "keep-warm" not in audited["in_force"]
     assert chosen(audited) == {"cache-ttl"}
+
+
+@pytest.mark.parametrize("cause", ["deleted", "only the settings are synced"])
+def test_tune_brings_back_a_mod_that_is_missing(machine, audit, cause):
+    record(machine.home, BREAKS)
+    mod = machine.home / ".claude/skills/tokenmax/hooks/register.js"
+    if cause == "deleted":
+        tune(machine)
+        mod.unlink()
+    else:
+        machine.write(".claude/settings.json", '{"env": {"TOKENMAX_KEEP_WARM": "3"}}')
+    assert chosen(audit("claude")) == {"keep-warm"}
+
+    tune(machine)
+
+    assert mod.exists()
+    assert not chosen(audit("claude"))
+    pings = json.loads(machine.read(".claude/settings.json"))["env"]["TOKENMAX_KEEP_WARM"]
+    assert pings == ("1" if cause == "deleted" else "3")
+
+
+def test_a_value_of_the_users_own_is_overridden_where_the_mod_cannot_act(machine, audit):
+    record(machine.home, BREAKS)
+    own = {"env": {"TOKENMAX_KEEP_WARM": "3"}, "disableAllHooks": True}
+    machine.write(".claude/settings.json", json.dumps(own))
+
+    assert audit("claude")["levers"]["keep-warm"]["verdict"] == "set, but overridden"
 
 
 def test_real_pings_are_shown_beside_the_pauses_that_ended_in_a_hit(machine, audit):

@@ -83,16 +83,13 @@ def test_without_a_file_of_the_mod_they_are_not_in_force(machine, scope, file):
     assert levers(machine, "claude", flag) == SET
 
 
-def test_the_audit_says_that_a_synced_setting_lacks_its_mod(machine):
-    machine.write(CLAUDE, '{"env": {"TOKENMAX_KEEP_WARM": "4"}}')
+def test_with_prune_alone_no_plan_speaks_of_keep_warm(machine):
+    machine.write(".tokenmax/config.toml", "format = 1\n[levers.claude]\nprune = true\n")
 
-    def offer():
-        return machine.json("audit", "claude")["agents"]["claude"]["levers"]["keep-warm"]
-
-    assert offer()["verdict"] == "set, but overridden"
-    assert "`tokenmax tune claude --set keep-warm=4` adds it" in offer()["reason"]
-    machine.run("tune", "claude", "--set=keep-warm=4")
-    assert offer()["verdict"] != "set, but overridden"
+    for command in ("install", "uninstall"):
+        said = machine.run(command, "claude").stdout
+        assert "prune" in said
+        assert "keep-warm" not in said
 
 
 def test_a_clone_gets_the_choice_but_nothing_that_sends_requests(machine):

@@ -42,6 +42,8 @@ class Setup:
         except UserError as error:
             in_force, states = [], {}
             self.warning = f"{error.message} The audit goes without your settings."
+        # A setting without its files counts as none, so that `tune` brings them back.
+        states = {name: it for name, it in states.items() if not it.lacks_files}
         # All that tokenmax has set, in any project too.
         self.in_force = [each for each in in_force if each.name in self.levers]
         covering = [

@@ -44,7 +44,7 @@ def show_steps(plan: Plan, host: Host) -> None:
             name += f" -> {host.short(slot.target)}"
         action = (step.action.value, STYLES[step.action])
         # A lever has a row, however many keys it sets.
-        what = slot.part.id if slot.part.modes else slot.part.lever or slot.part.id
+        what = slot.part.id if slot.part.modes else plan.lever_of(slot) or slot.part.id
         if agent != last_agent or rows[-1][1:] != [action, what, name]:
             rows.append([(title(agent) if agent != last_agent else "", "bold"), action, what, name])
         last_agent = agent

@@ -105,7 +105,7 @@ def _awaited(agent: str, lever: Lever, view: View) -> list[str]:
 def _status(
     own: Anatomy, lever: Lever, found: LeverState, usual: Any, actual: Session, without: Session
 ) -> str:
-    if found.state == "overridden":
+    if found.state == "overridden" and not found.lacks_files:
         return "overridden"
     if lever.shown_by == "mod":
         return "obeyed" if MOD_ANSWER in actual.outputs["mod"] else "ignored"

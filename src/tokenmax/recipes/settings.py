@@ -120,6 +120,10 @@ class Settings:
         """Why the agent will not act on a lever, whatever its value, and the way out. Or empty."""
         return ""
 
+    def lacks_files(self, lever: str) -> bool:
+        """Whether a file is missing without which the lever's setting does nothing."""
+        return False
+
     def rival(self, lever: str) -> Found | None:
         """What decides a lever, where that need not be its own key. The value is the lever's."""
         return None

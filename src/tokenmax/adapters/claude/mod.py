@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from tokenmax.recipes.recipe import recipe
-from tokenmax.recipes.settings import IN_REPOSITORY, Found, Settings, dig
+from tokenmax.recipes.settings import Found, Settings, dig
 
 LEVERS = ("keep-warm", "prune")
 PLUGIN = "tokenmax@skills-dir"
@@ -15,9 +15,14 @@ def stopped(settings: Settings, lever: str, no_compact: Found | None) -> str:
     if found := _switch(settings) or (no_compact if lever == "prune" else None):
         way = "Ask its administrator." if found.scope == "managed" else "Remove that to use it."
         return f"{found.source} stops it. {way}"
-    if why := _too_old(settings) or _missing(settings, lever):
-        return why
-    return _switched_itself_off(settings) if lever == "keep-warm" else ""
+    return _too_old(settings) or (_switched_itself_off(settings) if lever == "keep-warm" else "")
+
+
+def is_missing(settings: Settings, lever: str) -> bool:
+    """At either scope the mod lies beside the settings, and serves both."""
+    files = [it.user for it in recipe("claude").parts("user").values() if lever in it.levers]
+    folders = (layer.path.parent for layer in settings.layers)
+    return not any(all(settings.view.read(folder / it) for it in files) for folder in folders)
 
 
 def _switch(settings: Settings) -> Found | None:
@@ -46,23 +51,6 @@ def _too_old(settings: Settings) -> str:
     if release and is_below(release, least):
         return f"release {release} cannot run its mod. Update to {least} or later."
     return ""
-
-
-def _missing(settings: Settings, name: str) -> str:
-    """The setting does nothing alone, as after a deletion or where only settings are synced."""
-    from tokenmax.recipes.levers import levers_of
-
-    lever = levers_of("claude")[name]
-    if not (found := settings.value(*lever.sets[0].key)):
-        return ""
-    files = [it.user for it in recipe("claude").parts("user").values() if name in it.levers]
-    # At either scope the mod lies beside the settings, and serves both.
-    for folder in (layer.path.parent for layer in settings.layers):
-        if all(settings.view.read(folder / file) for file in files):
-            return ""
-    value = f"={lever.value_of(found.value)}" * (lever.kind == "number")
-    scope = " --scope project" * (found.scope in IN_REPOSITORY)
-    return f"its mod is missing. `tokenmax tune claude --set {name}{value}{scope}` adds it."
 
 
 def _switched_itself_off(settings: Settings) -> str:

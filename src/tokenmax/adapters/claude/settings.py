@@ -125,6 +125,9 @@ class Settings(settings.Settings):
             return ""
         return mod.stopped(self, lever, self.switch("DISABLE_COMPACT"))
 
+    def lacks_files(self, lever: str) -> bool:
+        return lever in mod.LEVERS and mod.is_missing(self, lever)
+
     def rival(self, lever: str) -> Found | None:
         match lever:
             case "compact-at":

@@ -77,7 +77,7 @@ def _notices(plan: Plan) -> list[str]:
         if slot.site.scope == "project" and not slot.target.is_relative_to(slot.site.root)
         if not slot.part.ignores
     ]
-    levers = {(slot.site.agent, slot.part.lever) for slot in added if not slot.part.modes}
+    levers = {(slot.site.agent, plan.lever_of(slot)) for slot in added if not slot.part.modes}
     notes += filter(None, (levers_of(agent)[name].warning for agent, name in sorted(levers)))
     return list(map(Note, notes))
 

@@ -107,3 +107,9 @@ class Plan(NamedTuple):
     @property
     def planned(self) -> dict[Path, bytes | None]:
         return {change.target: change.after for change in self.changes}
+
+    def lever_of(self, slot: Slot) -> str:
+        """Of the levers that share a part, the one for whose sake it is, or was, there."""
+        held = (it.installations.get(slot.site, NOTHING).levers for it in (self.after, self.before))
+        owners = (name for levers in held for name in slot.part.levers if name in levers)
+        return next(owners, slot.part.lever)

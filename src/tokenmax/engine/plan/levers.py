@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from tokenmax.edits.base import readable
 from tokenmax.engine.plan import sites
 from tokenmax.engine.plan.draft import Draft
+from tokenmax.engine.plan.invocation import command_line
 from tokenmax.engine.state.manifest import Installation, Site
 from tokenmax.engine.state.stored import digest
 from tokenmax.recipes.levers import Lever, levers_of
@@ -29,6 +30,7 @@ class LeverState(NamedTuple):
     state: str  # set, user, overridden or unset
     outranked_by: str = ""
     stopped: str = ""  # why it does not act, where no value outranks it
+    lacks_files: bool = False  # that is why, so setting it again is the cure
 
 
 class InForce(NamedTuple):
@@ -118,17 +120,22 @@ def _state_of(
         state, value = "user", lever.value_of(json.loads(found[-1]))
     else:
         state, value = "user" if main.id in recorded else "unset", None
-    if state == "set":
+    if state != "set" and everywhere and (own := everywhere.choice(lever)):
+        state, value = "user", own.value
+    if state == "set" or value is not None:
+        idle = "overridden" if state == "set" else state
         if why := here.stopped(lever.name) or _too_old(lever, (recorded[it] for it in ours), here):
-            return LeverState(value, "overridden", stopped=why)
+            return LeverState(value, idle, stopped=why)
+        if here.lacks_files(lever.name):
+            again = command_line("tune", f"{site.agent} --set {lever.spelled(value)}", site.scope)
+            why = f"a file that it needs is missing. {again} adds it."
+            return LeverState(value, idle, stopped=why, lacks_files=True)
+    if state == "set":
         keyed = (name for name in ours if recorded[name].kind in SINGLE_VALUES)
         written = {tuple(recorded[name].key): json.loads(ours[name]) for name in keyed}
         if other := here.overruling(lever, value, written):
             return LeverState(value, "overridden", _with_effect(other, here))
-    elif everywhere and (own := everywhere.choice(lever)):
-        state, value = "user", own.value
-    is_theirs = state == "user" and value is not None
-    return LeverState(value, state, stopped=here.stopped(lever.name) if is_theirs else "")
+    return LeverState(value, state)
 
 
 def _too_old(lever: Lever, written: Iterable[Part], here: Settings) -> str:
