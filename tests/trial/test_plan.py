@@ -46,7 +46,7 @@ def test_each_arm_takes_each_place_on_each_task():
         ({"arms": [OTHER]}, "no arm is the control"),
         ({"arms": [CONTROL, {"name": "Control"}]}, '2 arms are named "control"'),
         ({"arms": [CONTROL, {"name": "../up"}]}, "letters, digits"),
-        ({"arms": [CONTROL | {"tokenmax": "max"}]}, "one of aggressive, stable"),
+        ({"arms": [CONTROL | {"tokenmax": "max"}]}, "`max`. Valid here: aggressive, stable"),
         ({"arms": [CONTROL | {"home": "none"}]}, "none is not a folder"),
         ({"arms": [CONTROL | {"env": {"A": 1}}]}, "env: expected text in quotes"),
         ({"tasks": []}, "there is no task"),
@@ -71,7 +71,7 @@ def test_a_mistake_in_the_file_is_named(lab, changes, message):
         spec.load(lab.file)
 
     assert caught.value.message.startswith(str(lab.file))
-    assert message in caught.value.message
+    assert message in f"{caught.value.message} {caught.value.hint}"
 
 
 @pytest.mark.real
