@@ -1,7 +1,8 @@
-"""Draws docs/output.svg: audit, tune and rollback, as a terminal of 80 columns shows them.
+"""Draws docs/output.svg: audit, install --tune and rollback, as a terminal shows them.
 
 HOME is a folder with an agent's transcripts, which is copied and not changed. The README's picture
-is of the transcripts published with entireio/entire-graph (see docs/benchmarks.md).
+is of the transcripts published with entireio/entire-graph, repriced for an API key by
+benchmarks/api_key.py. The agents on PATH decide which levers can be set.
 """
 
 import argparse
@@ -41,6 +42,7 @@ def on_terminal(words, home):
     """What the command prints, with a yes to its question."""
     ours, theirs = pty.openpty()
     env = {"HOME": str(home), "LANG": "C.UTF-8", "TERM": "xterm", "COLUMNS": str(COLUMNS)}
+    env["PATH"] = os.environ["PATH"]
     argv, seen = [sys.executable, "-m", "tokenmax", *words], b""
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
     with subprocess.Popen(argv, cwd=home, env=env, **streams) as process, suppress(OSError):
@@ -68,7 +70,7 @@ def main():
         screens = [
             Text.assemble(("$ ", "cyan"), (f"tokenmax {' '.join(words)}\n", "bold cyan"))
             + Text.from_ansi(on_terminal(words, home))
-            for words in (["audit", *window], ["tune", *window], ["rollback"])
+            for words in (["audit", *window], ["install", "--tune", *window], ["rollback"])
         ]
     console.print(Text("\n\n").join(screens))
     drawn = console.export_svg(title="", code_format=TEMPLATE, unique_id="t")
