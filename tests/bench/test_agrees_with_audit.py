@@ -16,7 +16,7 @@ def test_a_flag_of_both_is_the_same_flag_but_for_the_default_window():
     }
 
     assert shared >= {"target", "--cli", "--until", "--cwd", "--timezone", "--prices", "--html"}
-    assert different == {"--since"}
+    assert different == {"--since", "--mode"}  # bench only accepts a mode; audit advises by it
 
 
 @pytest.mark.parametrize(

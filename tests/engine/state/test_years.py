@@ -101,7 +101,7 @@ def test_each_agents_periods_outlast_a_prune(machine):
         machine.run(*call.split())
     times = [run["time"] for run in reversed(machine.json("history", "--prune", "0")["runs"])]
 
-    assert [(site.agent, start, end) for site, start, end, _ in periods(host_of(machine))] == [
+    assert [(site.agent, start, end) for site, start, end, *_ in periods(host_of(machine))] == [
         ("claude", times[0], times[2]),
         ("codex", times[1], None),
         ("claude", times[3], None),
