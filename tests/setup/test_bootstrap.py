@@ -22,15 +22,20 @@ def pip_wheel(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def quick_pip(tmp_path_factory, pip_wheel):
-    """Variables under which a new venv gets one unpacked pip, where getting it is not the point."""
+def quick_python(tmp_path_factory, pip_wheel):
+    """A Python whose new venvs share one unpacked pip, where getting it is not the point."""
     folder = tmp_path_factory.mktemp("quick-pip")
     shutil.unpack_archive(pip_wheel, pip := folder / "pip", "zip")
-    (folder / "ensurepip.py").write_text(
-        "import pathlib, sysconfig\n"
-        f"pathlib.Path(sysconfig.get_path('purelib'), 'pip.pth').write_text({str(pip)!r})"
+    (python := folder / "python").write_text(
+        f"""#!/bin/sh
+        [ "$2" = venv ] || exec "{PYTHON}" "$@"
+        "{PYTHON}" "$@" --without-pip || exit
+        for venv; do :; done
+        cd "$venv"/lib/*/site-packages && echo "{pip}" >pip.pth
+        """
     )
-    return {"PYTHONPATH": str(folder)}
+    python.chmod(0o755)
+    return python
 
 
 @pytest.fixture(params=["install.sh", "install.ps1"])
@@ -94,8 +99,8 @@ def test_piped_it_installs_the_git_ref_that_is_asked_for(bootstrap):
     assert bootstrap.installed_edition() == "second"
 
 
-def test_a_version_picks_a_tag_of_the_checkout_and_a_wheel_replaces_it(bootstrap, quick_pip):
-    bootstrap.machine.env |= quick_pip
+def test_a_version_picks_a_tag_of_the_checkout_and_a_wheel_replaces_it(bootstrap, quick_python):
+    bootstrap.machine.link_program("python3", quick_python)
     bootstrap.commit("v1")
     bootstrap.edit("second")
 
@@ -190,15 +195,14 @@ def test_it_says_when_another_tokenmax_hides_ours(bootstrap):
 
 
 def test_a_venv_whose_python_is_gone_is_made_again_with_one_that_is_new_enough(
-    bootstrap, quick_pip
+    bootstrap, quick_python
 ):
-    bootstrap.machine.env |= quick_pip
     bootstrap.machine.write(bootstrap.venv / "bin/tokenmax", "")
     (bootstrap.venv / "bin/python").symlink_to("gone")
     bootstrap.machine.add_script("python3", '[ "$1" = --version ] && echo Python 3.9.2')
     assert "needs Python 3.11 or newer" in bootstrap.run(code=1)
 
-    bootstrap.machine.link_program("python3.12", PYTHON)
+    bootstrap.machine.link_program("python3.12", quick_python)
     bootstrap.run()
 
     assert bootstrap.installed_edition() == "first"

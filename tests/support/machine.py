@@ -16,12 +16,20 @@ from support import preloaded
 
 WINDOWS = sys.platform == "win32"
 NODE_CACHE = Path(__file__).parents[2] / ".pytest_cache/node"
+# A session of seconds ends before Bun's optimising compilers have paid for themselves.
+LIGHT_BUN = (
+    "BUN_JSC_useOMGJIT=0 BUN_JSC_useFTLJIT=0 BUN_JSC_thresholdForOptimizeAfterWarmUp=20000 "
+    "BUN_JSC_numberOfGCMarkers=1"
+)
 # All that a test finds on PATH until it adds more.
 STOCK_PROGRAMS = """
     awk basename bash cat chmod cp cut date diff dirname env find git grep head id ln ls mkdir
     mkfifo mktemp mv printf ps readlink rm sed seq sh sleep sort tail tee touch tr true uname wc
     xargs
 """
+STOCK_PATHS = {
+    name: path for name in STOCK_PROGRAMS.split() if not WINDOWS and (path := shutil.which(name))
+}
 # conftest.py sets this for each test.
 is_marked_real = True
 
@@ -52,9 +60,8 @@ class Machine:
         )
         for path in (self.home, self.project, self.bin, self.tmp):
             path.mkdir(parents=True)
-        for program in [] if WINDOWS else STOCK_PROGRAMS.split():
-            if found := shutil.which(program):
-                self.link_program(program, found)
+        for name, target in STOCK_PATHS.items():
+            os.symlink(target, f"{self.bin}/{name}")
         self.env = {
             "HOME": str(self.home),
             "USERPROFILE": str(self.home),
@@ -80,15 +87,32 @@ class Machine:
             self.link_program(re.sub(r"-\d$", "", program), find_real(program))
             if program in ("codex", "gemini"):
                 self._add_node()
+            elif program.startswith("opencode") and not WINDOWS:
+                self._lighten_opencode()
 
     def _add_node(self):
-        """With a cache of compiled code, which spares a fifth of each start of Gemini CLI."""
+        """Spares Gemini CLI compiling its code, optimising its shell parser and starting twice."""
         node = find_real("node")
         if WINDOWS:
             self.link_program("node", node)
         else:
             cache, node = shlex.quote(str(NODE_CACHE)), shlex.quote(str(node))
-            self.add_script("node", f'NODE_COMPILE_CACHE={cache} exec {node} "$@"')
+            self.add_script(
+                "node",
+                '[ "$2" != --version ] || export GEMINI_CLI_NO_RELAUNCH=true\n'
+                f'NODE_COMPILE_CACHE={cache} exec {node} --liftoff-only "$@"',
+            )
+
+    def _lighten_opencode(self):
+        """The wrapper lies as the program does in its npm package, where the version is read."""
+        real = (self.bin / "opencode").resolve()
+        if (manifest := real.parents[1] / "package.json").exists():
+            wrapper = self.folder / "opencode-package" / real.parent.name / real.name
+            wrapper.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(manifest, wrapper.parents[1] / manifest.name)
+            self.add_script("opencode", f'{LIGHT_BUN} exec {shlex.quote(str(real))} "$@"')
+            (self.bin / "opencode").replace(wrapper)
+            self.link_program("opencode", wrapper)
 
     def add_script(self, name, body, *, batch=None):
         """Put a shell script on PATH. Windows gets `batch`, which a lone echo or exit needs not."""

@@ -17,7 +17,8 @@ TESTS = Path(__file__).parents[1]
 
 def serves(env):
     """False where the environment would change how the interpreter starts."""
-    is_special = any(name.startswith(("PYTHON", "LC_", "LD_")) for name in env)
+    names = env.keys() - {"PYTHONDONTWRITEBYTECODE"}
+    is_special = any(name.startswith(("PYTHON", "LC_", "LD_")) for name in names)
     return sys.platform == "linux" and env.get("LANG") == "C.UTF-8" and not is_special
 
 
@@ -46,6 +47,7 @@ def _become_tokenmax(words, cwd, env, folder):
     os.environ.clear()
     os.environ.update(env)
     time.tzset()
+    sys.dont_write_bytecode |= "PYTHONDONTWRITEBYTECODE" in env
     tempfile.tempdir = None
     multiprocessing.set_start_method(None, force=True)
     sys.argv = ["tokenmax", *words]
