@@ -60,21 +60,25 @@ def test_pings_keep_the_cache_once_for_both_scopes_and_leave_no_trace(machine):
 
 
 def test_pings_go_on_while_a_subagent_works_and_end_with_clear(machine):
+    # A hook holds the subagent up. A command would move to the background after three minutes.
+    wait = {"type": "command", "command": "until [ -e go ]; do sleep 0.1; done", "timeout": 3000}
+    hooks = {"PreToolUse": [{"matcher": "Bash", "hooks": [wait]}]}
+    machine.write(CLAUDE, json.dumps({"permissions": {"allow": ["Bash"]}, "hooks": hooks}))
     machine.run("tune", "claude", "--set=keep-warm=1")
     task = Call("Agent", {"description": "Wait", "prompt": "Await the file."})
-    wait = Shell("until [ -e go ]; do sleep 0.1; done", {"timeout": 3_000_000})
-    parent, child = play([task, Say("Started."), Say("One.")]), play([wait, Say("Waited.")])
+    parent, child = play([task, Say("Started."), Say("One.")]), play([Shell("true"), Say("Ran.")])
 
     def respond(request):
         return (parent if "Hello." in request.text else child)(request)
 
     model = ExpiringModel(Clock(machine), respond, pad=50_000)
-    with model, Claude(machine, model, env={"BASH_MAX_TIMEOUT_MS": "3000000"}) as claude:
+    with model, Claude(machine, model) as claude:
         claude.ask("Hello.")
         claude.wait_for("Started.")
         wait_until(lambda: len(model.turns) == 3)
         time.sleep(1)
-        claude.pause(10 * MINUTE, patience=60)
+        claude.pause(9.5 * MINUTE, patience=60)
+        assert (len(model.turns), len(model.pings)) == (3, 2)
         machine.write(machine.project / "go", "")
         claude.wait_for("One.")
         claude.wait_until_idle()
