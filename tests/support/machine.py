@@ -1,5 +1,7 @@
 """A throwaway machine on which the tests run the real command line."""
 
+import contextlib
+import io
 import json
 import os
 import re
@@ -9,10 +11,12 @@ import subprocess
 import sys
 import sysconfig
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
 from support import preloaded
+from tokenmax.cli import root
 
 WINDOWS = sys.platform == "win32"
 NODE_CACHE = Path(__file__).parents[2] / ".pytest_cache/node"
@@ -162,6 +166,16 @@ class Machine:
 
     def json(self, *words, **options):
         return json.loads(self.run(*words, "--json", **options).stdout)
+
+    def json_in_process(self, *words):
+        """For long random sequences, where a process for each call would be most of the time."""
+        with (
+            mock.patch.dict(os.environ, self.env, clear=True),
+            contextlib.chdir(self.project),
+            contextlib.redirect_stdout(io.StringIO()) as output,
+        ):
+            root.run([*words, "--json"])
+        return json.loads(output.getvalue())
 
     def snapshot(self, *, state=False):
         """Each file, link and folder of the home and project; `state` adds ~/.tokenmax."""

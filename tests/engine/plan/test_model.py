@@ -1,20 +1,14 @@
 """Any order of install, user edits, repair, uninstall and rollback keeps the user's text."""
 
-import contextlib
-import io
 import json
-import os
 import shutil
 import tempfile
-from unittest import mock
 
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 from support.homes import AGENTS, CLAUDE, CODEX, END, GEMINI, SETTINGS, START, add_agents, add_tools
 from support.machine import Machine
-
-from tokenmax.cli.root import run
 
 GUIDANCE = dict(zip(AGENTS, (CLAUDE, CODEX, GEMINI), strict=True))
 targets = st.sampled_from(["all", *AGENTS])
@@ -51,14 +45,7 @@ class Home(RuleBasedStateMachine):
                 self.machine.write(path, text)
 
     def tokenmax(self, *words):
-        # In this process: a hundred starts of Python would be most of the time.
-        with (
-            mock.patch.dict(os.environ, self.machine.env, clear=True),
-            contextlib.chdir(self.machine.project),
-            contextlib.redirect_stdout(io.StringIO()) as output,
-        ):
-            run([*words, "--json"])
-        return json.loads(output.getvalue())
+        return self.machine.json_in_process(*words)
 
     def change(self, installed, *words):
         result = self.tokenmax(*words)

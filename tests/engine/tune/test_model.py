@@ -1,13 +1,8 @@
 """Any order of tune, install, the user's edits, rollback and uninstall keeps the user's bytes."""
 
-import contextlib
-import io
-import json
-import os
 import re
 import shutil
 import tempfile
-from unittest import mock
 
 from hypothesis import settings
 from hypothesis import strategies as st
@@ -15,8 +10,6 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, ru
 from support.homes import add_agents
 from support.levers import CLAUDE, CODEX, EVERY_LEVER, add_skills
 from support.machine import Machine
-
-from tokenmax.cli.root import run
 
 # Each file: its text around the value that compact-at would set, and that value's pattern.
 FILES = {
@@ -50,13 +43,7 @@ class Home(RuleBasedStateMachine):
         return text.replace(" 0\n", f" {self.counters[name]}\n")
 
     def tokenmax(self, *words):
-        with (
-            mock.patch.dict(os.environ, self.machine.env, clear=True),
-            contextlib.chdir(self.machine.project),
-            contextlib.redirect_stdout(io.StringIO()) as output,
-        ):
-            run([*words, "--json"])
-        result = json.loads(output.getvalue())
+        result = self.machine.json_in_process(*words)
         assert result["status"] == "ok" or "no run" in result["error"], result
         return result
 
