@@ -1,7 +1,7 @@
 """What install, repair, uninstall and rollback share: ask, write, and report."""
 
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 
 import click
 
@@ -78,7 +78,7 @@ def report(
     flags: Flags,
     outcome: Execution,
     document: Mapping[str, object],
-    closing_lines: Sequence[str],
+    closing_lines: Iterable[str],
 ) -> int:
     """Print the result, with the command's own keys or lines, and return the exit code."""
     plan, failure = outcome.plan, outcome.failure

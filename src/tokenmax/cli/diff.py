@@ -6,11 +6,11 @@ from typing import Any
 import click
 
 from tokenmax.cli import changes, output, plans
-from tokenmax.cli.options import Flags, contract_command, install_options, is_given
+from tokenmax.cli.options import Flags, contract_command, install_options
 from tokenmax.edits.base import encode
 from tokenmax.engine.check import patches
 from tokenmax.engine.plan.draft import Draft
-from tokenmax.engine.plan.invocation import Invocation
+from tokenmax.engine.plan.invocation import INSTALL
 from tokenmax.engine.plan.reconcile import reconcile
 from tokenmax.engine.state import runs
 from tokenmax.recipes.probes import probe_tools
@@ -26,9 +26,7 @@ def diff(host: Host, flags: Flags, target: str, **choices: Any) -> int:
     unless it is piped: then it is a patch for `git apply` in your home folder, or with
     --scope project in the project.
     """
-    call = Invocation("install", target, flags.scope, flags.force, flags.mode, **choices)
-    call = call._replace(target_given=is_given("target"))
-    plan = reconcile(Draft(host), call, probe_tools(host))
+    plan = reconcile(Draft(host), flags.call(INSTALL, target, **choices), probe_tools(host))
     # A file that install may not write, such as a read-only one, can still be shown.
     unreadable = [problem for problem in plan.problems if problem.unreadable]
     warnings = [

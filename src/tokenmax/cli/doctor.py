@@ -12,7 +12,7 @@ from tokenmax.doctor import wording
 from tokenmax.doctor.run import check_all
 from tokenmax.doctor.survey import survey
 from tokenmax.engine.check.findings import tool_faults, tool_warnings
-from tokenmax.engine.plan.invocation import Invocation
+from tokenmax.engine.plan.invocation import INSTALL, CliCall
 from tokenmax.errors import UserError
 from tokenmax.recipes.tools import known_tools
 from tokenmax.system.host import Host
@@ -38,7 +38,7 @@ def doctor(host: Host, flags: Flags, target: str, live: bool, timeout: float) ->
     It writes nothing, and exits 0 unless a --live check fails.
     """
     with output.progress("Asking agents and tools for their versions"):
-        found = survey(host, Invocation("install", target, flags.scope, mode=flags.mode))
+        found = survey(host, CliCall(INSTALL, target, flags.scope, mode=flags.mode))
     agents, tools, problems = found.agents, found.tools, found.problems
     if not flags.as_json:
         _show(agents, tools, host)

@@ -13,32 +13,21 @@ from tokenmax.cli.options import (
     Flags,
     contract_command,
     install_options,
-    is_given,
     save_option,
     target_argument,
 )
 from tokenmax.engine.check import results
-from tokenmax.engine.plan.changes import Action, Plan
+from tokenmax.engine.plan.changes import Plan
 from tokenmax.engine.plan.draft import Draft
-from tokenmax.engine.plan.invocation import Invocation
+from tokenmax.engine.plan.invocation import INSTALL, REPAIR, UNINSTALL, CliCall
 from tokenmax.engine.plan.reconcile import reconcile
 from tokenmax.errors import UserError
 from tokenmax.history.store import keeping
 from tokenmax.recipes.probes import probe_tools
 from tokenmax.system.host import Host
-from tokenmax.tune.keeping import next_step
+from tokenmax.tune import afterwards
 
 WRITING = ("yes", "dry_run", "scope", "backup")
-STARTS = "It starts with the next session."
-NEXT = {
-    "install": "Next: `tokenmax audit` shows where your money goes, and what would save it.",
-    "tune": f"{STARTS} In a few weeks, `tokenmax audit` shows the saving.",
-}
-SKIPPED = {
-    "agent_missing": "not found on this machine",
-    "not_installed": "nothing is installed",
-    "not_in_config": "the config file does not list it",
-}
 
 
 @contract_command(
@@ -62,7 +51,7 @@ def install(
     """
     if since is not None and not tune:
         raise click.UsageError("--since chooses the history that --tune goes by. Add --tune.")
-    call = Invocation("install", target, flags.scope, **choices)
+    call = flags.call(INSTALL, target, **choices)
     # A project's file is the team's choice, which one person's history is not asked about.
     is_teams = flags.scope == "project" and os.path.exists(host.cwd / config.PROJECT_FILE)
     is_offered = tune is None and not is_teams and changes.asks(flags) and output.on_terminal()
@@ -72,15 +61,13 @@ def install(
 
 
 def _install_tuned(
-    host: Host, flags: Flags, call: Invocation, since: str | None, *, is_offered: bool
+    host: Host, flags: Flags, call: CliCall, since: str | None, *, is_offered: bool
 ) -> int:
     from tokenmax.cli.advice import advise  # the audit is slow to import
 
     try:
         # Unless the flag says it, the mode may come from a config file that is not yet installed.
-        mode = (
-            flags.mode or reconcile(Draft(host), _with_flags(call, flags), probe_tools(host)).mode
-        )
+        mode = flags.mode or reconcile(Draft(host), call, probe_tools(host)).mode
         advice = advise(host, flags._replace(mode=mode), call.agents, since)
     except click.UsageError:
         raise
@@ -90,7 +77,7 @@ def _install_tuned(
         return run_call(host, flags, call, notes=() if is_offered else [failed])
     tuned, plan = call._replace(levers=advice.values), None
     with suppress(UserError):  # the run reports it
-        plan = reconcile(Draft(host), _with_flags(tuned, flags), probe_tools(host))
+        plan = reconcile(Draft(host), tuned, probe_tools(host))
     if not plan or plan.problems or not advice.is_in(plan):
         if is_offered:
             return run_call(host, flags, call)
@@ -113,7 +100,7 @@ def repair(host: Host, flags: Flags, target: str, **choices: Any) -> int:
 
     It touches nothing else, and backs up a part that you have edited.
     """
-    return run_call(host, flags, Invocation("repair", target, flags.scope, **choices))
+    return run_call(host, flags, flags.call(REPAIR, target, **choices))
 
 
 @contract_command(*WRITING, force="Also remove parts that you edited, after a backup.")
@@ -123,20 +110,19 @@ def uninstall(host: Host, flags: Flags, target: str) -> int:
 
     Parts that you have edited are kept, unless you pass --force.
     """
-    return run_call(host, flags, Invocation("uninstall", target, flags.scope))
+    return run_call(host, flags, flags.call(UNINSTALL, target))
 
 
 def run_call(
     host: Host,
     flags: Flags,
-    call: Invocation,
+    call: CliCall,
     show: Callable[[Plan, Host], None] = plans.show_steps,
     notes: Sequence[str] = (),
     *,
     fills_screen: bool = False,
 ) -> int:
-    call = _with_flags(call, flags)
-    probes = probe_tools(host) if call.verb in ("install", "repair") or call.save else {}
+    probes = probe_tools(host) if call.verb.sets_up or call.save else {}
 
     def advise(plan: Plan) -> list[str]:
         return [*results.warnings(call, plan, host, probes), *notes]
@@ -149,46 +135,22 @@ def run_call(
     except UserError as failure:
         if not flags.as_json:
             raise
-        output.print_json(
-            f"{call.verb} {call.target}", results.early_failure(call, failure), failure
-        )
+        output.print_json(call.name, results.early_failure(call, failure), failure)
         return 1
-    is_over = not (outcome.failure or flags.dry_run)
-    if call.verb in ("install", "tune") and outcome.plan.sites and is_over:
+    plan, is_over = outcome.plan, not (outcome.failure or flags.dry_run)
+    if is_over and plan.sites and (call.verb.adds or call.verb.levers_only):
         outcome = outcome._replace(warnings=[*outcome.warnings, *_keep_counts(host)])
-    agents = {
-        agent: results.of_agent(agent, host, call, outcome.plan, outcome.failure, flags.dry_run)
-        for agent in call.agents
-    }
-    document: dict[str, object] = {"mode": call.mode or outcome.plan.mode, "agents": agents}
-    document["config"] = outcome.plan.config
-    sets = any(it is not None for values in call.levers.values() for it in values.values())
-    is_tuning = sets or (call.verb == "tune" and not call.insists)
-    step = next_step(outcome.plan) if is_over and is_tuning else None
-    if step:
+    document = results.document(call, plan, host, outcome.failure, dry_run=flags.dry_run)
+    if step := is_over and afterwards.next_step(call, plan):
         document["next"] = step[0]
-    if call.verb == "repair" and flags.dry_run and not outcome.failure:
-        document["changed_files"] = outcome.plan.files
-    lines = [
-        f"{plans.title(agent)} skipped: {SKIPPED[result['reason']]}."
-        for agent, result in agents.items()
-        if result["status"] == "skipped"
-        if call.verb != "tune" or not outcome.plan.sites or result["reason"] == "not_in_config"
-    ]
-    code = changes.report(host, flags, outcome, document, lines)
-    is_done = bool(outcome.plan.sites) and not flags.dry_run
-    if call.verb == "tune":
-        is_done = bool(outcome.run_id) and any(s.action is Action.ADD for s in outcome.plan.steps)
-    if call.verb in NEXT and is_done and not (code or flags.as_json):
-        # No audit can price some of the levers that only --set gives.
-        output.say(STARTS if call.insists else NEXT["tune" if fills_screen else call.verb])
-    if step and not flags.as_json:
-        output.say(f"Next: `{step[0]}` {step[1]}")
+    skipped = results.skipped(call, plan, document["agents"])
+    code = changes.report(host, flags, outcome, document, skipped)
+    if is_over and not flags.as_json:
+        if line := afterwards.outlook(call, plan, is_advised=fills_screen):
+            output.say(line)
+        if step:
+            output.say(f"Next: `{step[0]}` {step[1]}")
     return code
-
-
-def _with_flags(call: Invocation, flags: Flags) -> Invocation:
-    return call._replace(force=flags.force, mode=flags.mode, target_given=is_given("target"))
 
 
 def _keep_counts(host: Host) -> list[str]:

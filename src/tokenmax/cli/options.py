@@ -9,6 +9,7 @@ import click
 
 from tokenmax import __version__
 from tokenmax.config import find_project
+from tokenmax.engine.plan.invocation import CliCall, Verb
 from tokenmax.recipes import AGENTS
 from tokenmax.recipes.tools import known_tools
 
@@ -28,6 +29,10 @@ class Flags(NamedTuple):
     scope: str
     mode: str | None
     backup: bool
+
+    def call(self, verb: Verb, target: str, **choices: Any) -> CliCall:
+        call = CliCall(verb, target, self.scope, self.force, self.mode, **choices)
+        return call._replace(target_given=is_given("target"))
 
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")

@@ -16,7 +16,7 @@ from tokenmax.cli.options import (
     save_option,
 )
 from tokenmax.engine.plan.changes import Plan
-from tokenmax.engine.plan.invocation import Invocation
+from tokenmax.engine.plan.invocation import TUNE
 from tokenmax.recipes import agents_of
 from tokenmax.system.host import Host
 from tokenmax.tune import choice, report
@@ -59,15 +59,14 @@ def tune(
         refuse_flags("tune --save records the install as it is", *["mode"] * is_idle, *of_install)
     if not flags.as_json and (is_idle or any(it is not None for it in of_install.values())):
         output.warn("tune leaves the mode, tools and hooks as they are. `install` changes those.")
-    mode, flags = flags.mode, flags._replace(mode=None)
-    call = Invocation("tune", target, flags.scope, save=save)
+    call = flags.call(TUNE, target, save=save)._replace(mode=None)
     findings: dict[str, Findings] = {}
     if named or unset:
         values = choice.named(host, agents, named, unset)
     else:
         from tokenmax.cli.advice import advise  # the audit is slow to import
 
-        findings, values = advice = advise(host, flags._replace(mode=mode), agents, since)
+        findings, values = advice = advise(host, flags, agents, since)
         if changes.asks(flags) and any(it.together.recommended for it in findings.values()):
             call, notes = call._replace(levers=values), advice.notes(flags.scope)
             return run_call(host, flags, call, advice.show, notes, fills_screen=True)

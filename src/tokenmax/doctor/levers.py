@@ -65,7 +65,7 @@ def check(result: Result, host: Host, agent: str, own: Anatomy, timeout: float) 
     result.request_without_levers = parts(own, plain) if ours else None
     for name, (scope, found) in ours.items():
         without = sessions.get(frozenset([name]), plain)
-        usual = settings_of(agent, host).usual(name)
+        usual = settings_of(agent, host).usual(levers[name])
         status = _status(own, levers[name], found, usual, actual, without)
         # A project's settings wait for the user's trust.
         waits = scope == "project" and _awaited(agent, levers[name], View(host, scope))

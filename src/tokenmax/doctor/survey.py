@@ -10,7 +10,7 @@ from tokenmax.engine.check import effect, findings
 from tokenmax.engine.plan.changes import Plan, Problem
 from tokenmax.engine.plan.draft import Draft
 from tokenmax.engine.plan.forget import gone_projects
-from tokenmax.engine.plan.invocation import Invocation, command_line
+from tokenmax.engine.plan.invocation import CliCall, command_line
 from tokenmax.engine.plan.reconcile import reconcile
 from tokenmax.engine.state import runs
 from tokenmax.errors import UserError
@@ -33,7 +33,7 @@ class Survey(NamedTuple):
     verdict: str
 
 
-def survey(host: Host, call: Invocation) -> Survey:
+def survey(host: Host, call: CliCall) -> Survey:
     """`call` is the install to look ahead to."""
     programs, probes = side_by_side(
         [lambda: probe_agents(host, call.agents), lambda: probe_tools(host)]

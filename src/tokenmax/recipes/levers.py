@@ -52,6 +52,7 @@ class Lever(NamedTuple):
     texts: Sequence[str] = ()  # there too: files whose front matter may name a tool or skill
     takes: str = ""  # what its value is called
     default: Any = True
+    usual: Any = None  # what the agent has unasked, where more than that costs money
     least: int = 0
     most: int = 0
     choices: Sequence[str] = ()  # the cheapest first
@@ -60,6 +61,7 @@ class Lever(NamedTuple):
     per: int = 1
     written: Literal["", "upper", "text"] = ""  # and gets it in capitals, or as a string
     is_ceiling: bool = False  # the lowest value of any file holds
+    is_compaction_point: bool = False  # so the model's window bounds it, and gives the usual one
     comes_with: str = ""  # `tune` chooses it only beside that lever, and it is unset with that
     saves: bool = True  # False: the audit has nothing to say of it
     warning: str = ""

@@ -62,6 +62,7 @@ class Part(NamedTuple):
     computed: str = ""  # the adapter's function that fits `value` to this machine
     identity: Sequence[str] = ()  # the members by which an item of a list is known
     personal: bool = False  # its file in a project is not committed, so it may name a path here
+    keeps_counts: bool = False  # as each hook does, this file starts their daily keeping
     formerly: Mapping[str, Any] = {}  # what earlier releases had in `value` instead
     # These depend on what else is installed, at either scope; see engine/plan/scopes.py.
     instead_of: str = ""  # the part whose name would collide with the user's

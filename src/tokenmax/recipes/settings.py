@@ -9,16 +9,15 @@ import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, TypeVar, get_args
+from typing import Any, Literal, NamedTuple, Self, TypeVar, get_args
 
 from tokenmax import registry
 from tokenmax.edits.base import MAX_BYTES
-from tokenmax.recipes.recipe import recipe
+from tokenmax.recipes.levers import Lever, levers_of
+from tokenmax.recipes.probes import agent_version, is_below
+from tokenmax.recipes.recipe import Part, recipe
 from tokenmax.recipes.visibility import View
 from tokenmax.system.host import Host
-
-if TYPE_CHECKING:
-    from tokenmax.recipes.levers import Lever
 
 # `project` is shared through the repository, and `local` is one person's file in it.
 Scope = Literal["managed", "local", "project", "user", "defaults", "environment"]
@@ -132,9 +131,11 @@ class Settings:
         """Another key, beside which that value of this one counts for nothing."""
         return None
 
-    def usual(self, lever: str) -> Any:
+    def usual(self, lever: Lever) -> Any:
         """The value of a lever that the agent has unasked, where more than that costs money."""
-        return self.with_lever(lever, None).compaction().tokens if lever == "compact-at" else None
+        if lever.is_compaction_point:
+            return self.with_lever(lever.name, None).compaction().tokens
+        return lever.usual
 
     def recorded_release(self) -> str | None:
         """Of the newest transcript, which an editor's own copy of the agent may have written."""
@@ -172,7 +173,7 @@ class Settings:
         value = self.host.env.get(name) if "environment" in self.scopes else None
         return Found(value, name, "environment") if value else None
 
-    def choice(self, lever: "Lever") -> Found | None:
+    def choice(self, lever: Lever) -> Found | None:
         """What decides a lever now, whoever set that. The value is the lever's."""
         if (found := self.rival(lever.name)) or not lever.main:
             return found
@@ -183,7 +184,7 @@ class Settings:
         return None
 
     def overruling(
-        self, lever: "Lever", value: Any, written: Mapping[tuple[str, ...], Any]
+        self, lever: Lever, value: Any, written: Mapping[tuple[str, ...], Any]
     ) -> Found | None:
         """What keeps that value of a lever from holding, though these keys are written for it."""
         displaced = (self.displacing(key, content) for key, content in written.items())
@@ -196,14 +197,19 @@ class Settings:
 
     def release(self) -> str | None:
         """From the agent's program, else from its newest transcript, else unknown."""
-        from tokenmax.recipes.probes import agent_version  # a hook has no need of it
-
         return agent_version(self.host, self.agent) or self.recorded_release()
+
+    def too_old(self, parts: Iterable[Part]) -> str:
+        """Why its program will not take one of these. Agents update, so no transcript counts."""
+        for part in (it for it in parts if it.since):
+            if (release := agent_version(self.host, self.agent)) and is_below(release, part.since):
+                does = "will not start with" if part.fatal else "ignores"
+                fault = f"{does} {'.'.join(part.key)}" if part.key else f"cannot run its {part.id}"
+                return f"release {release} {fault}. Update to {part.since} or later."
+        return ""
 
     def with_lever(self, name: str, value: Any) -> Self:
         """As it would be with that value in this scope's file. None takes the lever's keys out."""
-        from tokenmax.recipes.levers import levers_of  # a hook has no need of it
-
         path = os.path.realpath(self.view.settings_path(self.agent, self.view.scope))
         other = copy.copy(self)
         other._documents = dict(self._documents)

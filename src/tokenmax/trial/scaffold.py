@@ -19,7 +19,6 @@ from tokenmax.trial.quirks import quirks
 from tokenmax.trial.sources import git
 from tokenmax.trial.spec import FILE_NAME
 
-GENERAL_LEVERS = ("lean", "compact-at")
 TEMPLATES = resource("templates/trials")
 
 
@@ -76,7 +75,8 @@ def _arms(agent: str, host: Host) -> str:
     known = levers_of(agent)
     held = (it for it in in_force(host, agent) if known[it.name].shown_by != "mod")
     values = {it.name: it.value for it in held if it.project is None}
-    values = values or {name: known[name].default for name in GENERAL_LEVERS if name in known}
+    general = (it for it in known.values() if it.features or it.is_compaction_point)
+    values = values or {lever.name: lever.default for lever in general}
     table = tomlkit.inline_table()
     table.update(values)
     return _template("modes.toml").replace("<%levers%>", table.as_string())

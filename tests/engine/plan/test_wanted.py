@@ -7,7 +7,7 @@ from support.homes import CLAUDE, furnish
 from support.levers import CODEX, levers
 
 from tokenmax.engine.plan.draft import Draft
-from tokenmax.engine.plan.invocation import Invocation
+from tokenmax.engine.plan.invocation import INSTALL, CliCall
 from tokenmax.engine.plan.reconcile import reconcile
 from tokenmax.engine.write.transaction import execute
 from tokenmax.recipes.probes import probe_tools
@@ -25,7 +25,7 @@ def test_an_install_with_levers_is_one_run(machine, file):
     before = machine.snapshot()
     host = Host(machine.home, machine.project, machine.env, "linux")
     advised = {"claude": {"compact-at": 200_000}, "codex": {"compact-at": 200_000}}
-    call = Invocation("install", "all", "user", levers=advised)
+    call = CliCall(INSTALL, "all", "user", levers=advised)
 
     def plan():
         return reconcile(Draft(host), call, probe_tools(host))

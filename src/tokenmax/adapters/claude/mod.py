@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from tokenmax.recipes.levers import levers_of
 from tokenmax.recipes.recipe import recipe
 from tokenmax.recipes.settings import Found, Settings, dig
 
@@ -15,7 +16,8 @@ def stopped(settings: Settings, lever: str, no_compact: Found | None) -> str:
     if found := _switch(settings) or (no_compact if lever == "prune" else None):
         way = "Ask its administrator." if found.scope == "managed" else "Remove that to use it."
         return f"{found.source} stops it. {way}"
-    return _too_old(settings) or (_switched_itself_off(settings) if lever == "keep-warm" else "")
+    too_old = settings.too_old([recipe("claude").parts("user")["mod"]])
+    return too_old or (_switched_itself_off(settings) if lever == "keep-warm" else "")
 
 
 def is_missing(settings: Settings, lever: str) -> bool:
@@ -42,20 +44,7 @@ def _switch(settings: Settings) -> Found | None:
     return next(iter(found), None)
 
 
-def _too_old(settings: Settings) -> str:
-    """An old transcript is no evidence, since the agent updates itself."""
-    from tokenmax.recipes.probes import agent_version, is_below
-
-    least = recipe("claude").parts("user")["mod"].since
-    release = agent_version(settings.host, "claude")
-    if release and is_below(release, least):
-        return f"release {release} cannot run its mod. Update to {least} or later."
-    return ""
-
-
 def _switched_itself_off(settings: Settings) -> str:
-    from tokenmax.recipes.levers import levers_of
-
     path = settings.host.state_dir / levers_of("claude")["keep-warm"].state
     if settings.view.read(path) is None:
         return ""

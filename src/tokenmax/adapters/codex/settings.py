@@ -7,6 +7,7 @@ from typing import Any
 
 from tokenmax.adapters.codex.trust import folders_from_root, trust_level, user_config
 from tokenmax.recipes import settings
+from tokenmax.recipes.levers import Lever
 from tokenmax.recipes.settings import Cache, Found, Layer, Limit, dig, items_of
 
 SYSTEM = Path("/etc/codex")
@@ -27,7 +28,7 @@ CATALOGUE = [
     ("gpt-daybreak-red", 372_000, 372_000, "medium"),
     ("codex-auto-review", 272_000, 872_000, "medium"),
 ]
-UNLISTED_WINDOW, USUAL_CAP = 272_000, 40_000
+UNLISTED_WINDOW = 272_000
 
 
 class Settings(settings.Settings):
@@ -81,10 +82,10 @@ class Settings(settings.Settings):
         is_on = found and True in (found.value, dig(found.value, "enabled"))
         return found if is_on and list(key) == ["agents", "enabled"] else None
 
-    def usual(self, lever: str) -> Any:
-        if lever == "effort":
+    def usual(self, lever: Lever) -> Any:
+        if lever.name == "effort":
             return self._catalogue_entry(self.model())[0].get("default_reasoning_level")
-        return USUAL_CAP if lever == "output-cap" else super().usual(lever)
+        return super().usual(lever)
 
     def recorded_release(self) -> str | None:
         from tokenmax.history.openings import newest_release

@@ -12,7 +12,7 @@ SYSTEM_FOLDERS = {
     "darwin": "/Library/Application Support/GeminiCli",
     "win32": "C:/ProgramData/gemini-cli",
 }
-WINDOW, GEMMA_WINDOW, USUAL_SHARE, USUAL_CAP = 1_048_576, 256_000, 0.5, 40_000
+WINDOW, GEMMA_WINDOW, USUAL_SHARE = 1_048_576, 256_000, 0.5
 BASE_MODEL = "chat-base-3"
 
 
@@ -72,9 +72,6 @@ class Settings(settings.Settings):
         # One file's list replaces another's.
         levels = [_thinking_levels(found.value).get(BASE_MODEL) for found in lists]
         return lists[0]._replace(value=levels[0] or "high") if any(levels) else None
-
-    def usual(self, lever: str) -> Any:
-        return USUAL_CAP if lever == "output-cap" else None
 
     def _system_folder(self) -> Path:
         return Path(SYSTEM_FOLDERS.get(self.host.platform, "/etc/gemini-cli"))

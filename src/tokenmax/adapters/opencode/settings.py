@@ -6,19 +6,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from tokenmax.adapters.opencode import catalogue
 from tokenmax.adapters.opencode.compaction import MOST_OUTPUT, Rule
 from tokenmax.edits.base import Unsafe, encode
 from tokenmax.edits.json_entry import open_document
 from tokenmax.recipes import settings
+from tokenmax.recipes.levers import Lever
 from tokenmax.recipes.roots import config_root
 from tokenmax.recipes.settings import IN_EVERY_FOLDER, Cache, Found, Layer, Limit, dig
 from tokenmax.system import git
-
-if TYPE_CHECKING:
-    from tokenmax.recipes.levers import Lever
 
 NAMES = ("opencode.jsonc", "opencode.json")
 INLINE = "OPENCODE_CONFIG_CONTENT"
@@ -237,7 +235,7 @@ class Settings(settings.Settings):
         return next(filter(None, (self.value(*key) for key in keys.get(lever, ()))), None)
 
     def overruling(
-        self, lever: "Lever", value: Any, written: Mapping[tuple[str, ...], Any]
+        self, lever: Lever, value: Any, written: Mapping[tuple[str, ...], Any]
     ) -> Found | None:
         """Objects merge across files, so only the member that we set must stand."""
         for key, content in written.items():
@@ -271,8 +269,8 @@ class Settings(settings.Settings):
     def stopped(self, lever: str) -> str:
         return "only OpenCode 2 warms its cache." * (lever == "keep-warm" and self.major == 1)
 
-    def usual(self, lever: str) -> Any:
-        if lever == "effort":
+    def usual(self, lever: Lever) -> Any:
+        if lever.name == "effort":
             return "medium" if "gpt-" in self.model() else None
         return super().usual(lever)
 

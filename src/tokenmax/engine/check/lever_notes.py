@@ -6,7 +6,7 @@ from typing import Any
 
 from tokenmax.engine.check.masks import own_value
 from tokenmax.engine.plan.changes import Action, Plan
-from tokenmax.engine.plan.invocation import Invocation
+from tokenmax.engine.plan.invocation import CliCall
 from tokenmax.engine.plan.levers import is_in_file, lever_states
 from tokenmax.engine.state.manifest import NOTHING, Site
 from tokenmax.recipes.levers import Lever, kept, levers_of
@@ -18,7 +18,7 @@ from tokenmax.system import disk
 from tokenmax.system.host import Host
 
 
-def notes(plan: Plan, call: Invocation, host: Host) -> Iterator[str]:
+def notes(plan: Plan, call: CliCall, host: Host) -> Iterator[str]:
     for agent, site in plan.sites.items():
         title, after = recipe(agent).title, plan.after.installations.get(site, NOTHING)
         view, asked = View(host, site.scope, plan.planned), call.levers.get(agent, {})
@@ -52,10 +52,10 @@ def _surprises(title: str, lever: Lever, value: Any, settings: Settings) -> Iter
     """Where a value that nothing overrules still does other than save as it says."""
     if settings.overruling(lever, value, {}):
         return
-    if lever.name == "compact-at" and (tokens := settings.compaction().tokens or value) < value:
+    if lever.is_compaction_point and (tokens := settings.compaction().tokens or value) < value:
         yield f"{title} will compact at {tokens:,.0f}: your model's window allows no more."
         value = tokens
-    usual = settings.usual(lever.name)
+    usual = settings.usual(lever)
     if lever.is_dearer(value, usual):
         usual, ours = (f"{it:,.0f}" if lever.most else it for it in (usual, value))
         yield f"{title}'s usual {lever.name} is {usual}, so {ours} can cost more."

@@ -7,7 +7,7 @@ from typing import Any
 from tokenmax import config
 from tokenmax.engine.check import effect, findings, lever_notes, masks
 from tokenmax.engine.plan.changes import Action, Plan
-from tokenmax.engine.plan.invocation import Invocation, command_line
+from tokenmax.engine.plan.invocation import UNINSTALL, CliCall, command_line
 from tokenmax.errors import UserError
 from tokenmax.recipes.levers import levers_of
 from tokenmax.recipes.notes import Note
@@ -17,14 +17,18 @@ from tokenmax.recipes.roots import is_present
 from tokenmax.recipes.visibility import View
 from tokenmax.system.host import Host
 
-DONE = {"install": "installed", "repair": "repaired", "uninstall": "removed", "tune": "tuned"}
+SKIPPED = {
+    "agent_missing": "not found on this machine",
+    "not_installed": "nothing is installed",
+    "not_in_config": "the config file does not list it",
+}
 
 
-def warnings(call: Invocation, plan: Plan, host: Host, tools: Mapping[str, Probe]) -> list[str]:
+def warnings(call: CliCall, plan: Plan, host: Host, tools: Mapping[str, Probe]) -> list[str]:
     view, found = View(host, plan.scope, plan.planned), findings.project_folder(plan, host)
-    if call.verb == "uninstall":
+    if call.verb.removes:
         return [*found, *_left_by_uninstall(call, plan, host)]
-    if call.verb == "tune":
+    if call.verb.levers_only:
         found += lever_notes.notes(plan, call, host)
         return [*found, *effect.obstacles(plan, view), *effect.overridden(plan, view)]
     if plan.sites and not call.force:
@@ -33,7 +37,7 @@ def warnings(call: Invocation, plan: Plan, host: Host, tools: Mapping[str, Probe
     if call.levers:
         found += [*lever_notes.notes(plan, call, host), *effect.overridden(plan, view)]
     is_active = any(it.active for it in plan.installed.values())
-    if call.verb == "install" and plan.config and plan.sites and not is_active:
+    if call.verb.adds and plan.config and plan.sites and not is_active:
         way = f"{command_line('install', 'all', plan.scope)} adds the guidance and hooks."
         found.append(Note(f"{plan.config} names levers alone. {way}"))
     return [
@@ -44,7 +48,7 @@ def warnings(call: Invocation, plan: Plan, host: Host, tools: Mapping[str, Probe
     ]
 
 
-def _left_by_uninstall(call: Invocation, plan: Plan, host: Host) -> Iterator[str]:
+def _left_by_uninstall(call: CliCall, plan: Plan, host: Host) -> Iterator[str]:
     others = findings.elsewhere(plan, call.agents) if plan.scope == "user" else []
     for agent, _, root in (site for site in others if site.scope == "user"):
         yield (
@@ -82,29 +86,53 @@ def _notices(plan: Plan) -> list[str]:
     return list(map(Note, notes))
 
 
-def of_agent(
-    agent: str, host: Host, call: Invocation, plan: Plan, failure: UserError | None, dry_run: bool
+def document(
+    call: CliCall, plan: Plan, host: Host, failure: UserError | None, *, dry_run: bool
 ) -> dict[str, Any]:
-    if agent not in plan.sites:
-        reason = "not_installed" if is_present(agent, host) else "agent_missing"
-        own = (step.slot for step in plan.steps if not step.slot.part.hidden_by)
-        if any(slot.site[:2] == (agent, plan.scope) for slot in own) and not failure:
-            return {"status": "dry-run" if dry_run else DONE["uninstall"]}
-        if plan.config and reason == "not_installed" and call.verb != "uninstall":
-            reason = "not_in_config"
-        return {"status": "skipped", "reason": reason}
-    result: dict[str, Any] = {"status": "dry-run" if dry_run else DONE[call.verb]}
-    if failure:
-        result = _failed(failure)
-    if call.verb == "repair":
+    """The keys of the JSON that only these commands have."""
+    agents: dict[str, object] = {}
+    for agent in call.agents:
+        if agent in plan.sites:
+            agents[agent] = _of_agent(agent, host, call, plan, failure, dry_run)
+        elif not failure and _is_cleared_away(agent, plan):
+            agents[agent] = {"status": "dry-run" if dry_run else UNINSTALL.done}
+        else:
+            reason = "not_in_config" if plan.config and not call.verb.removes else "not_installed"
+            reason = reason if is_present(agent, host) else "agent_missing"
+            agents[agent] = {"status": "skipped", "reason": reason}
+    found = {"mode": call.mode or plan.mode, "agents": agents, "config": plan.config}
+    is_forecast = call.verb.mends and dry_run and not failure
+    return found | {"changed_files": plan.files} if is_forecast else found
+
+
+def skipped(call: CliCall, plan: Plan, agents: Mapping[str, Any]) -> Iterator[str]:
+    """`agents` is of the `document`."""
+    for agent, result in agents.items():
+        reason = result.get("reason")
+        if reason and (reason == "not_in_config" or not (call.verb.levers_only and plan.sites)):
+            yield f"{recipe(agent).title} skipped: {SKIPPED[reason]}."
+
+
+def _is_cleared_away(agent: str, plan: Plan) -> bool:
+    own = (step.slot for step in plan.steps if not step.slot.part.hidden_by)
+    return any(slot.site[:2] == (agent, plan.scope) for slot in own)
+
+
+def _of_agent(
+    agent: str, host: Host, call: CliCall, plan: Plan, failure: UserError | None, dry_run: bool
+) -> dict[str, object]:
+    verb = call.verb
+    status = "dry-run" if dry_run else verb.done
+    result: dict[str, object] = _failed(failure) if failure else {"status": status}
+    if verb.mends:
         files = _repair_statuses(agent, plan, failed=bool(failure))
         result["files"] = [{"path": path, "repairStatus": status} for path, status in files.items()]
         if result["status"] == "repaired" and "repaired" not in files.values():
             result["status"] = "current"
-    if call.verb != "uninstall" and not failure:
+    if not (verb.removes or failure):
         view = View(host, plan.scope, plan.planned)
         result["pending"] = effect.pending_for(agent, plan, view)
-        if call.verb == "tune" or call.levers:
+        if verb.levers_only or call.levers:
             result["levers"] = masks.masked_levers(effect.levers_as_json(plan, view, agent))
     return result
 
@@ -127,7 +155,7 @@ def _failed(failure: UserError) -> dict[str, object]:
     return {"status": "failed", "errorCode": failure.code, "recoveryHint": failure.hint}
 
 
-def early_failure(call: Invocation, failure: UserError) -> dict[str, object]:
+def early_failure(call: CliCall, failure: UserError) -> dict[str, object]:
     """The contract's keys for a run that ended before it had a plan."""
     return {
         "mode": call.mode or "stable",

@@ -8,7 +8,7 @@ from tokenmax.engine.check.drift import Drift, drift
 from tokenmax.engine.check.undone import undone
 from tokenmax.engine.plan.changes import Plan, State
 from tokenmax.engine.plan.draft import Draft
-from tokenmax.engine.plan.invocation import Invocation, command_line
+from tokenmax.engine.plan.invocation import REPAIR, UNINSTALL, CliCall, command_line
 from tokenmax.engine.plan.reconcile import reconcile
 from tokenmax.engine.state import runs
 from tokenmax.engine.state.manifest import Site
@@ -33,7 +33,7 @@ class Status(NamedTuple):
 def survey(host: Host, target: str, scope: str, *, committed: bool, levers: bool) -> Status:
     """`committed` judges only what a team shares. `levers` lists them even where none is ours."""
     draft, view = Draft(host), View(host, scope)
-    call = Invocation("repair", target, scope, include_missing_agents=True)
+    call = CliCall(REPAIR, target, scope, include_missing_agents=True)
     plan = reconcile(draft, call, probe_tools(host, draft.before.probes))
     if plan.config and not (plan.problems or _shows_an_install(plan)):
         plan = plan._replace(sites={}, steps=[], warnings=[], after=plan.before)
@@ -56,7 +56,7 @@ def survey(host: Host, target: str, scope: str, *, committed: bool, levers: bool
     )
 
 
-def _of_this_machine(call: Invocation, plan: Plan, view: View) -> Iterator[str]:
+def _of_this_machine(call: CliCall, plan: Plan, view: View) -> Iterator[str]:
     yield from (*runs.cut_off_warning(view.host), *findings.harms(plan))
     for agent in plan.sites if plan.scope == "user" else ():
         if not is_present(agent, view.host):
@@ -66,7 +66,7 @@ def _of_this_machine(call: Invocation, plan: Plan, view: View) -> Iterator[str]:
             )
     yield from (*findings.project_folder(plan, view.host), *findings.untrimmed(plan))
     if not all(found.active for found in plan.before.installations.values()):
-        again = reconcile(Draft(view.host), call._replace(verb="uninstall"), {})
+        again = reconcile(Draft(view.host), call._replace(verb=UNINSTALL), {})
         for (site, part, path, _), state, *_ in again.steps:
             if state is State.EDITED and site.agent in again.sites.keys() - plan.sites.keys():
                 way = command_line("uninstall", f"{site.agent} --force", site.scope)
@@ -81,7 +81,7 @@ def _shows_an_install(plan: Plan) -> bool:
 
 
 def _verdict(
-    host: Host, call: Invocation, plan: Plan, *, drifted: bool, outranked: bool
+    host: Host, call: CliCall, plan: Plan, *, drifted: bool, outranked: bool
 ) -> UserError | None:
     target, scope = call.target, call.scope
     if drifted:

@@ -83,6 +83,7 @@ class Plan(NamedTuple):
     warnings: Sequence[str]
     inputs: Mapping[Path, bytes | None]  # every file that it rests on
     config: Path | None = None  # the config file that it follows
+    leaving: Sequence[str] = ()  # the agents that it uninstalls, whether or not they had anything
 
     @property
     def is_empty(self) -> bool:

@@ -8,10 +8,28 @@ from tokenmax.recipes import agents_of
 Tools = tuple[str, ...] | Literal["auto"] | None
 
 
-class Invocation(NamedTuple):
+class Verb(NamedTuple):
+    """What a command is for. No other code tells the commands apart by their names."""
+
+    name: str
+    done: str  # an agent's status afterwards
+    sets_up: bool = False  # it writes the guidance, command and hooks,
+    adds: bool = False  # also for an agent that has none yet
+    mends: bool = False  # it rewrites our text where the user has edited it
+    removes: bool = False  # it takes everything back, whatever the config file says
+    levers_only: bool = False
+
+
+INSTALL = Verb("install", "installed", sets_up=True, adds=True)
+REPAIR = Verb("repair", "repaired", sets_up=True, mends=True)
+UNINSTALL = Verb("uninstall", "removed", removes=True)
+TUNE = Verb("tune", "tuned", levers_only=True)
+
+
+class CliCall(NamedTuple):
     """None means: as the config file or the records have it."""
 
-    verb: Literal["install", "repair", "uninstall", "tune"]
+    verb: Verb
     target: str
     scope: str
     force: bool = False
@@ -29,6 +47,10 @@ class Invocation(NamedTuple):
     @property
     def agents(self) -> Sequence[str]:
         return agents_of(self.target)
+
+    @property
+    def name(self) -> str:
+        return f"{self.verb.name} {self.target}"
 
 
 def command_line(verb: str, target: str, scope: str) -> str:

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -15,7 +15,6 @@ from tokenmax.engine.plan.invocation import command_line
 from tokenmax.engine.state.manifest import Installation, Site
 from tokenmax.engine.state.stored import digest
 from tokenmax.recipes.levers import Lever, levers_of
-from tokenmax.recipes.probes import agent_version, is_below
 from tokenmax.recipes.recipe import SETTINGS, Part
 from tokenmax.recipes.roots import below
 from tokenmax.recipes.settings import IN_EVERY_FOLDER, Found, Settings, settings_of
@@ -124,7 +123,9 @@ def _state_of(
         state, value = "user", own.value
     if state == "set" or value is not None:
         idle = "overridden" if state == "set" else state
-        if why := here.stopped(lever.name) or _too_old(lever, (recorded[it] for it in ours), here):
+        # A lever still does its work without one of its features or lesser keys.
+        needed = (recorded[it] for it in ours if recorded[it].fatal or (main and it == main.id))
+        if why := here.stopped(lever.name) or here.too_old(needed):
             return LeverState(value, idle, stopped=why)
         if here.lacks_files(lever.name):
             again = command_line("tune", f"{site.agent} --set {lever.spelled(value)}", site.scope)
@@ -136,18 +137,6 @@ def _state_of(
         if other := here.overruling(lever, value, written):
             return LeverState(value, "overridden", _with_effect(other, here))
     return LeverState(value, state)
-
-
-def _too_old(lever: Lever, written: Iterable[Part], here: Settings) -> str:
-    """As after a downgrade, or with synced settings. Agents update, so no transcript counts."""
-    main = lever.main and lever.main.id
-    # A lever still does its work without one of its features or lesser keys.
-    needed = [it for it in written if it.since and (it.fatal or it.id == main)]
-    release = agent_version(here.host, here.agent) if needed else None
-    for part in (it for it in needed if release and is_below(release, it.since)):
-        does = "will not start with" if part.fatal else "ignores"
-        return f"release {release} {does} {'.'.join(part.key)}. Update to {part.since} or later."
-    return ""
 
 
 def _with_effect(other: Found, settings: Settings) -> str:

@@ -8,55 +8,49 @@ from tokenmax.engine.plan import found_values, scopes, sites
 from tokenmax.engine.plan.changes import Plan
 from tokenmax.engine.plan.draft import Draft
 from tokenmax.engine.plan.fates import Stance
-from tokenmax.engine.plan.invocation import Invocation
+from tokenmax.engine.plan.invocation import CliCall
 from tokenmax.engine.plan.parts import PartPlanner
 from tokenmax.engine.plan.saving import ConfigFile
 from tokenmax.engine.plan.tuning import plan_levers
-from tokenmax.engine.plan.wanted import Wanted, resolve, stance_of
+from tokenmax.engine.plan.wanted import Wanted, resolve, resolve_shared, stance_of
 from tokenmax.engine.state.slots import Slot
-from tokenmax.recipes import SHARED
 from tokenmax.recipes.content import Context, render
 from tokenmax.recipes.hook_lines import form_for
 from tokenmax.recipes.probes import Probe
 from tokenmax.recipes.recipe import GUIDANCE, SETTINGS
 
 
-def reconcile(draft: Draft, call: Invocation, probes: Mapping[str, Probe]) -> Plan:
+def reconcile(draft: Draft, call: CliCall, probes: Mapping[str, Probe]) -> Plan:
     file = ConfigFile.read(draft, call, probes)
-    config, is_leaving = file.with_flags(), call.verb == "uninstall"
+    config, verb = file.with_flags(), call.verb
     located = [sites.locate(draft, agent, call.scope) for agent in call.agents]
     planned = [wanted for site in located if (wanted := resolve(draft, call, config, site))]
     for wanted in planned:
         found_values.borrow_unwritten(draft, wanted.site, by_file=bool(config))
-        if config and not is_leaving:
+        if config and not verb.removes:
             found_values.borrow(draft, wanted, file.old or Config(file.path), config)
-        if wanted.active is not None:
-            _plan_set_up(draft, wanted, probes)
-        if wanted.levers or draft.installation(wanted.site).levers:
-            plan_levers(draft, wanted)
+        _plan_site(draft, wanted, probes)
     for site in located:
-        draft.warnings += found_values.left_behind(draft, site, config if is_leaving else None)
+        draft.warnings += found_values.left_behind(draft, site, config if verb.removes else None)
     if config:
         file.write(config, planned)
-    chosen = {wanted.site.agent: wanted.site for wanted in planned if wanted.is_reported}
+
     is_personal = call.scope == "project" and any(it.slot.part.personal for it in draft.steps)
-    if call.verb != "tune" or is_personal:
+    if is_personal or not verb.levers_only:
         meant = [wanted.site for wanted in planned if wanted.active is not None]
-        scopes.plan_remedies(draft, call.scope, stance_of(call), meant, call.verb == "install")
-    if call.verb != "tune":
-        shared = Wanted(sites.locate(draft, SHARED, "user"), stance_of(call), not is_leaving)
-        if call.scope == "user":
-            pins = call.tools if not config else "auto" if config.tools is None else config.tools
-            shared = shared._replace(tools=pins)
-        if is_leaving:
-            others = (it for site, it in draft.installations.items() if site.agent != SHARED)
-            is_due = shared.site in draft.installations and not any(it.active for it in others)
-        else:
-            is_due = any(draft.installation(site).active for site in chosen.values())
-        if is_due:
-            _plan_set_up(draft, shared, probes)
-    plan = draft.finish(f"{call.verb} {call.target}", call.scope, chosen, probes)
-    return plan._replace(config=config and config.path)
+        scopes.plan_remedies(draft, call.scope, stance_of(call), meant, verb.adds)
+    chosen = {wanted.site.agent: wanted.site for wanted in planned if wanted.is_reported}
+    if shared := resolve_shared(draft, call, config, chosen.values()):
+        _plan_site(draft, shared, probes)
+    plan = draft.finish(call.name, call.scope, chosen, probes)
+    return plan._replace(config=config and config.path, leaving=call.agents if verb.removes else ())
+
+
+def _plan_site(draft: Draft, wanted: Wanted, probes: Mapping[str, Probe]) -> None:
+    if wanted.active is not None:
+        _plan_set_up(draft, wanted, probes)
+    if wanted.levers or draft.installation(wanted.site).levers:
+        plan_levers(draft, wanted)
 
 
 def _plan_set_up(draft: Draft, wanted: Wanted, probes: Mapping[str, Probe]) -> None:

@@ -10,7 +10,7 @@ from tokenmax.config.choices import Choices, Config
 from tokenmax.edits.base import Unsafe
 from tokenmax.engine.plan import found_values, sites
 from tokenmax.engine.plan.draft import Draft
-from tokenmax.engine.plan.invocation import Invocation
+from tokenmax.engine.plan.invocation import CliCall
 from tokenmax.engine.plan.lever_values import completed
 from tokenmax.engine.plan.levers import lever_states_here
 from tokenmax.engine.plan.wanted import Wanted, tools_of
@@ -25,14 +25,14 @@ from tokenmax.system import disk, git
 
 class ConfigFile(NamedTuple):
     draft: Draft
-    call: Invocation
+    call: CliCall
     probes: Mapping[str, Probe]
     path: Path
     data: bytes | None
     old: Config | None  # None: it has no say in an install
 
     @classmethod
-    def read(cls, draft: Draft, call: Invocation, probes: Mapping[str, Probe]) -> "ConfigFile":
+    def read(cls, draft: Draft, call: CliCall, probes: Mapping[str, Probe]) -> "ConfigFile":
         path, data, old = file_of(call.scope, draft.host.cwd, draft.host.home), None, None
         try:
             data = draft.inputs[disk.resolve(path)] = reading.read(path)
@@ -41,13 +41,13 @@ class ConfigFile(NamedTuple):
 
                 old = check(path, data, call.scope)
         except UserError:
-            if call.verb != "uninstall":  # a typo must not hold anybody captive
+            if not call.verb.removes:  # a typo must not hold anybody captive
                 raise
         return cls(draft, call, probes, path, data, old and _less_unused(draft, call, old))
 
     def with_flags(self) -> Config | None:
         draft, call, old = self.draft, self.call, self.old
-        if call.verb == "uninstall" or not (old or call.save):
+        if call.verb.removes or not (old or call.save):
             return old
         config = old or self._remembered()
         agents, before = dict(config.agents), old and tools_of(draft, old, call.scope)
@@ -70,7 +70,7 @@ class ConfigFile(NamedTuple):
             if rtk is not None and rtk != choices.wants_rtk(tools_of(draft, config, call.scope)):
                 choices = choices._replace(rtk=rtk)
             agents[agent] = choices if choices.hooks else choices._replace(rtk=None)
-            if call.save and call.verb == "install" and sites.collides(draft, site):
+            if call.save and call.verb.adds and sites.collides(draft, site):
                 config = config._replace(rename_command=True)
             if call.scope == "project" and (old and old.mode_of(agent)) != choices.mode:
                 levers = {**_own_caps(draft, site, choices.mode), **config.levers.get(agent, {})}
@@ -123,7 +123,7 @@ class ConfigFile(NamedTuple):
         is_meant = call.save and not (self.old and config.agents)
         if call.target_given:
             is_meant = call.target != "all" or call.save or not config.agents
-        new = set(call.agents) - config.agents.keys() if call.verb == "install" and is_meant else ()
+        new = set(call.agents) - config.agents.keys() if call.verb.adds and is_meant else ()
         return [agent for agent in new if is_present(agent, self.draft.host)]
 
     def _new_tools(self, config: Config) -> tuple[str, ...] | None:
@@ -137,11 +137,11 @@ class ConfigFile(NamedTuple):
         return pinned if isinstance(pinned, tuple) else present
 
 
-def _less_unused(draft: Draft, call: Invocation, config: Config) -> Config:
+def _less_unused(draft: Draft, call: CliCall, config: Config) -> Config:
     """An optional agent counts where it is set up, or is here to be."""
 
     def is_used(agent: str) -> bool:
-        is_coming = call.verb == "install" and agent in call.agents
+        is_coming = call.verb.adds and agent in call.agents
         return (is_coming and is_present(agent, draft.host)) or sites.is_installed(
             draft, sites.locate(draft, agent, call.scope)
         )

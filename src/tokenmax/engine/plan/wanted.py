@@ -1,14 +1,15 @@
 """Resolves the flags, the config file and the records to what each site is to be."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from tokenmax.config.choices import Choices, Config
 from tokenmax.engine.plan import sites
 from tokenmax.engine.plan.draft import Draft
 from tokenmax.engine.plan.fates import Stance
-from tokenmax.engine.plan.invocation import Invocation, Tools
+from tokenmax.engine.plan.invocation import CliCall, Tools
 from tokenmax.engine.state.manifest import Site
+from tokenmax.recipes import SHARED
 from tokenmax.recipes.recipe import Part
 from tokenmax.recipes.roots import is_present
 
@@ -40,45 +41,62 @@ class Wanted(NamedTuple):
         return Stance.SUGGEST if part.lever in self.asked else Stance.YIELD
 
 
-def stance_of(call: Invocation) -> Stance:
-    return Stance.FORCE if call.force else Stance.MEND if call.verb == "repair" else Stance.YIELD
-
-
-def resolve(draft: Draft, call: Invocation, config: Config | None, site: Site) -> Wanted | None:
+def resolve(draft: Draft, call: CliCall, config: Config | None, site: Site) -> Wanted | None:
     """`config` has the flags in it already. None: the command has nothing to do at this site."""
-    recorded, is_installed = draft.installation(site).levers, sites.is_installed(draft, site)
+    verb, recorded = call.verb, draft.installation(site).levers
+    is_installed = sites.is_installed(draft, site)
     wanted = Wanted(site, stance_of(call), from_file=bool(config), leaving=call.agents)
-    if call.verb == "uninstall":
+    if verb.removes:
         wanted = wanted._replace(active=False, levers=dict.fromkeys(recorded))
         is_known = is_installed or site in draft.installations
         return wanted if is_known or sites.shares_a_command(draft, site) else None
+
     asked, is_here = call.levers.get(site.agent, {}), is_present(site.agent, draft.host)
     wanted = wanted._replace(levers=asked, asked=asked.keys(), insists=call.insists)
     is_named = bool(config and (site.agent in config.agents or site.agent in config.levers))
     # A project's files are the team's, whichever agents this machine has.
     is_teams = site.scope == "project"
     is_due = is_named and (is_here or is_teams)
-    if call.verb == "tune":
+    if verb.levers_only:
         is_left_out = config and config.agents and not (is_named or call.target_given or call.save)
         return wanted._replace(upkeep=False) if is_due or (is_here and not is_left_out) else None
-    is_install = call.verb == "install"
     can_repair = (is_here or is_teams or call.include_missing_agents) and (is_installed or recorded)
-    if not (is_due or (is_here if is_install else can_repair)):
+    if not (is_due or (is_here if verb.adds else can_repair)):
         return None
     if config:
         return _by_file(draft, call, config, wanted, is_due)
     return wanted._replace(
-        active=is_install or is_installed or None,
+        active=verb.adds or is_installed or None,
         mode=call.mode,
         hooks=call.hooks,
         rtk_hook=call.rtk_hook,
         tools=call.tools,
-        renamed=sites.is_renamed(draft, site) or (is_install and sites.collides(draft, site)),
+        renamed=sites.is_renamed(draft, site) or (verb.adds and sites.collides(draft, site)),
     )
 
 
+def resolve_shared(
+    draft: Draft, call: CliCall, config: Config | None, planned: Iterable[Site]
+) -> Wanted | None:
+    """The files of all agents come with the first of them, and go with the last."""
+    if call.verb.levers_only:
+        return None
+    shared = Wanted(sites.locate(draft, SHARED, "user"), stance_of(call), call.verb.sets_up)
+    if call.scope == "user":
+        pins = call.tools if not config else "auto" if config.tools is None else config.tools
+        shared = shared._replace(tools=pins)
+    if shared.active:
+        return shared if any(draft.installation(site).active for site in planned) else None
+    is_used = any(it.active for site, it in draft.installations.items() if site.agent != SHARED)
+    return shared if shared.site in draft.installations and not is_used else None
+
+
+def stance_of(call: CliCall) -> Stance:
+    return Stance.FORCE if call.force else Stance.MEND if call.verb.mends else Stance.YIELD
+
+
 def _by_file(
-    draft: Draft, call: Invocation, config: Config, wanted: Wanted, is_due: bool
+    draft: Draft, call: CliCall, config: Config, wanted: Wanted, is_due: bool
 ) -> Wanted | None:
     """`is_due`: the file names the agent, and this machine can have it."""
     site, is_installed = wanted.site, sites.is_installed(draft, wanted.site)

@@ -6,7 +6,7 @@ from pathlib import PurePath
 from tokenmax import registry
 from tokenmax.engine.plan.changes import Action, Plan
 from tokenmax.engine.state.manifest import Manifest
-from tokenmax.recipes import AGENTS, agents_of
+from tokenmax.recipes import AGENTS
 from tokenmax.recipes.levers import levers_of
 from tokenmax.recipes.roots import config_root
 from tokenmax.system import saved
@@ -15,14 +15,10 @@ from tokenmax.system.host import Host
 
 def sweep(host: Host, plan: Plan) -> None:
     """After a run: the old ones, and all those of an agent whose hooks it took away."""
-    verb, _, target = plan.command.partition(" ")
     removed = (step.slot for step in plan.steps if step.action is Action.REMOVE)
     hooks = (slot for slot in removed if slot.part.runs and slot.part.modes)
     gone = {slot.site.agent for slot in hooks if not slot.part.needs}
-    if verb == "uninstall":
-        gone.update(agents_of(target))
-    elif verb == "rollback":
-        gone.update(_saving(plan.before) - _saving(plan.after))
+    gone.update(plan.leaving, _saving(plan.before) - _saving(plan.after))
     own = saved.own_folder(str(host.home))
     known = saved.expire(own)
     for agent in AGENTS:
