@@ -1,9 +1,11 @@
 import compileall
+import gc
 import signal
 
 import pytest
 import support.machine
 from hypothesis import settings
+from support import in_process
 from support.machine import Machine
 
 import tokenmax
@@ -14,6 +16,8 @@ settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 if hasattr(signal, "SIGHUP"):
     signal.signal(signal.SIGHUP, signal.SIG_DFL)
+# Or the collector would walk pytest's and Hypothesis's objects again and again.
+gc.set_threshold(100_000)
 
 
 def pytest_configure(config):
@@ -21,6 +25,11 @@ def pytest_configure(config):
     # Or a process on a full disk would leave half a .pyc, which breaks every later one.
     if not hasattr(config, "workerinput"):
         compileall.compile_dir(tokenmax.__path__[0], quiet=1)
+    in_process.memories()  # before any test has filled one
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -1,20 +1,14 @@
 """After any commands with a config file, it tells the truth and the user's bytes come back."""
 
-import contextlib
-import io
-import json
 import os
 import shutil
 import tempfile
 from itertools import product
-from unittest import mock
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.homes import add_agents, add_tools, furnish
 from support.machine import Machine
-
-from tokenmax.cli.root import run
 
 ARRIVES = "a config file arrives"
 COMMANDS = [
@@ -58,14 +52,7 @@ SCOPES = st.sampled_from(["user", "project"])
 
 
 def tokenmax(machine, words, scope):
-    # In this process: the starts of Python would be most of the time.
-    with (
-        mock.patch.dict(os.environ, machine.env, clear=True),
-        contextlib.chdir(machine.project),
-        contextlib.redirect_stdout(io.StringIO()) as output,
-    ):
-        run([*words.split(), "--scope", scope, "--json"])
-    result = json.loads(output.getvalue())
+    result = machine.json(*words.split(), "--scope", scope, code=None)
     assert result["status"] == "ok" or words == "rollback", result
     return result
 

@@ -1,7 +1,5 @@
 """A throwaway machine on which the tests run the real command line."""
 
-import contextlib
-import io
 import json
 import os
 import re
@@ -11,12 +9,10 @@ import subprocess
 import sys
 import sysconfig
 from pathlib import Path
-from unittest import mock
 
 import pytest
 
-from support import preloaded
-from tokenmax.cli import root
+from support import in_process
 
 WINDOWS = sys.platform == "win32"
 NODE_CACHE = Path(__file__).parents[2] / ".pytest_cache/node"
@@ -147,7 +143,7 @@ class Machine:
         `fresh` starts a new interpreter, for a test in which the process is the point.
         """
         words, cwd = list(map(str, words)), cwd or self.project
-        if fresh or prefix or not preloaded.serves(self.env):
+        if fresh or prefix or not in_process.serves(self.env):
             done = subprocess.run(
                 [*prefix, sys.executable, "-m", "tokenmax", *words],
                 cwd=cwd,
@@ -159,23 +155,13 @@ class Machine:
                 timeout=timeout,
             )
         else:
-            done = preloaded.run(words, cwd, self.env, stdin, timeout)
+            done = in_process.run(words, cwd, self.env, stdin, timeout)
         assert "Traceback (most recent call last)" not in done.stderr, done.stderr
         assert code is None or done.returncode == code, done.stdout + done.stderr
         return done
 
     def json(self, *words, **options):
         return json.loads(self.run(*words, "--json", **options).stdout)
-
-    def json_in_process(self, *words):
-        """For long random sequences, where a process for each call would be most of the time."""
-        with (
-            mock.patch.dict(os.environ, self.env, clear=True),
-            contextlib.chdir(self.project),
-            contextlib.redirect_stdout(io.StringIO()) as output,
-        ):
-            root.run([*words, "--json"])
-        return json.loads(output.getvalue())
 
     def snapshot(self, *, state=False):
         """Each file, link and folder of the home and project; `state` adds ~/.tokenmax."""

@@ -45,7 +45,7 @@ class Home(RuleBasedStateMachine):
                 self.machine.write(path, text)
 
     def tokenmax(self, *words):
-        return self.machine.json_in_process(*words)
+        return self.machine.json(*words, code=None)
 
     def change(self, installed, *words):
         result = self.tokenmax(*words)

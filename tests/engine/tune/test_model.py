@@ -43,7 +43,7 @@ class Home(RuleBasedStateMachine):
         return text.replace(" 0\n", f" {self.counters[name]}\n")
 
     def tokenmax(self, *words):
-        result = self.machine.json_in_process(*words)
+        result = self.machine.json(*words, code=None)
         assert result["status"] == "ok" or "no run" in result["error"], result
         return result
 
