@@ -16,12 +16,12 @@ from pathlib import Path
 from timing import TOKENMAX, measure, print_table
 
 from tokenmax.headless import launch
-from tokenmax.headless.model import ScriptedModel
 from tokenmax.recipes.roots import config_root
 from tokenmax.system.host import Host
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.long_conversation import MODELS, CachingMeter, Reader
+from support.model import ScriptedModel
 
 # The number of reads, the tokens of each, and the limit. Neither reaches the agent's own limit.
 CONVERSATIONS = {

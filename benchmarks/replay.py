@@ -20,8 +20,8 @@ from timing import TOKENMAX
 
 from tokenmax.headless import launch
 from tokenmax.headless.model import ScriptedModel
-from tokenmax.headless.script import Shell
 from tokenmax.recipes import AGENTS
+from tokenmax.recipes.probes import agent_version
 from tokenmax.recipes.recipe import recipe
 from tokenmax.system.host import Host
 
@@ -75,7 +75,7 @@ def play(agent: str, arm: str, commands: list[str], project: Path) -> Session:
         job = launch.Job(
             agent, "Fix it.", home, cwd, settings=settings, trust_hooks=True, timeout=900
         )
-        with ScriptedModel(map(Shell, commands)) as model:
+        with ScriptedModel(commands) as model:
             outcome = launch.run(Host(home, cwd, env, sys.platform), job, model_url=model.url)
         notes = [set(NOTE.findall(request.text)) for request in model.requests if request.tools]
         pointed_at = [lines_named(after - before) for before, after in pairwise(notes)]
@@ -116,7 +116,7 @@ def table(agent: str, project: Path) -> str:
     with ThreadPoolExecutor(2) as pool:
         jobs = [[pool.submit(replay, agent, arm, s, project) for arm in ARMS] for s in scripts]
         whole, short = ([job.result() for job in sessions] for sessions in jobs)
-    version = launch.version(agent, Host.current())
+    version = agent_version(Host.current(), agent)
     lines = [
         f"| {recipe(agent).title} {version}, bytes (`rehearsal`) | {' | '.join(ARMS)} |",
         f"| --- |{' ---: |' * len(ARMS)}",

@@ -10,8 +10,9 @@ from typing import NamedTuple
 import pytest
 from support.agents import git_init, host_of, run_agent
 from support.long_conversation import SUMMARY_REQUESTS
+from support.model import Fail
 
-from tokenmax.headless.script import Fail, Say, Shell, Usage
+from tokenmax.headless.script import Say, Shell, Usage
 from tokenmax.recipes.settings import settings_of
 
 pytestmark = pytest.mark.real

@@ -4,11 +4,13 @@ import sys
 
 import pytest
 from support.agents import AGENTS, host_of, run_agent
+from support.model import Fail
 from support.waiting import still_running, wait_until
 
 from tokenmax.errors import UserError
 from tokenmax.headless import launch
-from tokenmax.headless.script import Fail, Say, Shell, Usage
+from tokenmax.headless.script import Say, Shell, Usage
+from tokenmax.recipes.probes import probe_agents
 
 KEYS = {"claude": "ANTHROPIC_API_KEY", "codex": "CODEX_API_KEY", "gemini": "GEMINI_API_KEY"}
 
@@ -153,5 +155,5 @@ def test_a_real_run_without_a_key_names_the_variable(machine):
 def test_asking_for_the_version_leaves_the_home_alone(machine):
     machine.add_script("codex", 'touch "$HOME/state"; echo "codex-cli 0.177.3"')
 
-    assert launch.version("codex", host_of(machine)) == "0.177.3"
+    assert probe_agents(host_of(machine), ["codex"])["codex"].version == "0.177.3"
     assert list(machine.home.iterdir()) == []

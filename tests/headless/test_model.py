@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support.chat import ChatModel
+from support.model import Fail
 
-from tokenmax.headless.script import Call, Fail, Say, Shell, Usage
+from tokenmax.headless.script import Call, Say, Shell, Usage
 
 CHAT = "/v1/chat/completions"
 QUESTION = {"model": "small", "messages": [{"role": "user", "content": "Größe?"}]}

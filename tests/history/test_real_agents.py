@@ -6,10 +6,11 @@ from itertools import count
 
 import pytest
 from support.agents import for_the_parent, run_agent
+from support.model import Fail
 from support.transcripts import counted, summed
 
 from tokenmax.headless.apis import responses
-from tokenmax.headless.script import Call, Fail, Say, Shell, Usage
+from tokenmax.headless.script import Call, Say, Shell, Usage
 
 pytestmark = pytest.mark.real
 

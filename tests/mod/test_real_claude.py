@@ -9,10 +9,11 @@ import pytest
 from support.agents import git_init, host_of
 from support.attended import Claude, Clock, ExpiringModel, blocks_of
 from support.levers import CLAUDE, levers
+from support.model import Fail, play
 from support.waiting import wait_until
 
 from tokenmax.headless import launch
-from tokenmax.headless.script import Call, Fail, Say, Shell, play
+from tokenmax.headless.script import Call, Say, Shell
 
 pytestmark = pytest.mark.real
 MINUTE = 60

@@ -4,10 +4,10 @@ import json
 import subprocess
 import sys
 
+from support.model import ScriptedModel, play
 from tokenmax.headless import launch
 from tokenmax.headless.job import layered
-from tokenmax.headless.model import ScriptedModel
-from tokenmax.headless.script import Say, play, usage_by_size
+from tokenmax.headless.script import Say, usage_by_size
 from tokenmax.system.host import Host
 
 AGENTS = ("claude", "codex", "gemini")

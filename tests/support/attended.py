@@ -18,12 +18,12 @@ import psutil
 import pytest
 
 from support.machine import find_real
+from support.model import ScriptedModel, play
 from support.waiting import is_gone, wait_until
 from tokenmax.headless.apis import anthropic
 from tokenmax.headless.apis.wire import new_id, stream
 from tokenmax.headless.job import DUMMY_KEY
-from tokenmax.headless.model import ScriptedModel
-from tokenmax.headless.script import BYTES_PER_TOKEN, Say, Usage, play
+from tokenmax.headless.script import BYTES_PER_TOKEN, Say, Usage
 
 MODEL = "claude-opus-5-6"
 LIFETIMES = {"5m": 300, "1h": 3600}

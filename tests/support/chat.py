@@ -3,12 +3,11 @@
 import json
 import sys
 
+from support.model import ScriptedModel
 from tokenmax.headless.apis.wire import HttpReply, document, new_id, plain_text, stream
-from tokenmax.headless.model import ScriptedModel
 from tokenmax.headless.script import Call, Json, RawRequest, Say, Shell, Usage
 
 PATH_ENDS: tuple[str, ...] = ("/chat/completions",)
-REPORTS_CACHE_WRITES = False
 
 
 class ChatModel(ScriptedModel):

@@ -1,14 +1,17 @@
 import json
 import threading
+from functools import partial
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 from support.agents import AGENTS, host_of
 from support.chat import ChatModel
+from support.model import Fail
 from support.suites import FOUND, RAW, bench, out, stored, task
 
+from tokenmax.headless import launch
 from tokenmax.headless.launch import launcher
-from tokenmax.headless.script import Fail, Say, Usage
+from tokenmax.headless.script import Say, Usage
 from tokenmax.tools import models
 from tokenmax.tools.judge import score
 from tokenmax.tools.results import Question
@@ -290,12 +293,14 @@ def test_the_real_claude_judges_from_the_command_line(machine):
 
 @pytest.mark.real
 @pytest.mark.parametrize("agent", AGENTS)
-def test_a_real_agent_sends_the_whole_text_and_no_file_that_it_names(machine, agent):
+def test_a_real_agent_sends_the_whole_text_and_no_file_that_it_names(machine, agent, monkeypatch):
     machine.add_real(agent)
     notes = machine.write("notes.txt", "not part of the task")
     prompt = f"Text:\n    @property\n# see @{notes}\n" + "x = 1\n" * 50_000 + "Question?"
     with ChatModel([Say("42")]) as model:
-        through = models.Agent(host_of(machine), agent, model.url)
+        scripted = partial(launch.run, model_url=model.url)
+        monkeypatch.setattr(launch, "run", lambda host, job, model_url: scripted(host, job))
+        through = models.Agent(host_of(machine), agent)
         assert through.ask(launcher(agent).SMALL_MODEL, prompt) == "42"
 
     assert prompt in model.requests[-1].text

@@ -9,13 +9,13 @@ from contextlib import suppress
 import psutil
 import pytest
 from support.agents import AGENTS, for_the_parent
+from support.model import Fail, ScriptedModel
 from support.transcripts import requests_in
 from support.trials import CONTROL, KEY, Lab
 from support.waiting import is_gone, wait_until
 
 from tokenmax.headless.apis import responses
-from tokenmax.headless.model import ScriptedModel
-from tokenmax.headless.script import Call, Fail, Say, Shell, Usage
+from tokenmax.headless.script import Call, Say, Shell, Usage
 
 pytestmark = [
     pytest.mark.real,

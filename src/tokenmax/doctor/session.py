@@ -12,7 +12,7 @@ from tokenmax.doctor.settings import require_no_policy
 from tokenmax.errors import UserError
 from tokenmax.headless import launch
 from tokenmax.headless.model import ScriptedModel
-from tokenmax.headless.script import RawRequest, Shell, strings_in
+from tokenmax.headless.script import RawRequest, strings_in
 from tokenmax.hook import table
 from tokenmax.recipes.recipe import recipe
 from tokenmax.system.host import Host
@@ -77,7 +77,7 @@ def run_session(
         asked = commands
         if asked is None:
             asked = {name: COMMANDS[name] for name in _commands_for(mirror) if mirror.with_ours}
-        with ScriptedModel(map(Shell, asked.values())) as model:
+        with ScriptedModel(asked.values()) as model:
             outcome = launch.run(host, job, model_url=model.url)
     first = next((request for request in model.requests if request.tools), None)
     if first is None or outcome.timed_out:

@@ -1,6 +1,5 @@
 """Runs an agent once, without a terminal, in a throwaway home and a minimal environment."""
 
-import re
 import secrets
 import time
 from collections.abc import Iterator, Sequence
@@ -57,7 +56,7 @@ def credentials(agent: str, host: Host) -> dict[str, str]:
 
 def run(host: Host, job: Job, *, model_url: str | None) -> JobResult:
     """`model_url` is a scripted model's address. None means the real provider, and real money."""
-    own, program = launcher(job.agent), _find(job.agent, host)
+    own, program = launcher(job.agent), program_of(job.agent, host)
     if model_url is None:
         access = picked(host, NETWORK_VARIABLES) | credentials(job.agent, host)
         job = job._replace(env={**access, **job.env})
@@ -92,20 +91,14 @@ def run(host: Host, job: Job, *, model_url: str | None) -> JobResult:
     return JobResult(*answer, done.exit_code, done.timed_out, seconds, stdout, stderr)
 
 
-def version(agent: str, host: Host) -> str | None:
-    said = call(agent, host, ["--version"]).stdout.decode(errors="replace")
-    found = re.search(r"\d+\.\d+[\w.+-]*", said)
-    return found[0] if found else None
-
-
 def call(agent: str, host: Host, words: Sequence[str]) -> processes.Finished:
-    """One of the agent's commands that needs no model. Even --version writes to the home."""
-    program = _find(agent, host)
+    """One of the agent's commands that needs no model."""
+    program = program_of(agent, host)
     with processes.scratch_folder() as home, _environment(agent, host, home) as env:
         return processes.run([program, *words], cwd=home, env=env, timeout=60)
 
 
-def _find(agent: str, host: Host) -> Path:
+def program_of(agent: str, host: Host) -> Path:
     if program := host.which(agent):
         return program
     raise UserError(

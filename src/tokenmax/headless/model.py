@@ -1,4 +1,4 @@
-"""A model on loopback that plays a script and keeps a ledger of what it was sent."""
+"""A model on loopback that asks for some shell commands, and keeps what it was sent."""
 
 import json
 import threading
@@ -8,37 +8,22 @@ from http.server import BaseHTTPRequestHandler
 from socketserver import ThreadingTCPServer
 from typing import Self
 
-from tokenmax.headless.apis import APIS
+from tokenmax.headless.apis import APIS, Api
 from tokenmax.headless.apis.wire import HttpReply, failure, new_id
-from tokenmax.headless.script import (
-    Call,
-    Exchange,
-    Fail,
-    Meter,
-    RawRequest,
-    Responder,
-    ScriptStep,
-    Shell,
-    Usage,
-    play,
-    usage_by_size,
-)
+from tokenmax.headless.script import Call, RawRequest, Say, Shell, Usage, usage_by_size
 
 # The shell tools of an agent that speaks every provider's format.
 PLAIN_SHELLS = ("bash", "shell")
 
 
 class ScriptedModel:
-    """Serves while it is open as a context manager. The ledger stays readable afterwards."""
+    """Serves while it is open as a context manager. Its requests stay readable afterwards."""
 
     apis = APIS
 
-    def __init__(
-        self, script: Iterable[ScriptStep] | Responder = (), *, usage: Usage | Meter = usage_by_size
-    ) -> None:
-        self.ledger: list[Exchange] = []
-        self._respond = script if callable(script) else play(script)
-        self._usage = usage
+    def __init__(self, commands: Iterable[str]) -> None:
+        self.requests: list[RawRequest] = []
+        self._waiting = list(map(Shell, commands))
         self._lock = threading.Lock()
 
     def __enter__(self) -> Self:
@@ -52,10 +37,6 @@ class ScriptedModel:
         self._server.server_close()
 
     @property
-    def requests(self) -> list[RawRequest]:
-        return [exchange.request for exchange in self.ledger]
-
-    @property
     def tool_results(self) -> list[str]:
         """Each tool output once, as first sent, although every request repeats the history."""
         first_seen: dict[str, str] = {}
@@ -63,10 +44,6 @@ class ScriptedModel:
             for call_id, text in request.tool_results.items():
                 first_seen.setdefault(call_id, text)
         return list(first_seen.values())
-
-    @property
-    def usage(self) -> Usage:
-        return Usage(*map(sum, zip(*(exchange.usage for exchange in self.ledger), strict=True)))
 
     def answer(self, path: str, raw: bytes) -> HttpReply:
         api = next((api for api in self.apis if path.endswith(api.PATH_ENDS)), None)
@@ -77,20 +54,22 @@ class ScriptedModel:
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             return failure(400, f"The scripted model cannot read this request: {error!r}.")
         with self._lock:
-            step = self._respond(request)
-            if isinstance(step, Fail):
-                self.ledger.append(Exchange(request, step, Usage()))
-                return failure(step.status, step.message)
-            usage = self._usage(request, step) if callable(self._usage) else self._usage
-            if not api.REPORTS_CACHE_WRITES:
-                usage = usage._replace(input=usage.input + usage.cache_write, cache_write=0)
-            self.ledger.append(Exchange(request, step, usage))
-        if isinstance(step, Shell):
-            plain = next((name for name in PLAIN_SHELLS if name in request.tools), None)
-            step = (
-                Call(plain, {"command": step.command}) if plain else api.shell_call(request, step)
-            )
-        return api.reply(path, request, step, usage)
+            self.requests.append(request)
+            return self.respond(api, path, request)
+
+    def respond(self, api: Api, path: str, request: RawRequest) -> HttpReply:
+        # Agents make side requests without tools (a title, a summary), which get no tool call.
+        step = self._waiting.pop(0) if self._waiting and request.tools else Say("Done.")
+        return spoken(api, path, request, step, usage_by_size(request, step))
+
+
+def spoken(
+    api: Api, path: str, request: RawRequest, step: Shell | Call | Say, usage: Usage
+) -> HttpReply:
+    if isinstance(step, Shell):
+        plain = next((name for name in PLAIN_SHELLS if name in request.tools), None)
+        step = Call(plain, {"command": step.command}) if plain else api.shell_call(request, step)
+    return api.reply(path, request, step, usage)
 
 
 # Not HTTPServer, which looks up its own host name when it starts.
@@ -121,4 +100,4 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(body)
 
     def log_message(self, format: str, *args: object) -> None:
-        """The ledger is the log."""
+        """The requests are the log."""

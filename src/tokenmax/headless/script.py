@@ -1,7 +1,7 @@
 """What the scripted model is told to do and what it saw, in terms that fit every agent."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 Json = dict[str, Any]
@@ -41,16 +41,6 @@ class Say(NamedTuple):
     text: str
 
 
-class Fail(NamedTuple):
-    """Answer with an HTTP error."""
-
-    status: int
-    message: str
-
-
-ScriptStep = Shell | Call | Say | Fail
-
-
 class RawRequest(NamedTuple):
     """`size` is in bytes as sent. `tool_results` maps each call's id to its output, in order."""
 
@@ -67,32 +57,7 @@ class RawRequest(NamedTuple):
         return "\n".join(strings_in(self.body))
 
 
-class Exchange(NamedTuple):
-    """A line of the ledger. `usage` is what the reply reported."""
-
-    request: RawRequest
-    step: ScriptStep
-    usage: Usage
-
-
-Responder = Callable[[RawRequest], ScriptStep]
-Meter = Callable[[RawRequest, ScriptStep], Usage]
-
-
-def play(steps: Iterable[ScriptStep]) -> Responder:
-    """One step for each request, then "Done."."""
-    waiting = list(steps)
-
-    def respond(request: RawRequest) -> ScriptStep:
-        # Agents make side requests without tools (a title, a summary), which get no tool call.
-        if not waiting or (isinstance(waiting[0], Shell | Call) and not request.tools):
-            return Say("Done.")
-        return waiting.pop(0)
-
-    return respond
-
-
-def usage_by_size(request: RawRequest, step: ScriptStep) -> Usage:
+def usage_by_size(request: RawRequest, step: Shell | Call | Say) -> Usage:
     reply_size = len(json.dumps(step))
     return Usage(input=request.size // BYTES_PER_TOKEN, output=1 + reply_size // BYTES_PER_TOKEN)
 

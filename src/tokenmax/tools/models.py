@@ -142,8 +142,8 @@ class Endpoint:
 class Agent:
     """Asks in an empty folder and home, with the agent's tools off, so that only the text helps."""
 
-    def __init__(self, host: Host, name: str, scripted_url: str | None = None) -> None:
-        self._host, self.name, self._scripted_url = host, name, scripted_url
+    def __init__(self, host: Host, name: str) -> None:
+        self._host, self.name = host, name
         if not host.which(name):
             raise UserError(f"`{name}` is not on PATH.", "Install it, or use --endpoint.")
 
@@ -153,10 +153,9 @@ class Agent:
             empty.mkdir()
             job = launch.Job(self.name, prompt, home, empty, model=model, tools="none")
             job = job._replace(timeout=TIMEOUT_SECONDS)
-            outcome = launch.run(self._host, job, model_url=self._scripted_url)
+            outcome = launch.run(self._host, job, model_url=None)
         if error := outcome.error:
-            secrets = {} if self._scripted_url else launch.credentials(self.name, self._host)
-            for name, value in secrets.items():
+            for name, value in launch.credentials(self.name, self._host).items():
                 error = error.replace(value, f"[{name}]")
             raise _refusal(error)
         return outcome.answer.strip()

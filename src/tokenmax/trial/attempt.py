@@ -11,7 +11,6 @@ from tokenmax.errors import UserError
 from tokenmax.headless import launch, reaper, wrappers
 from tokenmax.headless.job import layered
 from tokenmax.headless.model import ScriptedModel
-from tokenmax.headless.script import Shell
 from tokenmax.history.pricing.prices import PriceList
 from tokenmax.report import formats
 from tokenmax.system import disk
@@ -157,9 +156,9 @@ class Attempt:
             log.write(f"$ {job.agent}\n{result.stderr}\n{result.error or result.answer}\n")
 
     def _rehearse(self, job: launch.Job) -> launch.JobResult:
-        with ScriptedModel(map(Shell, self._order.task.solution or ["ls"])) as model:
+        with ScriptedModel(self._order.task.solution or ["ls"]) as model:
             result = launch.run(self._host, job, model_url=model.url)
-        if model.ledger or result.error or self._stopping.is_set():
+        if model.requests or result.error or self._stopping.is_set():
             return result
         # That was no rehearsal, so nothing of it is saved as one.
         self._session_file.unlink()

@@ -9,6 +9,7 @@ import msgspec
 
 from tokenmax.errors import UserError
 from tokenmax.headless import launch
+from tokenmax.recipes.probes import probe_agents
 from tokenmax.system.host import Host
 from tokenmax.trial import sources, spec, store
 from tokenmax.trial.order import LABELS, Order
@@ -100,7 +101,8 @@ def make(host: Host, path: Path, choices: TrialFlags) -> TrialPlan:
     if not choices.rehearse:
         # An order is saved in the run's scratch folder, where an agent could come across it.
         tasks = [msgspec.structs.replace(task, solution=[]) for task in tasks]
-    version = launch.version(trial.agent, host)
+    launch.program_of(trial.agent, host)
+    version = probe_agents(host, [trial.agent])[trial.agent].version
     if version is None:
         raise UserError(f"`{trial.agent} --version` gives no version.", "Reinstall the agent.")
     quirks(trial.agent).check_machine(host, [f"{arm.settings} {arm.args}" for arm in arms])

@@ -7,10 +7,11 @@ import subprocess
 import pytest
 from support.agents import OPENCODES, git_init, host_of, run_agent
 from support.homes import drift
+from support.model import Fail, play
 
 from tokenmax.adapters.opencode.catalogue import built_in
 from tokenmax.adapters.opencode.headless import QUIET
-from tokenmax.headless.script import Call, Fail, Say, Shell, Usage, play
+from tokenmax.headless.script import Call, Say, Shell, Usage
 from tokenmax.recipes.settings import settings_of
 
 ROOT, PROJECT = ".config/opencode", ("--scope", "project")

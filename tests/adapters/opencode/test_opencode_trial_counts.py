@@ -2,9 +2,9 @@
 
 import pytest
 from support.agents import OPENCODES
+from support.model import ScriptedModel
 from support.trials import CONTROL, KEY, Lab
 
-from tokenmax.headless.model import ScriptedModel
 from tokenmax.headless.script import Call, Say, Shell, Usage
 
 SERVED = Usage(input=10, cache_read=2000, cache_write=1000, output=100)

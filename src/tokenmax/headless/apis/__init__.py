@@ -8,7 +8,6 @@ from tokenmax.headless.script import Call, Json, RawRequest, Say, Shell, Usage
 
 
 class Api(Protocol):
-    REPORTS_CACHE_WRITES: bool
     PATH_ENDS: tuple[str, ...]
 
     def read(self, path: str, body: Json, size: int) -> RawRequest: ...

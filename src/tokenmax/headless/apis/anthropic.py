@@ -6,7 +6,6 @@ from tokenmax.headless.apis.wire import HttpReply, document, new_id, plain_text,
 from tokenmax.headless.script import Call, Json, RawRequest, Say, Shell, Usage
 
 PATH_ENDS: tuple[str, ...] = ("/messages",)
-REPORTS_CACHE_WRITES = True
 
 
 def read(path: str, body: Json, size: int) -> RawRequest:

@@ -6,7 +6,6 @@ from tokenmax.headless.apis.wire import HttpReply, document, new_id, stream
 from tokenmax.headless.script import Call, Json, RawRequest, Say, Shell, Usage
 
 PATH_ENDS: tuple[str, ...] = (":generateContent", ":streamGenerateContent")
-REPORTS_CACHE_WRITES = False
 
 
 def read(path: str, body: Json, size: int) -> RawRequest:

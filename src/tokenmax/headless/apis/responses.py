@@ -7,7 +7,6 @@ from tokenmax.headless.apis.wire import HttpReply, document, new_id, plain_text,
 from tokenmax.headless.script import Call, Json, RawRequest, Say, Shell, Usage
 
 PATH_ENDS: tuple[str, ...] = ("/responses",)
-REPORTS_CACHE_WRITES = True
 # Codex hands back partial output after this long; it is the most that it accepts.
 LONGEST_WAIT_MS = 30_000
 
