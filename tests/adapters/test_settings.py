@@ -41,7 +41,7 @@ def test_the_lifetimes_on_offer_depend_on_model_and_provider(machine, model, env
 def test_a_subscriber_has_an_hour_that_nobody_chose(machine, env, seconds):
     machine.write(".claude.json", json.dumps(PLAN, indent=2))
     machine.env |= env
-    assert in_force(machine).cache()[:2] == (seconds, None)
+    assert in_force(machine).cache("")[:2] == (seconds, None)
 
 
 @pytest.mark.parametrize(
@@ -121,7 +121,7 @@ def test_any_json_gets_an_answer(machine, document):
         found = in_force(machine, agent)
         limit = found.compaction()
         assert limit.doubt if limit.tokens is None else limit.tokens > 0
-        assert found.cache().seconds in (300, 600, 1800, 3600)
+        assert found.cache("").seconds in (300, 600, 1800, 3600)
         assert all(it is None or it.path for it in map(found.rival, ("compact-at", "effort")))
 
 

@@ -46,11 +46,11 @@ def test_every_unit_is_equally_likely(size):
 def test_draws_of_a_mean_have_its_standard_error(size, pools):
     rng = Random(1)
     values = [rng.expovariate(1) for _ in range(size)]
-    draws = stats.resampled_means(values, rng, pools=pools)
+    draws = stats.resampled_means(values, rng, stats.DRAWS, pools)
     error = statistics.pstdev(values) / math.sqrt(size)
     assert statistics.stdev(draws) == pytest.approx(error, rel=0.05)
     assert statistics.fmean(draws) == pytest.approx(statistics.fmean(values), abs=error / 10)
 
 
 def test_equal_values_have_no_spread():
-    assert set(stats.resampled_means([7] * 500, Random(1))) == {7}
+    assert set(stats.resampled_means([7] * 500, Random(1), stats.DRAWS, stats.POOLS)) == {7}

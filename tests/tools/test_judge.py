@@ -181,7 +181,7 @@ def test_a_key_is_sent_only_when_named_and_is_never_shown(machine, server):
 def test_a_reply_of_another_shape_is_an_error(server, body):
     server.reply = 200, body
     with pytest.raises(models.Unanswered, match="not a chat completion"):
-        models.Endpoint(server.url).ask("small", "?")
+        models.Endpoint(server.url, "").ask("small", "?")
 
 
 def completion(content=RIGHT.text, ending="stop", **more):
@@ -214,7 +214,7 @@ def test_a_busy_server_is_asked_again(server):
     replies = iter([complaint(429, "Slow down."), complaint(503, "Loading."), completion()])
     server.reply = lambda asked: next(replies)
 
-    assert models.Endpoint(server.url).ask("small", "?") == RIGHT.text
+    assert models.Endpoint(server.url, "").ask("small", "?") == RIGHT.text
 
 
 @pytest.mark.parametrize(
@@ -229,7 +229,7 @@ def test_a_busy_server_is_asked_again(server):
 def test_the_tries_end(server, reply, tries):
     server.reply = reply
     with pytest.raises(models.Unanswered, match=f"HTTP {reply[0]}"):
-        models.Endpoint(server.url).ask("small", "?")
+        models.Endpoint(server.url, "").ask("small", "?")
 
     assert len(server.seen) == tries
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import click
@@ -63,7 +64,8 @@ def install(
 def _install_tuned(
     host: Host, flags: Flags, call: CliCall, since: str | None, *, is_offered: bool
 ) -> int:
-    from tokenmax.cli.advice import advise  # the audit is slow to import
+    from tokenmax.cli.advice import advise, show_advice  # the audit is slow to import
+    from tokenmax.tune import brief
 
     try:
         # Unless the flag says it, the mode may come from a config file that is not yet installed.
@@ -75,20 +77,20 @@ def _install_tuned(
         cause = error.message if isinstance(error, UserError) else f"Reading it gave {error!r}."
         failed = f"No lever was chosen from your history. {cause} `tokenmax tune` tries again."
         return run_call(host, flags, call, notes=() if is_offered else [failed])
-    tuned, plan = call._replace(levers=advice.values), None
+    tuned, notes, plan = call._replace(levers=advice.values), [*advice.left_out()], None
     with suppress(UserError):  # the run reports it
         plan = reconcile(Draft(host), tuned, probe_tools(host))
-    if not plan or plan.problems or not advice.is_in(plan):
+    if not plan or plan.problems or not brief.entries(plan, advice):
         if is_offered:
             return run_call(host, flags, call)
-        return run_call(host, flags, tuned, notes=advice.notes(flags.scope))
-    show = advice.show
+        return run_call(host, flags, tuned, notes=notes)
+    show: Callable[[Plan, Host], None] = partial(show_advice, advice)
     if is_offered:
         show(plan, host)
         if not click.confirm("Set these levers too? (n asks about the rest alone)", True, err=True):
             return run_call(host, flags, call)
         flags, show = flags._replace(yes=True), lambda plan, host: None
-    return run_call(host, flags, tuned, show, advice.notes(flags.scope), fills_screen=True)
+    return run_call(host, flags, tuned, show, notes, fills_screen=True)
 
 
 @contract_command(

@@ -41,7 +41,7 @@ def _load(name: str) -> click.Command:
     return command
 
 
-class Root(click.Group):
+class Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(MODULES)
 
@@ -63,7 +63,7 @@ class Root(click.Group):
                 formatter.write_dl([(f"{it:10}", _load(it).get_short_help_str(66)) for it in names])
 
 
-@click.group(cls=Root, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, "-v", "--version", message="%(version)s")
 @click.pass_context
 def root(ctx: click.Context) -> None:

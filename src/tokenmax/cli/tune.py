@@ -1,7 +1,8 @@
 """tune: set the levers that save, and take them back."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import Any
 
 import click
 
@@ -20,9 +21,6 @@ from tokenmax.engine.plan.invocation import TUNE
 from tokenmax.recipes import agents_of
 from tokenmax.system.host import Host
 from tokenmax.tune import choice, report
-
-if TYPE_CHECKING:
-    from tokenmax.audit.findings import Findings
 
 
 @contract_command(*WRITING, "mode", mode=ADVICE_MODE)
@@ -60,21 +58,21 @@ def tune(
     if not flags.as_json and (is_idle or any(it is not None for it in of_install.values())):
         output.warn("tune leaves the mode, tools and hooks as they are. `install` changes those.")
     call = flags.call(TUNE, target, save=save)._replace(mode=None)
-    findings: dict[str, Findings] = {}
     if named or unset:
-        values = choice.named(host, agents, named, unset)
+        values, savings = choice.named(host, agents, named, unset), {}
     else:
-        from tokenmax.cli.advice import advise  # the audit is slow to import
+        from tokenmax.cli.advice import advise, show_advice  # the audit is slow to import
 
-        findings, values = advice = advise(host, flags, agents, since)
-        if changes.asks(flags) and any(it.together.recommended for it in findings.values()):
-            call, notes = call._replace(levers=values), advice.notes(flags.scope)
-            return run_call(host, flags, call, advice.show, notes, fills_screen=True)
-        for line in () if flags.as_json else report.basis(findings, values, flags.scope):
-            output.note(line)
+        advice = advise(host, flags, agents, since)
+        values, savings = advice.values, advice.savings()
+        if changes.asks(flags) and advice.recommends:
+            call, screen = call._replace(levers=values), partial(show_advice, advice)
+            return run_call(host, flags, call, screen, [*advice.left_out()], fills_screen=True)
+        if not flags.as_json:
+            output.note(*advice.basis())
 
     def show(plan: Plan, host: Host) -> None:
-        for heading, rows in report.changes(plan, values, findings):
+        for heading, rows in report.changes(plan, values, savings):
             output.heading(host.short(heading))
             output.table(["", ""], rows)
         if rows := plans.config_rows(plan, host):

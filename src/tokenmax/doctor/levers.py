@@ -10,7 +10,7 @@ from typing import Any
 from tokenmax.doctor.anatomy import Anatomy, parts
 from tokenmax.doctor.mirror import Mirror
 from tokenmax.doctor.session import Session, run_session
-from tokenmax.doctor.verdict import Result
+from tokenmax.doctor.verdict import LiveResult
 from tokenmax.edits.base import Unsafe, readable
 from tokenmax.engine.plan import sites
 from tokenmax.engine.plan.draft import Draft
@@ -38,7 +38,7 @@ CAP_SLACK, CAP_FRAME = 1.25, 1500
 NOISE_BYTES = 10
 
 
-def check(result: Result, host: Host, agent: str, own: Anatomy, timeout: float) -> None:
+def check(result: LiveResult, host: Host, agent: str, own: Anatomy, timeout: float) -> None:
     """Adds to `result` the request's parts, and a verdict on each lever."""
     ours = {
         name: (scope, found)

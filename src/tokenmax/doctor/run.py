@@ -6,7 +6,7 @@ from functools import partial
 from tokenmax.doctor import levers
 from tokenmax.doctor.anatomy import anatomy
 from tokenmax.doctor.session import run_session, setup
-from tokenmax.doctor.verdict import Result, concluded, judge, silent_hooks
+from tokenmax.doctor.verdict import LiveResult, concluded, judge, silent_hooks
 from tokenmax.errors import UserError
 from tokenmax.system.host import Host
 from tokenmax.system.interrupts import side_by_side
@@ -14,11 +14,11 @@ from tokenmax.system.interrupts import side_by_side
 
 def check_all(
     host: Host, agents: Sequence[str], timeout: float, on_done: Callable[[], None]
-) -> dict[str, Result]:
+) -> dict[str, LiveResult]:
     # Agents name folders by their real paths.
     host = host._replace(home=host.home.resolve(), cwd=host.cwd.resolve())
 
-    def check(agent: str) -> tuple[str, Result]:
+    def check(agent: str) -> tuple[str, LiveResult]:
         result = check_one(host, agent, timeout)
         on_done()
         return agent, result
@@ -26,7 +26,7 @@ def check_all(
     return dict(side_by_side([partial(check, agent) for agent in agents]))
 
 
-def check_one(host: Host, agent: str, timeout: float) -> Result:
+def check_one(host: Host, agent: str, timeout: float) -> LiveResult:
     session = partial(run_session, host, agent, timeout)
     try:
         actual, bare = side_by_side([lambda: session("as_it_is"), lambda: session("without_ours")])
@@ -36,6 +36,6 @@ def check_one(host: Host, agent: str, timeout: float) -> Result:
             levers.check(result, host, agent, own, timeout)
         return concluded(agent, result)
     except UserError as error:
-        return Result("not_checked", error.message)
+        return LiveResult("not_checked", error.message)
     except OSError as error:
-        return Result("not_checked", f"It could not be started: {error}.")
+        return LiveResult("not_checked", f"It could not be started: {error}.")

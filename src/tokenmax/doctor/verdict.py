@@ -22,7 +22,7 @@ class HookResult:
 
 
 @dataclass
-class Result:
+class LiveResult:
     """The `live` object of `doctor --live --json`. None stands for what was not seen."""
 
     status: Literal["ok", "failed", "not_checked"]
@@ -57,12 +57,12 @@ def _shows_hook(kind: str, output: str) -> bool:
     return "[tokenmax:" in output
 
 
-def judge(agent: str, actual: Session, bare: Session, trusted: Session | None) -> Result:
+def judge(agent: str, actual: Session, bare: Session, trusted: Session | None) -> LiveResult:
     """`bare` ran without our text. `trusted` ran with all hooks trusted, if some were silent."""
     mirror = actual.mirror
     arrived = [block for block in mirror.guidance if block.tag in actual.text]
     breakage = _shell_breakage(agent, actual)
-    result = Result("ok", None, bool(arrived), not breakage, actual.size - bare.size)
+    result = LiveResult("ok", None, bool(arrived), not breakage, actual.size - bare.size)
     result.problems += _guidance_problems(agent, actual, arrived)
     result.problems += mirror.problems
     if breakage:
@@ -85,7 +85,7 @@ def judge(agent: str, actual: Session, bare: Session, trusted: Session | None) -
     return result
 
 
-def concluded(agent: str, result: Result) -> Result:
+def concluded(agent: str, result: LiveResult) -> LiveResult:
     if result.problems:
         result.status, result.reason = "failed", " ".join(result.problems)
     elif not (result.guidance_loaded or result.levers):
@@ -155,7 +155,7 @@ def _paths_of(kind: str, session: Session) -> list[str]:
     return sorted(map(str, paths))
 
 
-def _judge_hooks(agent: str, result: Result, actual: Session, trusted: Session | None) -> None:
+def _judge_hooks(agent: str, result: LiveResult, actual: Session, trusted: Session | None) -> None:
     silent = silent_hooks(actual)
     for kind in COMMANDS:
         if not (paths := _paths_of(kind, actual)):

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from tokenmax.doctor.verdict import Result
+from tokenmax.doctor.verdict import LiveResult
 from tokenmax.report.tables import Cell, Table
 
 FILES_SHOWN = 8
@@ -14,7 +14,7 @@ WORDS = {"not_shown": "set; a first request cannot show its effect"}
 PARTS = {"system": "system prompt", "other": "the rest"}
 
 
-def findings(live: Result, home: Path) -> Table:
+def findings(live: LiveResult, home: Path) -> Table:
     rows: list[list[Cell]] = []
     for label, cell in _rows(live):
         text, style = (cell, "") if isinstance(cell, str) else cell
@@ -22,7 +22,7 @@ def findings(live: Result, home: Path) -> Table:
     return Table(("", ""), rows)
 
 
-def request_sizes(live: Result) -> Table:
+def request_sizes(live: LiveResult) -> Table:
     sides = [side for side in (live.request, live.request_without_levers) if side]
     rows = [
         [PARTS.get(part, part.replace("_", " ")), *(f"{side[part]:,}" for side in sides)]
@@ -32,7 +32,7 @@ def request_sizes(live: Result) -> Table:
     return Table(headers[: 1 + len(sides)], rows, (1, 2))
 
 
-def _rows(live: Result) -> Iterator[tuple[str, Cell]]:
+def _rows(live: LiveResult) -> Iterator[tuple[str, Cell]]:
     yield "result", _state(live.status)
     if live.status == "not_checked":
         yield "reason", live.reason or ""

@@ -8,9 +8,9 @@ from typing import Any
 from tokenmax.edits.base import Facts, Unsafe, newline_of
 from tokenmax.edits.facts import added, fact, without
 from tokenmax.edits.toml_text import (
-    Entry,
-    Header,
     Key,
+    KeyValue,
+    TableHeader,
     line_end,
     line_start,
     spell,
@@ -25,7 +25,7 @@ COMMA_ENDS_LINE = re.compile(r"[ \t]*,(?=[ \t]*[#\r\n])")
 UNENDED = "unended"  # names the last line, which had no line break until we wrote below it
 
 
-def find(text: str, key: Key) -> Entry | None:
+def find(text: str, key: Key) -> KeyValue | None:
     """None also for a table that has no single place."""
     return next((entry for entry in _way_to(text, key) if entry.key == key), None)
 
@@ -40,7 +40,7 @@ def insert(
         return _insert_inline(text, way[-1], key, source, ours), facts
     if not (neighbour := _neighbour(text, parent)) and parent:
         return _insert_table(text, key, source, facts)
-    table = neighbour.table if isinstance(neighbour, Entry) else parent
+    table = neighbour.table if isinstance(neighbour, KeyValue) else parent
     siblings = [it for it in _entries(text) if it.table == table and (it.key in ours or not at_top)]
     if later := [it for it in siblings if it.key in ours and it.key > key]:
         position = line_start(text, later[0].start)
@@ -58,7 +58,7 @@ def delete(text: str, key: Key, facts: Facts) -> tuple[str, Facts]:
         return _delete_inline(text, holders[-1].members or [], entry), facts
     text = _delete_line(text, entry)
     created = fact("created", key[:-1])
-    if facts.get(created) and isinstance(header := _neighbour(text, key[:-1]), Header):
+    if facts.get(created) and isinstance(header := _neighbour(text, key[:-1]), TableHeader):
         start, facts = line_start(text, header.start), without(facts, created)
         text = _delete_line(text, header)
         text = text[: _blank_line_above(text, start)] + text[start:]
@@ -89,7 +89,7 @@ def _without_item(text: str, key: Key, index: int) -> tuple[str, int]:
     """The text without the lines of that `[[key]]` table and its subtables, and where it began."""
     own, count = [], 0
     for statement in statements(text):
-        count += isinstance(statement, Header) and statement.key == key
+        count += isinstance(statement, TableHeader) and statement.key == key
         if count == index + 1 and statement.key[: len(key)] == key:
             own.append(statement)
     if not own:
@@ -109,26 +109,26 @@ def _unended_again(text: str, deleted_at: int, facts: Facts) -> tuple[str, Facts
     return text, facts
 
 
-def _entries(text: str) -> list[Entry]:
-    return [it for it in statements(text) if isinstance(it, Entry)]
+def _entries(text: str) -> list[KeyValue]:
+    return [it for it in statements(text) if isinstance(it, KeyValue)]
 
 
-def _way_to(text: str, key: Key) -> list[Entry]:
+def _way_to(text: str, key: Key) -> list[KeyValue]:
     """The inline tables that hold the key or would, outermost first, and then its own entry."""
-    way: list[Entry] = []
-    level: Sequence[Entry] = _entries(text)
+    way: list[KeyValue] = []
+    level: Sequence[KeyValue] = _entries(text)
     while step := next((it for it in level if key[: len(it.key)] == it.key), None):
         way.append(step)
         level = step.members or []
     return way
 
 
-def _neighbour(text: str, table: Key) -> Entry | Header | None:
+def _neighbour(text: str, table: Key) -> KeyValue | TableHeader | None:
     """The last line that writes this table. None: it needs a header, as no line defines it."""
-    found: Entry | Header | None = None
+    found: KeyValue | TableHeader | None = None
     most = 0
     for statement in statements(text):
-        if isinstance(statement, Header):
+        if isinstance(statement, TableHeader):
             if statement.key == table:
                 found, most = statement, len(table)
             continue
@@ -142,14 +142,14 @@ def _neighbour(text: str, table: Key) -> Entry | Header | None:
 
 def _insert_table(text: str, key: Key, source: str, facts: Facts) -> tuple[str, Facts]:
     # A header, not a dotted key, which would make a [header] that is added later invalid.
-    headers = (it for it in statements(text) if isinstance(it, Header))
+    headers = (it for it in statements(text) if isinstance(it, TableHeader))
     later = next((it for it in headers if it.key > key[:-1] and _is_ours(it, text, facts)), None)
     position = _blank_line_above(text, line_start(text, later.start)) if later else len(text)
     lines = ["", f"[{spell_key(key[:-1])}]", f"{spell_key(key[-1:])} = {source}"]
     return _insert_lines(text, position, lines, {**facts, fact("created", key[:-1]): True})
 
 
-def _is_ours(header: Header, text: str, facts: Facts) -> bool:
+def _is_ours(header: TableHeader, text: str, facts: Facts) -> bool:
     """Whether we made it, and the user has written nothing above it that belongs to it."""
     start = line_start(text, header.start)
     return fact("created", header.key) in facts and _blank_line_above(text, start) < start
@@ -174,14 +174,14 @@ def _last_line(text: str) -> str:
     return spell_key(last[0].key) if last and last[0].end > start else text[start:]
 
 
-def _delete_line(text: str, statement: Entry | Header) -> str:
+def _delete_line(text: str, statement: KeyValue | TableHeader) -> str:
     """A comment at its end is the user's, and stays."""
     end = line_end(text, statement.end)
     comment = text[statement.end : end].lstrip()
     return text[: line_start(text, statement.start)] + comment + text[end:]
 
 
-def _insert_inline(text: str, table: Entry, key: Key, source: str, ours: set[Key]) -> str:
+def _insert_inline(text: str, table: KeyValue, key: Key, source: str, ours: set[Key]) -> str:
     members, new = table.members or [], f"{spell_key(key[len(table.key) :])} = {source}"
     later = [it for it in members if it.key in ours and it.key > key]
     beside = later[0] if later else members[-1] if members else None
@@ -197,7 +197,7 @@ def _insert_inline(text: str, table: Entry, key: Key, source: str, ours: set[Key
     return text[:position] + new + text[position:]
 
 
-def _delete_inline(text: str, members: list[Entry], entry: Entry) -> str:
+def _delete_inline(text: str, members: list[KeyValue], entry: KeyValue) -> str:
     """With one comma. Comments between the members are the user's, and stay."""
     if comma := _comma_on_own_line(text, entry):
         return _delete_line(text, entry._replace(end=comma.end()))
@@ -210,7 +210,7 @@ def _delete_inline(text: str, members: list[Entry], entry: Entry) -> str:
     return above.removesuffix(" ") + text[entry.end :]
 
 
-def _comma_on_own_line(text: str, member: Entry) -> re.Match[str] | None:
+def _comma_on_own_line(text: str, member: KeyValue) -> re.Match[str] | None:
     """The comma after a member that has a line to itself, as TOML 1.1 allows."""
     is_first = not text[line_start(text, member.start) : member.start].strip()
     return COMMA_ENDS_LINE.match(text, member.end) if is_first else None

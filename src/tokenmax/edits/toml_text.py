@@ -23,7 +23,7 @@ IN_ARRAY = re.compile(rf"{LONG}|{QUOTED}|#[^\n]*+|[\[\]]", re.DOTALL)
 GAP = re.compile(r"(?:[ \t\r\n,]++|#[^\n]*+)*+")
 
 
-class Entry(NamedTuple):
+class KeyValue(NamedTuple):
     """`key = value`, on its own line or inside an inline table."""
 
     key: Key  # from the top of the file
@@ -31,25 +31,25 @@ class Entry(NamedTuple):
     start: int
     value_start: int
     end: int
-    members: "list[Entry] | None"  # of a value that is an inline table
+    members: "list[KeyValue] | None"  # of a value that is an inline table
 
 
-class Header(NamedTuple):
+class TableHeader(NamedTuple):
     key: Key
     start: int
     end: int
 
 
 @lru_cache(maxsize=2)
-def statements(text: str) -> list[Entry | Header]:
-    found: list[Entry | Header] = []
+def statements(text: str) -> list[KeyValue | TableHeader]:
+    found: list[KeyValue | TableHeader] = []
     table: Key = ()
     position = _skip(text, len(BOM) if text.startswith(BOM) else 0)
     while position < len(text):
         if text[position] == "[":
             brackets = 2 if text.startswith("[[", position) else 1
             table, last = _key(text, position + brackets)
-            found.append(Header(table, position, last.start(2) + brackets))
+            found.append(TableHeader(table, position, last.start(2) + brackets))
         else:
             found.append(_entry(text, position, table))
         position = _skip(text, found[-1].end)
@@ -78,10 +78,10 @@ def spell(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False).replace("\x7f", r"\u007f")
 
 
-def _entry(text: str, start: int, table: Key) -> Entry:
+def _entry(text: str, start: int, table: Key) -> KeyValue:
     names, last = _key(text, start)
     key, value_start = (*table, *names), last.end()
-    members: list[Entry] | None = None
+    members: list[KeyValue] | None = None
     if text[value_start] == "{":
         members, end = [], _skip(text, value_start + 1)
         while text[end] != "}":
@@ -92,7 +92,7 @@ def _entry(text: str, start: int, table: Key) -> Entry:
         end = _array_end(text, value_start)
     else:
         end = _match(SCALAR, text, value_start).end()
-    return Entry(key, table, start, value_start, end, members)
+    return KeyValue(key, table, start, value_start, end, members)
 
 
 def _key(text: str, position: int) -> tuple[Key, re.Match[str]]:

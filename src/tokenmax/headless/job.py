@@ -43,7 +43,7 @@ class CommandLine(NamedTuple):
     files: Mapping[Path, bytes] = {}
 
 
-class Answer(NamedTuple):
+class LastWords(NamedTuple):
     text: str = ""
     error: str = ""
 
@@ -63,7 +63,7 @@ class Launcher(Protocol):
         self, job: Job, root: Path, model_url: str | None, host: Host
     ) -> CommandLine: ...
 
-    def answer(self, stdout: str, stderr: str) -> Answer: ...
+    def answer(self, stdout: str, stderr: str) -> LastWords: ...
 
 
 def layered(base: Mapping[str, Any], top: Mapping[str, Any]) -> dict[str, Any]:

@@ -10,8 +10,8 @@ from typing import NamedTuple, cast
 from tokenmax import registry
 from tokenmax.errors import UserError
 from tokenmax.headless import reaper
-from tokenmax.headless.job import Answer, Launcher
 from tokenmax.headless.job import Job as Job
+from tokenmax.headless.job import LastWords, Launcher
 from tokenmax.recipes.recipe import recipe
 from tokenmax.recipes.roots import config_root
 from tokenmax.system import processes
@@ -82,11 +82,11 @@ def run(host: Host, job: Job, *, model_url: str | None) -> JobResult:
     try:
         answer = own.answer(stdout, stderr)
     except (ValueError, LookupError, TypeError):
-        answer = Answer(error=last_words or "It printed no result.")
+        answer = LastWords(error=last_words or "It printed no result.")
     if done.timed_out:
-        answer = Answer(error=f"It did not finish in {job.timeout:g} seconds.")
+        answer = LastWords(error=f"It did not finish in {job.timeout:g} seconds.")
     elif done.exit_code and not answer.error:
-        answer = Answer(answer.text, last_words or f"It exited with code {done.exit_code}.")
+        answer = LastWords(answer.text, last_words or f"It exited with code {done.exit_code}.")
     seconds = time.monotonic() - started
     return JobResult(*answer, done.exit_code, done.timed_out, seconds, stdout, stderr)
 

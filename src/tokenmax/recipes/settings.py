@@ -104,7 +104,7 @@ class Settings:
     def compaction(self, model: str = "") -> Limit:
         return Limit(None, doubt="tokenmax does not know where this agent compacts")
 
-    def cache(self, model: str = "") -> Cache:
+    def cache(self, model: str) -> Cache:
         return Cache(300)
 
     def idle_compaction(self) -> IdleCompaction | None:

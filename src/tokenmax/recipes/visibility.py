@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 from tokenmax import registry
 from tokenmax.edits import json_text, toml_key
-from tokenmax.edits.base import MAX_BYTES, Unsafe, decode
+from tokenmax.edits.base import Unsafe, decode
 from tokenmax.recipes.recipe import Part, recipe
 from tokenmax.recipes.roots import below, scope_root
+from tokenmax.system import disk
 from tokenmax.system.host import Host
 
 
@@ -26,11 +27,8 @@ class View(NamedTuple):
         if self.planned and (target := Path(os.path.realpath(path))) in self.planned:
             return self.planned[target]
         try:
-            if not path.is_file() or (size := path.stat().st_size) > MAX_BYTES:
-                return None
-            with path.open("rb") as file:
-                return file.read(size)  # a link into /proc has no size, and may have no end
-        except OSError:
+            return disk.read_config(path)
+        except (Unsafe, ValueError):
             return None
 
     def setting(self, path: Path, *keys: str, dialect: json_text.Dialect = True) -> Any:

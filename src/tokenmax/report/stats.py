@@ -87,7 +87,7 @@ def student_interval(values: Sequence[float]) -> Interval:
     return Interval(mean - reach, mean + reach)
 
 
-def resamples(units: Sequence[T], rng: Random, draws: int = DRAWS) -> Iterator[Sequence[T]]:
+def resamples(units: Sequence[T], rng: Random, draws: int) -> Iterator[Sequence[T]]:
     """Each draw picks as many units as there are, with replacement."""
     size = len(units)
     if not 1 < size <= 256:
@@ -100,14 +100,12 @@ def resamples(units: Sequence[T], rng: Random, draws: int = DRAWS) -> Iterator[S
     return zip(*[iter(itemgetter(*picks)(units))] * size, strict=True)
 
 
-def resampled_sums(values: Sequence[Number], rng: Random, draws: int = DRAWS) -> list[Number]:
+def resampled_sums(values: Sequence[Number], rng: Random, draws: int) -> list[Number]:
     """Bootstrap draws of the sum. A complex number carries two sums through the same draws."""
     return [sum(drawn) for drawn in resamples(values, rng, draws)]
 
 
-def resampled_means(
-    values: Sequence[float], rng: Random, draws: int = DRAWS, pools: int = POOLS
-) -> list[float]:
+def resampled_means(values: Sequence[float], rng: Random, draws: int, pools: int) -> list[float]:
     """Draws of the mean of independent values. Fewer `pools` are faster, and as wide."""
     mean = sum(values) / len(values)
     residuals = [value - mean for value in values]

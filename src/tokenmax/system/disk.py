@@ -9,6 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import IO
 
 from tokenmax.edits.base import MAX_BYTES, Unsafe
 from tokenmax.errors import UserError
@@ -59,7 +60,8 @@ def read_config(path: Path) -> bytes | None:
             raise Unsafe("not a regular file", "Move it aside, then retry.")
         if status.st_size > MAX_BYTES:
             raise too_large()
-        return path.read_bytes()
+        with path.open("rb") as file:
+            return file.read(status.st_size)  # a link into /proc has no size, and may have no end
     except (FileNotFoundError, NotADirectoryError):
         return None
     except OSError as error:
@@ -104,13 +106,18 @@ def create(path: Path, data: bytes, *, like: Path | None = None, mode: int = 0o6
         os.fsync(file.fileno())
 
 
-def write_private(path: Path, *pieces: bytes, durable: bool = True) -> None:
-    """Write one of our own files, whole or not at all, and for its owner's eyes only."""
+def open_private(path: Path, mode: str) -> IO[bytes]:
+    """Open one of our own files to write. It and any new folder are for their owner's eyes only."""
     for folder in missing_folders(path):
-        make_folder(folder)
+        make_folder(folder, PRIVATE_FOLDER)
+    return open(path, mode, opener=partial(os.open, mode=PRIVATE_FILE))
+
+
+def write_private(path: Path, *pieces: bytes, durable: bool = True) -> None:
+    """Write one of our own files, whole or not at all."""
     draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
     try:
-        with open(draft, "wb", opener=partial(os.open, mode=PRIVATE_FILE)) as file:
+        with open_private(draft, "wb") as file:
             adopt_parents_owner(draft)
             file.writelines(pieces)
             if durable:

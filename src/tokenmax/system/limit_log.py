@@ -42,14 +42,13 @@ def record(home: str, account: str, sightings: list[Sighting]) -> None:
     # Whoever removed our folder does not want it back.
     if not lines or size > MAX_FILE_BYTES or not os.path.isdir(os.path.dirname(folder(home))):
         return
-    umask = os.umask(0o077)
-    try:
-        os.makedirs(folder(home), exist_ok=True)
-        with open(path, "ab", buffering=0) as file:
-            # A full disk may have cut the last line.
-            file.write(b"\n" * (tail[-1:] not in b"\n") + lines.encode())
-    finally:
-        os.umask(umask)
+    from pathlib import Path
+
+    from tokenmax.system import disk
+
+    with disk.open_private(Path(path), "ab") as file:
+        # A full disk may have cut the last line.
+        file.write(b"\n" * (tail[-1:] not in b"\n") + lines.encode())
     for old in () if size else _names(home, FORMAT)[:-MAX_FILES]:
         os.unlink(os.path.join(folder(home), old))
 

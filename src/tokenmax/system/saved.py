@@ -20,15 +20,26 @@ def own_folder(home: str = "") -> str:
 
 def save(folder: str, output: bytes, name: str = "") -> str:
     """The path of a new file that holds all of `output`. On an OSError no file is left."""
-    prune(folder, room=len(output))
-    path = _create(folder, f"{PREFIX}{name or os.urandom(5).hex()}.txt", output)
-    if folder != own_folder():
-        from contextlib import suppress
-        from zlib import crc32
+    from contextlib import suppress
+    from pathlib import Path
+    from zlib import crc32
 
-        with suppress(OSError):  # it is there already, or a sandbox forbids it
-            _create(own_folder(), f"{_POINTER}{crc32(os.fsencode(folder))}", os.fsencode(folder))
-    return path
+    from tokenmax.system import disk
+
+    prune(folder, room=len(output))
+    path = Path(folder, f"{PREFIX}{name or os.urandom(5).hex()}.txt")
+    file = disk.open_private(path, "xb")
+    try:
+        with file:
+            file.write(output)
+    except OSError:
+        path.unlink()
+        raise
+    pointer = Path(own_folder(), f"{_POINTER}{crc32(os.fsencode(folder))}")
+    if folder != own_folder() and not os.path.exists(pointer):
+        with suppress(OSError):  # a sandbox may forbid it
+            disk.write_private(pointer, os.fsencode(folder), durable=False)
+    return str(path)
 
 
 def expire(own: str, most_folders: int | None = None) -> list[str]:
@@ -43,7 +54,7 @@ def expire(own: str, most_folders: int | None = None) -> list[str]:
                 folder = os.fsdecode(file.read(4096))
             if prune(folder):
                 folders.append(folder)
-            elif folder:  # else another hook is writing it
+            else:
                 os.unlink(pointer)
         except (OSError, ValueError):
             continue
@@ -74,19 +85,3 @@ def _files(folder: str, prefix: str) -> list[os.DirEntry[str]]:
             return [it for it in entries if it.name.startswith(prefix) and it.is_file()]
     except OSError:
         return []
-
-
-def _create(folder: str, name: str, content: bytes) -> str:
-    path, umask = os.path.join(folder, name), os.umask(0o077)
-    try:
-        os.makedirs(folder, exist_ok=True)
-        file = open(path, "xb")  # noqa: SIM115
-    finally:
-        os.umask(umask)
-    try:
-        with file:
-            file.write(content)
-    except OSError:
-        os.unlink(path)
-        raise
-    return path

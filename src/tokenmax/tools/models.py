@@ -68,7 +68,7 @@ def _drop_unsupported(settings: dict[str, int], complaint: str) -> bool:
 
 
 class Endpoint:
-    def __init__(self, url: str, key: str = "") -> None:
+    def __init__(self, url: str, key: str) -> None:
         try:
             parts = urllib.parse.urlsplit(url)
             usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0

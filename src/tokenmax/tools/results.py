@@ -144,7 +144,7 @@ class Judgement(msgspec.Struct, frozen=True):
     format: int = FORMAT
 
 
-class _Header(msgspec.Struct):
+class _Versioned(msgspec.Struct):
     format: int
 
 
@@ -177,7 +177,7 @@ def _read(path: Path, shape: type[Stored], command: str) -> Stored:
     try:
         # Not msgspec's parser: it refuses the escapes of a file name that is not UTF-8.
         data = json.loads(path.read_bytes())
-        refuse_newer(path, msgspec.convert(data, _Header).format, FORMAT)
+        refuse_newer(path, msgspec.convert(data, _Versioned).format, FORMAT)
         return msgspec.convert(data, shape)
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
         hint = f"Run `tokenmax tools {command}` again."

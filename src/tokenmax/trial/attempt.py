@@ -28,7 +28,7 @@ class Unfinished(Exception):
     """The agent has been paid for and the check was cut off: the scratch folder must stay."""
 
 
-class Progress(msgspec.Struct):
+class AgentState(msgspec.Struct):
     """Saved as the agent starts, and again when it ends by itself or by a cap."""
 
     started_at: str
@@ -70,7 +70,7 @@ class Attempt:
         self._end_processes()
         if not self.was_started:
             return Reply()
-        session = msgspec.json.decode(self._session_file.read_bytes(), type=Progress)
+        session = msgspec.json.decode(self._session_file.read_bytes(), type=AgentState)
         order, path = self._order, Path(self._order.out, store.FILE_NAME)
         saved = {(run.slot, run.attempt) for run in store.read(path)}
         if (order.slot, order.attempt) in saved:
@@ -97,7 +97,7 @@ class Attempt:
         store.save(path, run)
         return Reply(run, remark=self._remark(session, passed))
 
-    def _remark(self, session: Progress, passed: bool | None) -> str:
+    def _remark(self, session: AgentState, passed: bool | None) -> str:
         order = self._order
         if session.stop == "error":
             return session.error
@@ -144,14 +144,14 @@ class Attempt:
             trust_hooks=True,
         )
         started_at = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-        self._save(Progress(started_at))
+        self._save(AgentState(started_at))
         if order.rehearse:
             result = self._rehearse(job)
         else:
             result = launch.run(self._host, job, model_url=None)
         stop = "interrupted" if result.error and self._stopping.is_set() else _stop(job, result)
         stdout, error = self._redact(result.stdout), self._redact(result.error)
-        self._save(Progress(started_at, stop, result.seconds, stdout, error))
+        self._save(AgentState(started_at, stop, result.seconds, stdout, error))
         with scratch.log.open("a", encoding="utf-8", errors="backslashreplace") as log:
             log.write(f"$ {job.agent}\n{result.stderr}\n{result.error or result.answer}\n")
 
@@ -178,7 +178,7 @@ class Attempt:
 
     def _record(
         self,
-        session: Progress,
+        session: AgentState,
         counted: Counters | None,
         passed: bool | None,
         reasons: list[str],
@@ -211,7 +211,7 @@ class Attempt:
             started_at=session.started_at,
         )
 
-    def _save(self, session: Progress) -> None:
+    def _save(self, session: AgentState) -> None:
         disk.write_private(self._session_file, msgspec.json.encode(session))
 
     def _end_processes(self) -> None:

@@ -1,10 +1,9 @@
 """A plan with levers on one screen: the files, then each lever by its saving, then the total."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from enum import IntEnum
 from typing import Any, NamedTuple
 
-from tokenmax.audit.findings import Findings
 from tokenmax.audit.replay import NOTHING, Saving
 from tokenmax.audit.show.screen import COLUMNS, ROWS, Line, wrapped
 from tokenmax.audit.show.wording import CENT, money, ranged, setting
@@ -14,7 +13,7 @@ from tokenmax.recipes.levers import Lever, levers_of
 from tokenmax.recipes.recipe import recipe
 from tokenmax.report.stats import grouped
 from tokenmax.system.host import Host
-from tokenmax.tune.choice import Values
+from tokenmax.tune.advice import Advice
 
 ROOM = ROWS - 2  # The command is above, and the question below.
 INDENT = " " * 9
@@ -40,23 +39,23 @@ class ChosenLever(NamedTuple):
     saves: float
 
 
-def entries(plan: Plan, values: Values, advice: Mapping[str, Findings]) -> list[ChosenLever]:
+def entries(plan: Plan, advice: Advice) -> list[ChosenLever]:
     found = []
     for agent, site in plan.sites.items():
         after = plan.installed[agent]
         steps = (step for step in plan.steps if step.is_change and step.slot.site == site)
         changed = {name for step in steps for name in step.slot.part.levers}
-        for name in values.get(agent, ()):
+        for name in advice.values.get(agent, ()):
             if name in changed and (value := after.levers.get(name)) is not None:
-                lever, saves = levers_of(agent)[name], advice[agent].levers[name].adds
+                lever, saves = levers_of(agent)[name], advice.findings[agent].levers[name].adds
                 gives_up = lever.given_up(value, after.records)
                 found.append(ChosenLever(agent, lever, value, gives_up, saves))
     return found
 
 
-def screen(plan: Plan, values: Values, advice: Mapping[str, Findings], host: Host) -> list[Line]:
+def screen(plan: Plan, advice: Advice, host: Host) -> list[Line]:
     """In as much detail as fits."""
-    chosen = entries(plan, values, advice)
+    chosen = entries(plan, advice)
     by_name = grouped(chosen, lambda entry: entry.lever.name)
     groups = sorted(by_name.values(), key=lambda group: -sum(it.saves for it in group))
     if not groups:
@@ -127,9 +126,7 @@ def _lever(group: Sequence[ChosenLever], detail: Detail, *, is_small: bool) -> I
         yield from wrapped(INDENT + text, hang=INDENT)
 
 
-def _closing(
-    chosen: Sequence[ChosenLever], advice: Mapping[str, Findings], detail: Detail
-) -> list[Line]:
+def _closing(chosen: Sequence[ChosenLever], advice: Advice, detail: Detail) -> list[Line]:
     lines: list[Line] = []
     if detail >= Detail.NO_FEATURES:
         lines.append(("`tokenmax tune --list` has all that each lever does and gives up.", "dim"))
@@ -138,7 +135,7 @@ def _closing(
             *lines,
             ("General defaults: no recent request prices them. --since goes further back.", "dim"),
         ]
-    audits = [advice[agent] for agent in dict.fromkeys(entry.agent for entry in chosen)]
+    audits = [advice.findings[agent] for agent in dict.fromkeys(entry.agent for entry in chosen)]
     bill, names = money(sum(it.cost for it in audits)), {(it.agent, it.lever.name) for it in chosen}
     total = f"Of the {bill} spent"
     # The joint figure is that of all the recommended levers, and a project does not get them all.

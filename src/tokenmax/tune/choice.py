@@ -1,18 +1,13 @@
-"""The levers that a run of `tune` asks for: those that the user names, or the audit's."""
+"""The levers that the user names to `tune`."""
 
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import Any
 
-from tokenmax.engine.plan import sites
 from tokenmax.engine.plan.draft import Draft
 from tokenmax.engine.plan.lever_values import missing_names, other_owner
 from tokenmax.errors import UserError
 from tokenmax.recipes.levers import Lever, find, levers_of, parse_choices
-from tokenmax.recipes.roots import is_present
 from tokenmax.system.host import Host
-
-if TYPE_CHECKING:
-    from tokenmax.audit.findings import Findings
 
 Values = dict[str, dict[str, Any]]  # by agent and lever; None takes it back
 
@@ -31,41 +26,6 @@ def named(host: Host, agents: Sequence[str], sets: Sequence[str], unsets: Sequen
                 raise UserError(message, "Leave out one of the two.", code="bad_lever")
             values[agent] = dict.fromkeys(_companions(host, agent, lever)) | values[agent]
     return values
-
-
-def advised(
-    host: Host,
-    agents: Sequence[str],
-    scope: str,
-    since: float | None,
-    mode: str | None,
-    on_progress: Callable[[int, int], None],
-) -> "tuple[dict[str, Findings], Values]":
-    """By the audit's own report, so that the two cannot disagree. That is slow to import."""
-    from tokenmax.audit.report import build
-    from tokenmax.history.pricing.prices import PriceList
-    from tokenmax.history.window import Window
-
-    if len(agents) == 1 and not levers_of(agents[0]):
-        raise UserError(f"Levers are not supported for {agents[0]}.", code="not_supported")
-    here = [agent for agent in agents if levers_of(agent) and is_present(agent, host)]
-    window = Window(since, None, host.cwd if scope == "project" else None)
-    advice = build(host, here, window, PriceList(host), {}, on_progress, mode=mode).agents
-    draft = Draft(host)
-    return advice, {agent: _recommended(draft, agent, scope, it) for agent, it in advice.items()}
-
-
-def _recommended(draft: Draft, agent: str, scope: str, advice: "Findings") -> dict[str, Any]:
-    values = {name: offer.value for name, offer in advice.levers.items() if offer.recommended}
-    of_features = {name for name, lever in levers_of(agent).items() if lever.kind == "features"}
-    if scope == "project":
-        # One person's history does not show which features a team uses, nor warn the others.
-        own = of_features | {name for name, lever in levers_of(agent).items() if lever.warning}
-        return {name: value for name, value in values.items() if name not in own}
-    # Asked for again, such a lever adapts to what the user has since begun to use.
-    held = draft.installation(sites.locate(draft, agent, scope)).levers
-    again = of_features | {name for name, lever in levers_of(agent).items() if lever.follows_use}
-    return {name: held[name] for name in again.intersection(held)} | values
 
 
 def _companions(host: Host, agent: str, lever: Lever) -> list[str]:

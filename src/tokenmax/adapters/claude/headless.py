@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from tokenmax.headless.job import DUMMY_KEY, Answer, CommandLine, Job
+from tokenmax.headless.job import DUMMY_KEY, CommandLine, Job, LastWords
 from tokenmax.system.host import Host
 
 DEFAULT_MODEL = "claude-sonnet-4-6"
@@ -47,10 +47,10 @@ def command_line(job: Job, root: Path, model_url: str | None, host: Host) -> Com
     return CommandLine([*args, *job.args], env)
 
 
-def answer(stdout: str, stderr: str) -> Answer:
+def answer(stdout: str, stderr: str) -> LastWords:
     result = json.loads(stdout)
     if isinstance(result, list):  # the `verbose` setting prints every message
         result = result[-1]
     if result["is_error"]:
-        return Answer(error=result.get("result") or result["subtype"])
-    return Answer(result["result"])
+        return LastWords(error=result.get("result") or result["subtype"])
+    return LastWords(result["result"])

@@ -94,7 +94,7 @@ class Settings(settings.Settings):
             else tokens
         )
 
-    def cache(self, model: str = "") -> Cache:
+    def cache(self, model: str) -> Cache:
         model = self.resolved(model or self.model())
         offered, doubt = list(LIFETIMES), ""
         if "claude" not in model.lower():

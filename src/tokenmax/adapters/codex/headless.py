@@ -7,7 +7,7 @@ from typing import Any
 import tomli
 
 from tokenmax.edits.toml_text import spell
-from tokenmax.headless.job import DUMMY_KEY, Answer, CommandLine, Job, layered
+from tokenmax.headless.job import DUMMY_KEY, CommandLine, Job, LastWords, layered
 from tokenmax.system.host import Host
 
 DEFAULT_MODEL = "gpt-6.3-astra"
@@ -65,10 +65,10 @@ def _project_servers(project: Path) -> dict[str, Any]:
     return {name: {"enabled": False} for name in config.get("mcp_servers", {})}
 
 
-def answer(stdout: str, stderr: str) -> Answer:
+def answer(stdout: str, stderr: str) -> LastWords:
     events = [json.loads(line) for line in stdout.split("\n") if line.startswith("{")]
     if events[-1]["type"] == "turn.failed":
-        return Answer(error=events[-1]["error"]["message"])
+        return LastWords(error=events[-1]["error"]["message"])
     items = [event["item"] for event in events if event["type"] == "item.completed"]
     texts = [item["text"] for item in items if item["type"] == "agent_message"]
-    return Answer(texts[-1] if texts else "")
+    return LastWords(texts[-1] if texts else "")

@@ -68,7 +68,7 @@ class Settings(settings.Settings):
         listed = _count(entry.get("auto_compact_token_limit"))
         return Limit(min(listed or tokens, tokens), chosen, doubt)
 
-    def cache(self, model: str = "") -> Cache:
+    def cache(self, model: str) -> Cache:
         found = re.match(r"gpt-(\d+)(?:\.(\d+))?", model or self.model())
         is_new = found and (int(found[1]), int(found[2] or 0)) >= (5, 6)
         return Cache(1800 if is_new else 600)

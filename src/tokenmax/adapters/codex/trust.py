@@ -9,7 +9,6 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from tokenmax.adapters.codex import projects
 from tokenmax.adapters.codex.hook_files import Handler, handlers
 from tokenmax.recipes.notes import Background
 from tokenmax.recipes.recipe import CAP, Part, recipe
@@ -21,11 +20,13 @@ from tokenmax.system import git
 
 def trust_level(view: View) -> str | None:
     """What the user's config.toml says of this project."""
-    entry = projects.entry(
-        view.setting(user_config(view), "projects"), folders_from_root(view), view
-    )
-    level = entry.get("trust_level") if isinstance(entry, dict) else None
-    return level if isinstance(level, str) else None
+    folders, projects = folders_from_root(view), set(view.names(user_config(view), "projects"))
+    for folder in (folders[-1], folders[0], git.main_checkout(folders[0])) if projects else ():
+        for key in (str(folder), *sorted(projects)):
+            if key in projects and _spelling(key, view) == _spelling(str(folder), view):
+                level = view.setting(user_config(view), "projects", key, "trust_level")
+                return level if isinstance(level, str) else None
+    return None
 
 
 def user_config(view: View) -> Path:
@@ -72,6 +73,12 @@ def side_effects(now: View, then: View) -> list[str]:
         "moved. Start `codex` and trust it again, when asked or in /hooks."
         for path, event, _, _ in trusted(now) - trusted(then)
     ]
+
+
+def _spelling(path: str, view: View) -> bytes:
+    """On Windows Codex lower-cases the ASCII letters, and no others."""
+    data = path.encode(errors="replace")
+    return data.lower() if view.host.is_windows else data
 
 
 def _untrusted_project(view: View) -> bool:

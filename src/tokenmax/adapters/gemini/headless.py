@@ -6,7 +6,7 @@ from typing import Any
 
 from tokenmax.edits import json_text
 from tokenmax.edits.base import BOM, Unsafe, decode
-from tokenmax.headless.job import DUMMY_KEY, Answer, CommandLine, Job, layered
+from tokenmax.headless.job import DUMMY_KEY, CommandLine, Job, LastWords, layered
 from tokenmax.system.host import Host
 
 # With no model named, a router makes requests of its own.
@@ -74,9 +74,9 @@ def _run_settings(job: Job, model_url: str | None) -> dict[str, Any]:
     return settings
 
 
-def answer(stdout: str, stderr: str) -> Answer:
+def answer(stdout: str, stderr: str) -> LastWords:
     # A failure is an indented object at the end of standard error.
     result = json.loads(stdout.strip() or stderr[stderr.rfind("\n{\n") + 1 :])
     if "error" in result:
-        return Answer(error=result["error"]["message"])
-    return Answer(result["response"])
+        return LastWords(error=result["error"]["message"])
+    return LastWords(result["response"])

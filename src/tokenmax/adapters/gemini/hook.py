@@ -29,7 +29,14 @@ def cut_of(event: "dict[str, Any]") -> Cut | None:
         return None
     from pathlib import Path
 
-    cap = _cap(event.get("cwd") or os.getcwd())
+    from tokenmax.recipes.settings import HOOK_BYTES, settings_of
+    from tokenmax.recipes.visibility import View
+    from tokenmax.system.host import Host
+
+    # A flag can trust the project, so its cap counts too.
+    view = View(Host.current()._replace(cwd=Path(event.get("cwd") or os.getcwd())), "project")
+    caps = settings_of("gemini", view, HOOK_BYTES).values("tools", "truncateToolOutputThreshold")
+    cap = next((it.value for it in caps if isinstance(it.value, int)), DEFAULT_CAP)
     if not 0 < cap < len(text):
         return None
     above = Path(event.get("transcript_path") or "").parents
@@ -37,16 +44,3 @@ def cut_of(event: "dict[str, Any]") -> Cut | None:
     own = (up.parent / f"tool-outputs/session-{session}" for up in above if up.name == "chats")
     folder = next(own, saved.own_folder())
     return Cut(text, cap // 5, len(text) - max(0, cap * 4 // 5 - _NOTE_ROOM), str(folder))
-
-
-def _cap(cwd: str) -> int:
-    from pathlib import Path
-
-    from tokenmax.recipes.settings import HOOK_BYTES, settings_of
-    from tokenmax.recipes.visibility import View
-    from tokenmax.system.host import Host
-
-    # A flag can trust the project, so its cap counts too.
-    view = View(Host.current()._replace(cwd=Path(cwd)), "project")
-    caps = settings_of("gemini", view, HOOK_BYTES).values("tools", "truncateToolOutputThreshold")
-    return next((it.value for it in caps if isinstance(it.value, int)), DEFAULT_CAP)

@@ -12,18 +12,18 @@ from tokenmax.recipes.settings import dig
 from tokenmax.system.host import Host
 
 
-class Entry(NamedTuple):
+class ListedModel(NamedTuple):
     limit: dict[str, int]  # `context`, `output` and perhaps `input`
     takes_effort: bool
 
 
-def entry(host: Host, provider: str, model: str) -> Entry | None:
+def entry(host: Host, provider: str, model: str) -> ListedModel | None:
     folder = host.cwd / (host.env.get("XDG_CACHE_HOME") or host.home / ".cache")
     if not (found := dig(_fetched(folder / "opencode/models.json"), provider, "models", model)):
         return built_in().get((provider, model))
     options = dig(found, "reasoning_options")
     kinds = [dig(option, "type") for option in options] if isinstance(options, list) else []
-    return Entry(counts(dig(found, "limit")), "effort" in kinds)
+    return ListedModel(counts(dig(found, "limit")), "effort" in kinds)
 
 
 def counts(limit: Any) -> dict[str, int]:
@@ -36,10 +36,10 @@ def counts(limit: Any) -> dict[str, int]:
 
 
 @cache
-def built_in() -> dict[tuple[str, str], Entry]:
+def built_in() -> dict[tuple[str, str], ListedModel]:
     groups = tomli.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
     return {
-        (provider, model): Entry(group["limit"], group.get("effort", False))
+        (provider, model): ListedModel(group["limit"], group.get("effort", False))
         for provider in groups
         for group in groups[provider]
         for model in group["models"]

@@ -10,7 +10,7 @@ MOST_OUTPUT, RESERVED = 32_000, 20_000  # release 1
 SHARE, LEAST_BUFFER = 0.15, 16_000  # release 2
 
 
-class Rule(NamedTuple):
+class Threshold(NamedTuple):
     is_first_release: bool
     buffer: Any = None  # tokens; in release 2 also a percentage
 

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from tokenmax.adapters.opencode.settings import INLINE, inline_settings
-from tokenmax.headless.job import DUMMY_KEY, Answer, CommandLine, Job, layered
+from tokenmax.headless.job import DUMMY_KEY, CommandLine, Job, LastWords, layered
 from tokenmax.recipes.probes import agent_version
 from tokenmax.system.host import Host
 
@@ -55,10 +55,10 @@ def command_line(job: Job, root: Path, model_url: str | None, host: Host) -> Com
     return CommandLine([*args, f"--model={model}", *job.args], env)
 
 
-def answer(stdout: str, stderr: str) -> Answer:
+def answer(stdout: str, stderr: str) -> LastWords:
     events = [json.loads(line) for line in stdout.split("\n") if line.startswith("{")]
     if (last := events[-1])["type"] == "error":
         error = last["error"]  # release 1 has its message below `data`
-        return Answer(error=error.get("data", error).get("message") or json.dumps(error))
+        return LastWords(error=error.get("data", error).get("message") or json.dumps(error))
     texts = [event["part"]["text"] for event in events if event["type"] == "text"]
-    return Answer(texts[-1] if texts else "")
+    return LastWords(texts[-1] if texts else "")

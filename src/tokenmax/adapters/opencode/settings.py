@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from tokenmax.adapters.opencode import catalogue
-from tokenmax.adapters.opencode.compaction import MOST_OUTPUT, Rule
+from tokenmax.adapters.opencode.compaction import MOST_OUTPUT, Threshold
 from tokenmax.edits.base import Unsafe, encode
 from tokenmax.edits.json_entry import open_document
 from tokenmax.recipes import settings
@@ -149,7 +149,7 @@ class Settings(settings.Settings):
             (f"{it}/{name}" for it in providers if catalogue.entry(self.host, it, name)), ""
         )
 
-    def listed(self, model: str) -> catalogue.Entry | None:
+    def listed(self, model: str) -> catalogue.ListedModel | None:
         provider, _, name = model.partition("/")
         real_name = self.get(*model_key(model, "id")) or self.get(*model_key(model, "modelID"))
         name = str(real_name or name)
@@ -193,7 +193,7 @@ class Settings(settings.Settings):
             self._rule(major).compacts_at(limit), chosen and chosen._replace(model=model), doubt
         )
 
-    def cache(self, model: str = "") -> Cache:
+    def cache(self, model: str) -> Cache:
         model = model or self.model()
         if found := re.match(r"openai/gpt-(\d+)(?:\.(\d+))?", model):
             return Cache(1800 if (int(found[1]), int(found[2] or 0)) >= (5, 6) else 600)
@@ -243,12 +243,10 @@ class Settings(settings.Settings):
                 key, content = (*key, "input"), dig(content, "input")
             older = {new: old for old, new in RESPELLED.items()} | {"settings": "options"}
             found = self.value(*(older.get(name, name) for name in key))
-            if (
-                other := found
-                if found and found.value != content
-                else self.displacing(key, content)
-            ):
-                return other
+            if found and found.value != content:
+                return found
+            if found := self.displacing(key, content):
+                return found
         if lever.name != "compact-at":
             return None
         # Our limit allows for the buffer in the files that it rests on, and for no other.
@@ -290,10 +288,8 @@ class Settings(settings.Settings):
 
     def _outranks(self, found: Found | None) -> bool:
         """Whether it is in a file above the one that levers go into."""
-        paths, own = (
-            [it.path for it in self.layers],
-            self.view.settings_path(self.agent, self.view.scope),
-        )
+        paths = [layer.path for layer in self.layers]
+        own = self.view.settings_path(self.agent, self.view.scope)
         return bool(found and own in paths and found.path in paths[: paths.index(own)])
 
     def _compaction_off(self) -> Found | None:
@@ -305,9 +301,9 @@ class Settings(settings.Settings):
         own = self.value("compaction", "buffer") if major == 2 else None
         return own or self.value("compaction", "reserved")
 
-    def _rule(self, major: int) -> Rule:
+    def _rule(self, major: int) -> Threshold:
         buffer = self._buffer(major)
-        return Rule(major == 1, buffer and buffer.value)
+        return Threshold(major == 1, buffer and buffer.value)
 
 
 def _model_name(value: Any) -> str:

@@ -1,4 +1,4 @@
-"""What becomes of a part. The first row that fits decides; an empty cell fits anything."""
+"""What becomes of a part. The first ruling that fits decides; an empty cell fits anything."""
 
 from collections.abc import Collection
 from enum import Enum, auto
@@ -37,7 +37,7 @@ class Fate(Enum):
     FORGET = auto()  # drop our record, and leave the part to its other reader
 
 
-class Row(NamedTuple):
+class Ruling(NamedTuple):
     kinds: Collection[str]
     states: Collection[State]
     wishes: Collection[Wish]
@@ -55,20 +55,20 @@ YIELD, SUGGEST, FORCE = [Stance.YIELD], [Stance.SUGGEST], [Stance.FORCE]
 
 # fmt: off
 TABLE = (
-    #   kind     state    wish             stance   fate
-    Row(SETTING, THEIRS,  OTHER,           FORCE,   Fate.REPLACE),
-    Row(SETTING, THEIRS,  OTHER,           SUGGEST, Fate.KEEP),
-    Row(SETTING, CHANGED, NONE + NOT_OURS, ANY,     Fate.DISOWN),
-    Row(SETTING, CHANGED, ANY,             ANY,     Fate.PASS),
-    Row(FILE,    FOREIGN, SAME + OTHER,    FORCE,   Fate.REPLACE),
-    Row(FILE,    FOREIGN, SAME + OTHER,    ANY,     Fate.KEEP),
-    Row(ANY,     FOREIGN, ANY,             ANY,     Fate.PASS),
-    Row(ANY,     ABSENT,  NONE + NOT_OURS, ANY,     Fate.PASS),
-    Row(ANY,     ANY,     NOT_OURS,        ANY,     Fate.FORGET),
-    Row(ANY,     ANY,     SAME,            ANY,     Fate.CONFIRM),
-    Row(ANY,     EDITED,  ANY,             YIELD,   Fate.KEEP),
-    Row(ANY,     ANY,     OTHER,           ANY,     Fate.WRITE),
-    Row(ANY,     ANY,     NONE,            ANY,     Fate.REMOVE),
+    #      kind     state    wish             stance   fate
+    Ruling(SETTING, THEIRS,  OTHER,           FORCE,   Fate.REPLACE),
+    Ruling(SETTING, THEIRS,  OTHER,           SUGGEST, Fate.KEEP),
+    Ruling(SETTING, CHANGED, NONE + NOT_OURS, ANY,     Fate.DISOWN),
+    Ruling(SETTING, CHANGED, ANY,             ANY,     Fate.PASS),
+    Ruling(FILE,    FOREIGN, SAME + OTHER,    FORCE,   Fate.REPLACE),
+    Ruling(FILE,    FOREIGN, SAME + OTHER,    ANY,     Fate.KEEP),
+    Ruling(ANY,     FOREIGN, ANY,             ANY,     Fate.PASS),
+    Ruling(ANY,     ABSENT,  NONE + NOT_OURS, ANY,     Fate.PASS),
+    Ruling(ANY,     ANY,     NOT_OURS,        ANY,     Fate.FORGET),
+    Ruling(ANY,     ANY,     SAME,            ANY,     Fate.CONFIRM),
+    Ruling(ANY,     EDITED,  ANY,             YIELD,   Fate.KEEP),
+    Ruling(ANY,     ANY,     OTHER,           ANY,     Fate.WRITE),
+    Ruling(ANY,     ANY,     NONE,            ANY,     Fate.REMOVE),
 )
 # fmt: on
 
@@ -76,7 +76,7 @@ TABLE = (
 def fate_of(kind: str, state: State, wish: Wish, stance: Stance) -> Fate:
     case = (kind, state, wish, stance)
     return next(
-        row.fate
-        for row in TABLE
-        if all(not cell or value in cell for value, cell in zip(case, row[:-1], strict=True))
+        ruling.fate
+        for ruling in TABLE
+        if all(not cell or value in cell for value, cell in zip(case, ruling[:-1], strict=True))
     )

@@ -35,11 +35,10 @@ def of(
         contents |= tuning.contents(draft, site, chosen)
     slots, values = draft.slots(site, *contents), {}
     for part_id, content in contents.items():
-        values[part_id] = Value(slots[part_id], content, False)
+        slot, is_there = slots[part_id], False
         with suppress(Unsafe):  # the planner reports it
-            values[part_id] = Value(
-                slots[part_id], content, content in draft.contents(slots[part_id])
-            )
+            is_there = content in draft.contents(slot)
+        values[part_id] = Value(slot, content, is_there)
     return values
 
 

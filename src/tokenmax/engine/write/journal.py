@@ -13,7 +13,7 @@ from tokenmax.system import disk
 from tokenmax.system.host import Host
 
 
-class Entry(NamedTuple):
+class JournalEntry(NamedTuple):
     target: Path
     before: str | None  # hashes; None: no such file
     after: str | None
@@ -22,7 +22,7 @@ class Entry(NamedTuple):
 
 class Journal(NamedTuple):
     run_id: str
-    entries: Sequence[Entry]
+    entries: Sequence[JournalEntry]
     new_folders: Sequence[Path]  # outermost first
 
     def temporary(self, position: int) -> Path:
@@ -55,7 +55,10 @@ def read(host: Host) -> Journal | None:
             raise ValueError("not a run id")
         return Journal(
             run_id,
-            [Entry(**e)._replace(target=expand(e["target"], home)) for e in document["entries"]],
+            [
+                JournalEntry(**e)._replace(target=expand(e["target"], home))
+                for e in document["entries"]
+            ],
             [expand(folder, home) for folder in document["newFolders"]],
         )
 
@@ -101,7 +104,7 @@ def remove_if_empty(folder: Path) -> None:
             raise
 
 
-def _restore(entry: Entry, backups: Path, temporary: Path) -> str | None:
+def _restore(entry: JournalEntry, backups: Path, temporary: Path) -> str | None:
     now = file_digest(disk.read(entry.target))
     if now == entry.before:
         return None

@@ -24,7 +24,7 @@ from tokenmax.edits.base import Unsafe, decode
 from tokenmax.engine.plan.changes import Change, Plan
 from tokenmax.engine.state import manifest, runs, stored
 from tokenmax.engine.write import journal
-from tokenmax.engine.write.journal import Entry, Journal
+from tokenmax.engine.write.journal import Journal, JournalEntry
 from tokenmax.errors import UserError
 from tokenmax.system import disk
 from tokenmax.system.host import Host
@@ -112,7 +112,7 @@ def _apply(host: Host, plan: Plan, keep_backups: bool) -> Execution:
     run_id = time.replace(":", "-")
     changes = [*plan.changes, *_bookkeeping(host, plan, run_id, time)]
     files = _run_files(changes)
-    entries = [Entry(c.target, *file[1:]) for c, file in zip(changes, files, strict=True)]
+    entries = [JournalEntry(c.target, *file[1:]) for c, file in zip(changes, files, strict=True)]
     needed = (disk.missing_folders(change.target) for change in changes if change.after is not None)
     record = Journal(run_id, entries, list(dict.fromkeys(f for found in needed for f in found)))
     try:

@@ -9,7 +9,7 @@ from tokenmax.errors import UserError
 from tokenmax.report.stats import SEED, Interval, Label, grouped
 from tokenmax.trial.report import cautions, estimate
 from tokenmax.trial.report.estimate import MIN_TASKS, Pairing
-from tokenmax.trial.report.results import ArmResult, Control, Results, TaskResult, Verdict
+from tokenmax.trial.report.results import ArmResult, Control, CostVerdict, Results, TaskTotals
 from tokenmax.trial.report.runs import BUCKETS, OK, RunRow
 from tokenmax.trial.report.sources import MergedRuns
 
@@ -100,7 +100,7 @@ class _Comparison(NamedTuple):
         return {task: pairing for task, pairing in found.items() if pairing}
 
 
-def _verdict(ci95: Interval | None, tasks: int, label: Label) -> tuple[Verdict, str]:
+def _verdict(ci95: Interval | None, tasks: int, label: Label) -> tuple[CostVerdict, str]:
     if label is Label.REHEARSAL:
         return "cannot tell", "a rehearsal shows that the trial works, not what it saves"
     if not tasks:
@@ -140,9 +140,9 @@ def _totals(runs: list[RunRow], by_task: ByTask, pairings: dict[str, Pairing]) -
     }
 
 
-def _task(runs: list[RunRow], pairing: Pairing | None) -> TaskResult:
+def _task(runs: list[RunRow], pairing: Pairing | None) -> TaskTotals:
     costs = [run.cost_usd for run in runs if run.cost_usd is not None]
-    return TaskResult(
+    return TaskTotals(
         ratio=pairing.ratio if pairing else None,
         runs=len(runs),
         passed=sum(bool(run.passed) for run in runs),

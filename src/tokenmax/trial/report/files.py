@@ -48,7 +48,7 @@ def write(folder: Path, results: Results, runs: list[RunRow]) -> None:
     formats.write_html(folder / PAGE, "trial.html", page | limits)
 
 
-class _Axis(NamedTuple):
+class _LogAxis(NamedTuple):
     """Logarithmic, so that half and double lie equally far from 1."""
 
     low: float
@@ -70,9 +70,9 @@ class _Axis(NamedTuple):
         return sorted(ticks)
 
 
-def _axis(results: Results) -> _Axis:
+def _axis(results: Results) -> _LogAxis:
     shown = [0.8, 1.25, *(results.control.halves_ci95 or ())]
     for arm in results.arms.values():
         shown += [arm.ratio or 1, arm.long_ratio or 1, *(arm.ci95 or ()), *(arm.long_ci95 or ())]
     margin = (max(shown) / min(shown)) ** 0.04
-    return _Axis(min(shown) / margin, max(shown) * margin)
+    return _LogAxis(min(shown) / margin, max(shown) * margin)

@@ -6,10 +6,10 @@ from msgspec import Struct
 
 from tokenmax.report.stats import Interval, Label
 
-Verdict = Literal["saves", "costs more", "cannot tell"]
+CostVerdict = Literal["saves", "costs more", "cannot tell"]
 
 
-class TaskResult(Struct):
+class TaskTotals(Struct):
     """The costs are those of every counted run, passed or not."""
 
     ratio: float | None
@@ -27,7 +27,7 @@ class Totals(Struct):
     spent_usd: float | None  # with the runs that are left out
     tokens: dict[str, float] | None  # in a run, by bucket; each task weighs the same
     left_out: dict[str, int]  # runs, by reason
-    tasks: dict[str, TaskResult]
+    tasks: dict[str, TaskTotals]
 
 
 class Control(Totals):
@@ -43,7 +43,7 @@ class ArmResult(Totals):
     long_ci95: Interval | None
     weighted_ratio: float | None
     context_ratio: float | None
-    verdict: Verdict
+    verdict: CostVerdict
     reason: str
     tasks_compared: int
     losing_tasks: list[str]

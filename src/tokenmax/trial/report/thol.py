@@ -19,7 +19,7 @@ _Count = Annotated[int, msgspec.Meta(ge=0)] | None
 _Amount = Annotated[float, msgspec.Meta(ge=0, le=LARGEST)] | None
 
 
-class _Row(msgspec.Struct):
+class _TholRun(msgspec.Struct):
     """Its columns, under the names of a `RunRow`."""
 
     arm: str = field(name="competitor")
@@ -44,7 +44,7 @@ def read(path: Path) -> list[RunRow]:
         with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as database:
             database.row_factory = sqlite3.Row
             rows = [
-                msgspec.convert(dict(row), _Row, strict=False)
+                msgspec.convert(dict(row), _TholRun, strict=False)
                 for row in database.execute("SELECT * FROM runs")
             ]
     except (sqlite3.Error, msgspec.ValidationError) as error:
@@ -55,7 +55,7 @@ def read(path: Path) -> list[RunRow]:
     return [imported(_run(row)) for row in rows]
 
 
-def _run(row: _Row) -> RunRow:
+def _run(row: _TholRun) -> RunRow:
     fields = msgspec.structs.asdict(row)
     fields |= {name: fields[name] or "" for name in ("campaign", "model", "started_at")}
     wall_ms = fields.pop("wall_ms")
