@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shlex
 import shutil
 import subprocess
 import sys
@@ -12,15 +11,9 @@ from pathlib import Path
 
 import pytest
 
-from support import in_process
+from support import in_process, quick_start
 
 WINDOWS = sys.platform == "win32"
-NODE_CACHE = Path(__file__).parents[2] / ".pytest_cache/node"
-# A session of seconds ends before Bun's optimising compilers have paid for themselves.
-LIGHT_BUN = (
-    "BUN_JSC_useOMGJIT=0 BUN_JSC_useFTLJIT=0 BUN_JSC_thresholdForOptimizeAfterWarmUp=20000 "
-    "BUN_JSC_numberOfGCMarkers=1"
-)
 # All that a test finds on PATH until it adds more.
 STOCK_PROGRAMS = """
     awk basename bash cat chmod cp cut date diff dirname env find git grep head id ln ls mkdir
@@ -69,6 +62,7 @@ class Machine:
             "TMPDIR": str(self.tmp),
             "LANG": "C.UTF-8",
         }
+        self.opencode_knows_all_models = False
         if WINDOWS:
             self.env |= {name: os.environ[name] for name in ("SYSTEMROOT", "PATHEXT", "COMSPEC")}
             self.env |= dict.fromkeys(("TEMP", "TMP"), str(self.tmp))
@@ -84,35 +78,27 @@ class Machine:
     def add_real(self, *programs):
         """Put real programs on PATH, or skip the test. opencode-1 and -2 become `opencode`."""
         for program in programs:
-            self.link_program(re.sub(r"-\d$", "", program), find_real(program))
-            if program in ("codex", "gemini"):
-                self._add_node()
-            elif program.startswith("opencode") and not WINDOWS:
-                self._lighten_opencode()
+            name, real = re.sub(r"-\d$", "", program), find_real(program)
+            self.link_program(name, real)
+            if name in ("codex", "gemini"):
+                self.link_program("node", find_real("node"))
+            if name in ("codex", "gemini", "opencode") and not WINDOWS:
+                self._start_quickly(name, real.resolve())
 
-    def _add_node(self):
-        """Spares Gemini CLI compiling its code, optimising its shell parser and starting twice."""
-        node = find_real("node")
-        if WINDOWS:
-            self.link_program("node", node)
-        else:
-            cache, node = shlex.quote(str(NODE_CACHE)), shlex.quote(str(node))
-            self.add_script(
-                "node",
-                '[ "$2" != --version ] || export GEMINI_CLI_NO_RELAUNCH=true\n'
-                f'NODE_COMPILE_CACHE={cache} exec {node} --liftoff-only "$@"',
-            )
-
-    def _lighten_opencode(self):
+    def _start_quickly(self, name, real):
         """The wrapper lies as the program does in its npm package, where the version is read."""
-        real = (self.bin / "opencode").resolve()
-        if (manifest := real.parents[1] / "package.json").exists():
-            wrapper = self.folder / "opencode-package" / real.parent.name / real.name
-            wrapper.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(manifest, wrapper.parents[1] / manifest.name)
-            self.add_script("opencode", f'{LIGHT_BUN} exec {shlex.quote(str(real))} "$@"')
-            (self.bin / "opencode").replace(wrapper)
-            self.link_program("opencode", wrapper)
+        if not (manifest := real.parents[1] / "package.json").exists():
+            return
+        if name == "opencode":
+            line = quick_start.opencode(real, self.opencode_knows_all_models)
+        else:
+            line = getattr(quick_start, name)(real, find_real("node"))
+        wrapper = self.folder / f"{name}-package" / real.parent.name / real.name
+        wrapper.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(manifest, wrapper.parents[1] / manifest.name)
+        self.add_script(name, f'{line} "$@"')
+        (self.bin / name).replace(wrapper)
+        self.link_program(name, wrapper)
 
     def add_script(self, name, body, *, batch=None):
         """Put a shell script on PATH. Windows gets `batch`, which a lone echo or exit needs not."""

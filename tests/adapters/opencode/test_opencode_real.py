@@ -92,6 +92,7 @@ def test_so_it_is_in_a_project_with_and_without_codex(machine, program):
     ],
 )
 def test_each_lever_changes_the_requests_as_it_says(machine, program, own):
+    machine.opencode_knows_all_models = True
     machine.add_real(program)
     machine.write(f"{ROOT}/opencode.json", OWN.replace("// mine", own))
     before = users_files(machine)
@@ -145,6 +146,7 @@ def test_both_scopes_send_one_copy_and_lean_keeps_a_later_projects_rules(machine
 
 @both
 def test_effort_reaches_a_gpt_model(machine, program):
+    machine.opencode_knows_all_models = True
     machine.add_real(program)
     machine.write(f"{ROOT}/opencode.json", '{"model": "openai/gpt-5.5"}')
     machine.run("tune", "opencode", "--set=effort=low", "--set=compact-at")
@@ -206,6 +208,7 @@ def test_the_live_check(machine, program):
 
 
 def test_our_catalogue_is_the_programs(machine):
+    machine.opencode_knows_all_models = True
     machine.add_real("opencode-1")
     keys = ("ANTHROPIC", "OPENAI", "GOOGLE_GENERATIVE_AI", "OPENCODE", "OPENROUTER")
     env = machine.env | QUIET | {f"{name}_API_KEY": "dummy" for name in keys}
