@@ -17,7 +17,7 @@ def main() -> None:
         import gc
 
         # Collecting during the imports and at exit is a tenth of a short run, and frees nothing.
-        gc.set_threshold(100_000)
+        gc.set_threshold(500_000)
         from tokenmax.cli.root import run as run_command
 
         code = run_command(words)

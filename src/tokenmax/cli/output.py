@@ -8,7 +8,6 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from itertools import zip_longest
-from textwrap import TextWrapper
 from typing import TYPE_CHECKING
 
 from tokenmax.errors import UserError
@@ -95,6 +94,8 @@ def listing(title: str, style: str, items: Iterable[str]) -> None:
     _print(("\n" * is_terminal + f"{title}:", style), err=True)
     for text in (f"- {printable(item)}" for item in items):
         if is_terminal:  # Paths and commands stay in one piece, to be copied.
+            from textwrap import TextWrapper  # slow to import
+
             whole = TextWrapper(min(_console(True).width, 100), subsequent_indent="  ")
             whole.break_long_words = whole.break_on_hyphens = False
             text = whole.fill(text)

@@ -2,7 +2,6 @@
 
 import re
 from functools import lru_cache
-from typing import NamedTuple
 
 from tokenmax.edits.base import (
     BOM,
@@ -15,7 +14,6 @@ from tokenmax.edits.base import (
     newline_of,
     starting_facts,
 )
-from tokenmax.edits.fences import outside_fences
 
 START = "<!-- tokenmax:start -->"
 END = "<!-- tokenmax:end -->"
@@ -26,7 +24,7 @@ MARKER = re.compile(
 LEAD = "lead"  # how many line ends we added before the block
 
 
-class Block(NamedTuple):
+class Block:
     def read(self, data: bytes | None) -> list[str]:
         text = decode(data)
         if markers := _markers(text):
@@ -76,6 +74,8 @@ def _markers(text: str) -> tuple[re.Match[str], ...]:
     """The start and end marker, or nothing. Markers in a code fence are the user's text."""
     found = list(MARKER.finditer(text)) if "<!-- tokenmax:" in text else []
     if found and any(text.find(fence, 0, found[-1].start()) >= 0 for fence in ("```", "~~~")):
+        from tokenmax.edits.fences import outside_fences  # slow to import, as is its parser
+
         outside = set(outside_fences(text, [marker.start() for marker in found]))
         found = [marker for marker in found if marker.start() in outside]
     for position, marker in enumerate(found):

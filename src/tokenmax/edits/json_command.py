@@ -25,9 +25,9 @@ _AFTER_OURS = (
     """printf '%s\\n' ${tm_out:+"$tm_out"} "$tm_line"; fi"""
 )
 _ADDED_REFRESH = f" # tokenmax added {REFRESH}"
-_QUOTED = re.compile(rf"({OWN}|{COPY})='((?:[^']|'\\'')*+)'(?=; tm_in=)")
-_ESCAPE_OR_QUOTE = re.compile(r"(\\u0027|')|\\.")
-_CHARACTER = re.compile(r"(?i)\\ud[89ab]..\\ud[c-f]..|\\u....|\\.|.", re.DOTALL)
+_QUOTED = rf"({OWN}|{COPY})='((?:[^']|'\\'')*+)'(?=; tm_in=)"
+_ESCAPE_OR_QUOTE = r"(\\u0027|')|\\."
+_CHARACTER = r"(?is)\\ud[89ab]..\\ud[c-f]..|\\u....|\\.|."
 
 
 class Shared(NamedTuple):
@@ -97,7 +97,7 @@ class JsonCommand(NamedTuple):
         if not isinstance(setting, dict) or not isinstance(command := setting.get("command"), str):
             return Shared()
         has_refresh = setting.get(REFRESH) == REFRESH_SECONDS
-        if not (quoted := _QUOTED.match(command)):
+        if not (quoted := re.match(_QUOTED, command)):
             is_ours = re.search(self.pattern, command) and self.is_ours(command)
             return Shared(command, added_refresh=has_refresh) if is_ours else Shared(theirs=command)
         name, inner = quoted[1], quoted[2].replace("'\\''", "'")
@@ -116,12 +116,12 @@ class JsonCommand(NamedTuple):
 
     def _theirs(self, document: Document) -> str | None:
         """The source of the user's command inside ours."""
-        quoted = _QUOTED.match(get_at(document, self._command))
+        quoted = re.match(_QUOTED, get_at(document, self._command))
         if not quoted or quoted[1] != OWN:
             return None
-        source = _CHARACTER.findall(document.source(self._command)[1:-1])[slice(*quoted.span(2))]
+        source = re.findall(_CHARACTER, document.source(self._command)[1:-1])
         kept = (found.start() for found in re.finditer(r"'\\''|.", quoted[2], re.DOTALL))
-        return f'"{"".join(source[index] for index in kept)}"'
+        return f'"{"".join(source[quoted.start(2) + index] for index in kept)}"'
 
     def _without_refresh(self, document: Document) -> Document:
         if not self.taken_apart(get_at(document, self.key)).added_refresh:
@@ -131,7 +131,7 @@ class JsonCommand(NamedTuple):
 
 def _around(name: str, theirs: str, line: str, added_refresh: bool) -> str:
     """`theirs` and the result are JSON strings, as a file spells them."""
-    quoted = _ESCAPE_OR_QUOTE.sub(lambda it: it[0] + "\\\\''" * bool(it[1]), theirs[1:-1])
+    quoted = re.sub(_ESCAPE_OR_QUOTE, lambda it: it[0] + "\\\\''" * bool(it[1]), theirs[1:-1])
     rest = _BEFORE_OURS + line + _AFTER_OURS.replace("NAME", name) + _ADDED_REFRESH * added_refresh
     return f"\"{name}='{quoted}'{_spelled(rest)[1:]}"
 

@@ -15,8 +15,8 @@ SPACE = " \t\r\n"
 # An unclosed string or comment matches too: a failed match would be retried at every quote.
 STRING = r'"(?:[^"\\]++|\\.)*+"?'
 STRING_OR_COMMENT = re.compile(rf"{STRING}|(//[^\r\n]*+|/\*.*?(?:\*/|\Z))", re.DOTALL)
-NOT_A_BRACKET = re.compile(rf'{STRING}|[^"\[\]{{}}]++', re.DOTALL)
-TRAILING_COMMA = re.compile(rf"{STRING}|[\[{{]\s*+,|(,)(?=\s*+[\]}}])", re.DOTALL)
+NOT_A_BRACKET = rf'(?s){STRING}|[^"\[\]{{}}]++'
+TRAILING_COMMA = rf"(?s){STRING}|[\[{{]\s*+,|(,)(?=\s*+[\]}}])"
 GAP = re.compile(r"[ \t\r\n,:]*")
 BLANK = re.compile(r"[ \t\r\n]*")
 INDENT = re.compile(r"[ \t]*")
@@ -52,7 +52,7 @@ class Document:
             )
         self._with_commas = self.code
         if comments == "jsonc":
-            self.code = TRAILING_COMMA.sub(lambda found: " " if found[1] else found[0], self.code)
+            self.code = re.sub(TRAILING_COMMA, lambda it: " " if it[1] else it[0], self.code)
         self.value = _parse(self.code)
 
     def span(self, pointer: Pointer) -> tuple[int, int]:
@@ -196,7 +196,7 @@ def _refuse_comment(found: re.Match[str]) -> str:
 
 def _parse(code: str) -> Any:
     if code.count("[") + code.count("{") > MAX_DEPTH:
-        steps = (1 if bracket in "[{" else -1 for bracket in NOT_A_BRACKET.sub("", code))
+        steps = (1 if bracket in "[{" else -1 for bracket in re.sub(NOT_A_BRACKET, "", code))
         if any(depth > MAX_DEPTH for depth in accumulate(steps)):
             raise too_deep()
     try:

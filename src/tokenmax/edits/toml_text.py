@@ -17,10 +17,10 @@ Key = tuple[str, ...]
 BARE = r"[A-Za-z0-9_-]++"
 QUOTED = r""""(?:[^"\\]++|\\.)*+"|'[^']*+'"""
 LONG = r'"""(?:[^"\\]++|\\.|"(?!""))*+"{3,5}' + r"|'''(?:[^']++|'(?!''))*+'{3,5}"
-NAME = re.compile(rf"[ \t]*({BARE}|{QUOTED})[ \t]*([.=\]])[ \t]*")
-SCALAR = re.compile(rf"{LONG}|{QUOTED}|[^\s,\]}}#]++(?: [0-9][^\s,\]}}#]*+)?", re.DOTALL)
-IN_ARRAY = re.compile(rf"{LONG}|{QUOTED}|#[^\n]*+|[\[\]]", re.DOTALL)
-GAP = re.compile(r"(?:[ \t\r\n,]++|#[^\n]*+)*+")
+NAME = rf"[ \t]*({BARE}|{QUOTED})[ \t]*([.=\]])[ \t]*"
+SCALAR = rf"(?s){LONG}|{QUOTED}|[^\s,\]}}#]++(?: [0-9][^\s,\]}}#]*+)?"
+IN_ARRAY = rf"(?s){LONG}|{QUOTED}|#[^\n]*+|[\[\]]"
+GAP = r"(?:[ \t\r\n,]++|#[^\n]*+)*+"
 
 
 class KeyValue(NamedTuple):
@@ -110,7 +110,7 @@ def _unquoted(name: str) -> str:
 
 def _array_end(text: str, start: int) -> int:
     depth = 0
-    for token in IN_ARRAY.finditer(text, start):
+    for token in re.compile(IN_ARRAY).finditer(text, start):
         if not (depth := depth + {"[": 1, "]": -1}.get(token[0], 0)):
             break
     return token.end()
@@ -120,7 +120,7 @@ def _skip(text: str, position: int) -> int:
     return _match(GAP, text, position).end()
 
 
-def _match(pattern: re.Pattern[str], text: str, position: int) -> re.Match[str]:
-    found = pattern.match(text, position)
+def _match(pattern: str, text: str, position: int) -> re.Match[str]:
+    found = re.compile(pattern).match(text, position)
     assert found, "the text was parsed before"
     return found

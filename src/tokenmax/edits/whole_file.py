@@ -1,13 +1,11 @@
 """A file that is ours alone."""
 
-from typing import NamedTuple
-
 from tokenmax.edits.base import BOM, Facts, as_text, encode, newline_of
 
 REPLACED = "replaced"  # the user's own file, which --force wrote over
 
 
-class WholeFile(NamedTuple):
+class WholeFile:
     def read(self, data: bytes | None) -> list[str]:
         return [] if data is None else [as_text(data).removeprefix(BOM).replace("\r\n", "\n")]
 

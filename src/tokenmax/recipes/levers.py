@@ -15,7 +15,7 @@ import tomli
 from tokenmax import registry
 from tokenmax.errors import UserError, closest
 from tokenmax.recipes import AGENTS, recipe_text
-from tokenmax.recipes.recipe import SETTINGS, Part, recipe
+from tokenmax.recipes.recipe import SETTINGS, Part, part_of, recipe
 
 # In a part's value, for the lever's; and in its key, for each name that the lever applies to.
 VALUE, NAME = "<%value%>", "<%name%>"
@@ -294,4 +294,4 @@ def _key(agent: str, lever: str, key: str, item: Any = None, **fields: Any) -> P
     kind = "toml_key" if files["user"].endswith(".toml") else "json_item" if item else "json_value"
     name = " ".join([lever, key, *([item] if isinstance(item, str) else [])])
     fields = {"id": name, "value": item or VALUE, **files, **fields}
-    return Part(kind=kind, modes=(), key=key.split("."), levers=[lever], **fields)
+    return part_of(fields | {"kind": kind, "modes": (), "key": key.split("."), "levers": [lever]})

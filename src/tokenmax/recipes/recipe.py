@@ -45,6 +45,7 @@ class Part(NamedTuple):
     modes: Sequence[str] = ("stable", "aggressive")  # none: a lever's; or retired, only removed
     template: str = ""  # the text of a block or file
     value: Any = None  # what the other kinds write at `key`
+    runs: str = ""  # not for a recipe to give: the `tokenmax hook WORDS` that stands in `value`
     key: Sequence[str] = ()
     pattern: str = ""  # tells a hook that does this job by its command, ours or the user's
     comments: Dialect = False  # what the agent allows in this JSON file
@@ -99,12 +100,6 @@ class Part(NamedTuple):
         return TomlKey(tuple(self.key))
 
     @property
-    def runs(self) -> str:
-        """The `tokenmax hook WORDS` that stands in `value`, whatever its kind; else empty."""
-        found = re.search(r'"(tokenmax hook [\w -]+)"', json.dumps(self.value))
-        return found[1] if found else ""
-
-    @property
     def lever(self) -> str:
         """The one that messages name."""
         return self.levers[0] if self.levers else ""
@@ -135,5 +130,10 @@ def recipe(agent: str) -> Recipe:
     by_id = {table["id"]: table for table in tables}
     tables = [{"modes": ()} | table if "levers" in table else table for table in tables]
     # `like` names a part whose other fields this one shares.
-    parts = tuple(Part(**by_id.get(table.pop("like", None), {}) | table) for table in tables)
+    parts = tuple(part_of(by_id.get(table.pop("like", None), {}) | table) for table in tables)
     return Recipe(name=agent, root=root, all_parts=parts, **data)
+
+
+def part_of(fields: Mapping[str, Any]) -> Part:
+    found = re.search(r'"(tokenmax hook [\w -]+)"', json.dumps(fields.get("value")))
+    return Part(**fields, runs=found[1] if found else "")

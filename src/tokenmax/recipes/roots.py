@@ -14,6 +14,12 @@ def below(folder: Path, name: str) -> Path:
     return folder / name
 
 
+@lru_cache(maxsize=256)
+def real(path: Path) -> Path:
+    """Likewise, for what only advises. No run makes or moves a link."""
+    return Path(os.path.realpath(path))
+
+
 def config_root(agent: str, host: Host) -> Path:
     """`~/.claude` and the like, or the folder that the agent's own variable names."""
     root = recipe(agent).root

@@ -5,7 +5,6 @@ files, and overrides the answers that it knows. Nothing here writes, and a file 
 """
 
 import copy
-import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -14,8 +13,9 @@ from typing import Any, Literal, NamedTuple, Self, TypeVar, get_args
 from tokenmax import registry
 from tokenmax.edits.base import MAX_BYTES
 from tokenmax.recipes.levers import Lever, levers_of
-from tokenmax.recipes.probes import agent_version, is_below
+from tokenmax.recipes.probes import agent_version, release_before
 from tokenmax.recipes.recipe import Part, recipe
+from tokenmax.recipes.roots import real
 from tokenmax.recipes.visibility import View
 from tokenmax.system.host import Host
 
@@ -147,7 +147,7 @@ class Settings:
     def layers(self) -> list[Layer]:
         """`files`, each once: in the home folder, the project's file is the user's."""
         files = (layer for layer in self.files() if layer.scope in self.scopes)
-        return list({os.path.realpath(layer.path): layer for layer in files}.values())
+        return list({real(layer.path): layer for layer in files}.values())
 
     def only(self, scopes: Collection[str]) -> Self:
         """As if nothing were set anywhere else."""
@@ -201,8 +201,9 @@ class Settings:
 
     def too_old(self, parts: Iterable[Part]) -> str:
         """Why its program will not take one of these. Agents update, so no transcript counts."""
+        remembered = self.view.probes.get(self.agent)
         for part in (it for it in parts if it.since):
-            if (release := agent_version(self.host, self.agent)) and is_below(release, part.since):
+            if release := release_before(part.since, self.host, self.agent, remembered):
                 does = "will not start with" if part.fatal else "ignores"
                 fault = f"{does} {'.'.join(part.key)}" if part.key else f"cannot run its {part.id}"
                 return f"release {release} {fault}. Update to {part.since} or later."
@@ -210,10 +211,10 @@ class Settings:
 
     def with_lever(self, name: str, value: Any) -> Self:
         """As it would be with that value in this scope's file. None takes the lever's keys out."""
-        path = os.path.realpath(self.view.settings_path(self.agent, self.view.scope))
+        path = real(self.view.settings_path(self.agent, self.view.scope))
         other = copy.copy(self)
         other._documents = dict(self._documents)
-        for layer in (it for it in self.layers if os.path.realpath(it.path) == path):
+        for layer in (it for it in self.layers if real(it.path) == path):
             document = self.document(layer)
             lever = levers_of(self.agent)[name]
             for part in (it for it in lever.sets if it.key):

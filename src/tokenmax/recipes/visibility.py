@@ -1,6 +1,5 @@
 """Will the agent see what we write? Each adapter's install.py answers for that agent."""
 
-import os
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -8,8 +7,9 @@ from typing import Any, NamedTuple
 from tokenmax import registry
 from tokenmax.edits import json_text, toml_key
 from tokenmax.edits.base import Unsafe, decode
+from tokenmax.recipes.probes import Probe
 from tokenmax.recipes.recipe import Part, recipe
-from tokenmax.recipes.roots import below, scope_root
+from tokenmax.recipes.roots import below, real, scope_root
 from tokenmax.system import disk
 from tokenmax.system.host import Host
 
@@ -21,10 +21,11 @@ class View(NamedTuple):
     scope: str
     planned: Mapping[Path, bytes | None] = {}
     is_impersonal: bool = False  # a team's check, which must not rest on what one person has used
+    probes: Mapping[str, Probe] = {}  # remembered answers, which spare `status` from asking again
 
     def read(self, path: Path) -> bytes | None:
         """None also for a file that cannot be read: these checks only advise."""
-        if self.planned and (target := Path(os.path.realpath(path))) in self.planned:
+        if self.planned and (target := real(path)) in self.planned:
             return self.planned[target]
         try:
             return disk.read_config(path)
@@ -62,7 +63,7 @@ class View(NamedTuple):
 
     def distinct_files(self, *paths: Path) -> list[Path]:
         """Those that exist, once for each real file."""
-        found = {os.path.realpath(path): path for path in paths if self.read(path) is not None}
+        found = {real(path): path for path in paths if self.read(path) is not None}
         return list(found.values())
 
 

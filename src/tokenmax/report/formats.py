@@ -21,12 +21,12 @@ KIND_TITLES = {
 # A spreadsheet runs a cell that begins with one of these as a formula.
 FORMULA_STARTS = ("=", "+", "-", "@")
 # Controls but the tab, the marks that break or reverse a line, and undecodable bytes.
-UNPRINTABLE = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+UNPRINTABLE = r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
 
 
 def printable(text: str) -> str:
     """One line that a terminal shows and does not obey."""
-    return UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+    return re.sub(UNPRINTABLE, lambda found: ascii(found[0])[1:-1], text)
 
 
 def cell_text(text: str) -> str:

@@ -1,6 +1,7 @@
 """Plans show what is ours, and none of the user's values."""
 
 import json
+import re
 
 import pytest
 from hypothesis import given
@@ -120,7 +121,7 @@ def test_whatever_a_value_holds_it_is_hidden_and_the_lines_stay(before, after, i
     value = f"{before}{SECRET}{after}"
     text = json.dumps({"a": [value, {"b": value}]}, indent=indent, ensure_ascii=False)
 
-    hidden = masks.JSON_TOKEN.sub(lambda token: masks._shown(token, set()), text)
+    hidden = re.sub(masks.JSON_TOKEN, lambda token: masks._shown(token, set()), text)
 
     assert SECRET not in hidden
     assert hidden.count("\n") == text.count("\n")

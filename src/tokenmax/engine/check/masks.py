@@ -20,13 +20,13 @@ from tokenmax.recipes.tools import known_tools
 
 HIDDEN = "<hidden>"
 WORD = r"[\w+-][\w.:+-]*+"
-JSON_TOKEN = re.compile(rf"{json_text.STRING_OR_COMMENT.pattern}|{WORD}", re.DOTALL)
-TOML_TOKEN = re.compile(rf"{toml_text.LONG}|{toml_text.QUOTED}|#[^\r\n]*+|{WORD}", re.DOTALL)
+JSON_TOKEN = rf"(?s){json_text.STRING_OR_COMMENT.pattern}|{WORD}"
+TOML_TOKEN = rf"(?s){toml_text.LONG}|{toml_text.QUOTED}|#[^\r\n]*+|{WORD}"
 # In a valid file, a bare word is a name, true or false. A name that is a path or URL is hidden.
 NAME = re.compile(r"""[A-Za-z_]|(["'])[\w$. -]*+\1\s*+[:=]""")
 # Such as a share, a time, a tier or a model. An ARN, a URL or a key is none.
-PLAIN_NAME = re.compile(r"[\d.]{1,9}[%a-z]?|[a-z]{1,12}([-.]([a-z]{1,8}|\d{1,8}))*(\[1m\])?")
-LINE = re.compile(r"[^\s\ufeff][^\r\n]*+")
+PLAIN_NAME = r"[\d.]{1,9}[%a-z]?|[a-z]{1,12}([-.]([a-z]{1,8}|\d{1,8}))*(\[1m\])?"
+LINE = r"[^\s\ufeff][^\r\n]*+"
 
 
 def masked(plan: Plan, change: Change) -> Iterator[str]:
@@ -39,13 +39,13 @@ def masked(plan: Plan, change: Change) -> Iterator[str]:
         ours = [text for data in sides for text in _choices(data)]
     lines = {block.START, block.END, *(line.strip() for it in ours for line in it.split("\n"))}
     is_settings = not slots or any(slot.part.key for slot in slots)
-    known = lines | {token[0] for text in ours for token in JSON_TOKEN.finditer(_unescaped(text))}
+    known = lines | {it[0] for text in ours for it in re.finditer(JSON_TOKEN, _unescaped(text))}
     for data in sides:
         text = as_text(data)
         if is_settings and (tokens := _tokens(text, change.paths[0].suffix)):
-            yield tokens.sub(lambda token: _shown(token, known), text)
+            yield re.sub(tokens, lambda token: _shown(token, known), text)
         else:
-            yield LINE.sub(lambda line: line[0] if line[0].strip() in lines else HIDDEN, text)
+            yield re.sub(LINE, lambda line: line[0] if line[0].strip() in lines else HIDDEN, text)
 
 
 def masked_levers(states: Mapping[str, dict[str, object]]) -> dict[str, dict[str, object]]:
@@ -57,7 +57,7 @@ def masked_levers(states: Mapping[str, dict[str, object]]) -> dict[str, dict[str
 
 def own_value(value: object) -> object:
     """The user's own value of a lever, as a plan may name it."""
-    return HIDDEN if isinstance(value, str) and not PLAIN_NAME.fullmatch(value) else value
+    return HIDDEN if isinstance(value, str) and not re.fullmatch(PLAIN_NAME, value) else value
 
 
 def without_addresses(sentence: str) -> str:
@@ -89,7 +89,7 @@ def _unescaped(content: str) -> str:
         return ""
 
 
-def _tokens(text: str, suffix: str) -> re.Pattern[str] | None:
+def _tokens(text: str, suffix: str) -> str | None:
     """None for a file that is not valid: in it, a name cannot be told from a value."""
     with suppress(Unsafe):
         if suffix == ".toml":
@@ -104,4 +104,4 @@ def _shown(token: re.Match[str], ours: set[str]) -> str:
     text = token[0]
     if NAME.match(token.string, token.start()) or text in ours or text.replace("_", "") in ours:
         return text
-    return LINE.sub(HIDDEN, text)
+    return re.sub(LINE, HIDDEN, text)

@@ -13,7 +13,7 @@ from tokenmax.system.host import Host
 
 CONTEXT_LINES = 3
 NO_FILE = "/dev/null"
-LINE = re.compile(r"[^\n]*\n|[^\n]+")
+LINE = r"[^\n]*\n|[^\n]+"
 
 
 def masked_diff(plan: Plan) -> str:
@@ -62,7 +62,7 @@ def _lines(
     """`shown` are two texts whose lines are printed in place of the file's old and new ones."""
     yield f"--- {NO_FILE if change.before is None else old_name}\n"
     yield f"+++ {NO_FILE if change.after is None else new_name}\n"
-    old, new = (LINE.findall(as_text(it)) for it in (change.before, change.after))
+    old, new = (re.findall(LINE, as_text(it)) for it in (change.before, change.after))
     # difflib is quadratic, so it gets only the lines around the change.
     skip = max(_equal_lines(old, new) - CONTEXT_LINES, 0)
     old, new = old[skip:], new[skip:]
@@ -70,7 +70,7 @@ def _lines(
         old, new = old[:-tail], new[:-tail]
     hunks = difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(CONTEXT_LINES)
     if shown:
-        old, new = (LINE.findall(text)[skip:] for text in shown)
+        old, new = (re.findall(LINE, text)[skip:] for text in shown)
     for hunk in hunks:
         (_, old_top, _, new_top, _), (_, _, old_end, _, new_end) = hunk[0], hunk[-1]
         yield f"@@ -{_range(old_top, old_end, skip)} +{_range(new_top, new_end, skip)} @@\n"

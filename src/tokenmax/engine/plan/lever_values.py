@@ -17,8 +17,8 @@ from tokenmax.recipes.settings import dig
 from tokenmax.recipes.visibility import View
 from tokenmax.system.host import Host
 
-FRONT_MATTER = re.compile(r"(?ms)\A\s*+---.*?^---")
-NAMING = re.compile(r"(?m)^(?:name|tools|allowed-tools|skills):(.*(?:\n[ \t-].*)*)")
+FRONT_MATTER = r"(?ms)\A\s*+---.*?^---"
+NAMING = r"(?m)^(?:name|tools|allowed-tools|skills):(.*(?:\n[ \t-].*)*)"
 HEAD_CHARACTERS, MOST_ENTRIES = 8192, 200
 SHARED_FOLDER = ".agents"  # several agents read skills there
 
@@ -133,8 +133,8 @@ def _declared(path: Path) -> list[str]:
     with suppress(OSError):
         if path.is_file():
             with path.open(encoding="utf-8-sig", errors="replace") as file:
-                head = FRONT_MATTER.match(file.read(min(path.stat().st_size, HEAD_CHARACTERS)))
-            return re.findall(r"[\w:-]+", " ".join(NAMING.findall(head[0] if head else "")))
+                head = re.match(FRONT_MATTER, file.read(min(path.stat().st_size, HEAD_CHARACTERS)))
+            return re.findall(r"[\w:-]+", " ".join(re.findall(NAMING, head[0] if head else "")))
     return []
 
 

@@ -14,7 +14,7 @@ from tokenmax.system.host import Host
 
 PLATFORMS = ("linux", "darwin", "win32")
 MOST_LINKS = 100  # systems give up sooner
-NEVER_OURS = re.compile(r"/\.(\w*(rc|profile|env|login)|gitconfig|(git|ssh)/.*)$")
+NEVER_OURS = r"/\.(\w*(rc|profile|env|login)|gitconfig|(git|ssh)/.*)$"
 
 
 def problems(plan: Plan, host: Host) -> list[Problem]:
@@ -91,7 +91,7 @@ def escape(path: Path, project: Path) -> Problem | None:
 def _stray(path: Path, project: Path) -> Problem | None:
     """Nothing says who made an archive's link, but no user points one at a shell profile."""
     target = disk.resolve(path)
-    if not NEVER_OURS.search(target.as_posix()) or target.is_relative_to(project):
+    if not re.search(NEVER_OURS, target.as_posix()) or target.is_relative_to(project):
         return None
     return Problem(
         f"{path} is a link out of the project, to {target}, which another program reads.",

@@ -23,6 +23,10 @@ class Releases:
         return settings_of(self.agent, self.host).release()
 
     @cached_property
+    def on_path(self) -> str | None:
+        return agent_version(self.host, self.agent)
+
+    @cached_property
     def others(self) -> dict[str, str]:
         return other_releases(self.agent, View(self.host, self.scope))
 
@@ -56,7 +60,7 @@ class Releases:
 
     def _older(self, part: Part) -> str | None:
         """For a harmless key an old transcript is no evidence: agents update themselves."""
-        own = self.own if part.fatal else agent_version(self.host, self.agent)
+        own = self.own if part.fatal else self.on_path
         in_use = {own: own} if own else {}
         if part.fatal or not own:
             in_use |= {f"{release} in {where}": release for where, release in self.others.items()}
