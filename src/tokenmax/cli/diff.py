@@ -8,11 +8,10 @@ import click
 from tokenmax.cli import changes, output, plans
 from tokenmax.cli.options import Flags, contract_command, install_options
 from tokenmax.edits.base import encode
-from tokenmax.engine.check import patches
+from tokenmax.engine.check import patches, results
 from tokenmax.engine.plan.draft import Draft
 from tokenmax.engine.plan.invocation import INSTALL
 from tokenmax.engine.plan.reconcile import reconcile
-from tokenmax.engine.state import runs
 from tokenmax.recipes.probes import probe_tools
 from tokenmax.system.host import Host
 
@@ -27,15 +26,7 @@ def diff(host: Host, flags: Flags, target: str, **choices: Any) -> int:
     --scope project in the project.
     """
     plan = reconcile(Draft(host), flags.call(INSTALL, target, **choices), probe_tools(host))
-    # A file that install may not write, such as a read-only one, can still be shown.
-    unreadable = [problem for problem in plan.problems if problem.unreadable]
-    warnings = [
-        *runs.cut_off_warning(host),
-        *plan.warnings,
-        *(problem.message for problem in plan.problems if not problem.unreadable),
-    ]
-    if not plan.sites:
-        warnings.append("No agent was found. `tokenmax doctor` says how to get each.")
+    warnings, unreadable = results.of_diff(plan, host)
     if flags.as_json:
         document = {
             "mode": flags.mode or plan.mode,

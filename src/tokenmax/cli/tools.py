@@ -146,9 +146,7 @@ def judge(host: Host, /, folder: Path, dry_run: bool, yes: bool, as_json: bool, 
             full_path, quizzes, panel, lambda quiz: update(advance=1, description=quiz.task)
         )
     card = scorecards.quality(measured, judgement)
-    answers = [(task.task, answer) for task in judgement.tasks for answer in task.answers]
-    warnings = [f"{task}, {one.text} text: {one.detail}" for task, one in answers if one.detail]
-    failed = any(answer.status == "error" for _, answer in answers)
+    warnings, failed = judging.faults(judgement)
     if as_json:
         head = {"status": "partial" if failed else "ok", "out": full_path}
         output.print_json("tools judge", {**head, **card, "warnings": warnings})

@@ -16,7 +16,7 @@ from tokenmax.recipes.levers import Lever, levers_of
 from tokenmax.recipes.probes import agent_version, release_before
 from tokenmax.recipes.recipe import Part, recipe
 from tokenmax.recipes.roots import real
-from tokenmax.recipes.visibility import View
+from tokenmax.recipes.visibility import View, recorded_release
 from tokenmax.system.host import Host
 
 # `project` is shared through the repository, and `local` is one person's file in it.
@@ -137,10 +137,6 @@ class Settings:
             return self.with_lever(lever.name, None).compaction().tokens
         return lever.usual
 
-    def recorded_release(self) -> str | None:
-        """Of the newest transcript, which an editor's own copy of the agent may have written."""
-        return None
-
     # What follows from it.
 
     @cached_property
@@ -197,7 +193,7 @@ class Settings:
 
     def release(self) -> str | None:
         """From the agent's program, else from its newest transcript, else unknown."""
-        return agent_version(self.host, self.agent) or self.recorded_release()
+        return agent_version(self.host, self.agent) or recorded_release(self.agent, self.view)
 
     def too_old(self, parts: Iterable[Part]) -> str:
         """Why its program will not take one of these. Agents update, so no transcript counts."""

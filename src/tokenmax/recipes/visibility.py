@@ -128,6 +128,11 @@ def known_projects(agent: str, view: View, *, with_history: bool) -> list[str]:
     return _ask(agent, "known_projects", view, with_history, part="levers") or []
 
 
+def recorded_release(agent: str, view: View) -> str | None:
+    """Of the newest transcript, which an editor's own copy of the agent may have written."""
+    return _ask(agent, "recorded_release", view, part="levers") or None
+
+
 def other_releases(agent: str, view: View) -> dict[str, str]:
     """By name, the release of each program that reads the same settings, such as an editor's."""
     return _ask(agent, "other_releases", view, part="levers") or {}

@@ -115,11 +115,6 @@ def run(
     return bench
 
 
-class _Stock(NamedTuple):
-    baseline: Baseline
-    output: str
-
-
 class _Measurer(NamedTuple):
     host: Host
     source: Path
@@ -150,17 +145,16 @@ class _Measurer(NamedTuple):
         out = self.staging.parent
         skip = out / results.RUNS_FOLDER if self.source.is_relative_to(out) else out
         files = workspace.read_inputs(task, self.source, skip)
-        raw = (
-            self._stock(task, files, task.raw, {}).output
-            if task.raw
-            else workspace.whole_text(files)
-        )
-        reference = task.check.reference(files, raw)
+        raw = self._stock(task, files, task.raw, {}) if task.raw else None
+        raw_text = raw.output if raw else workspace.whole_text(files)
+        reference = task.check.reference(files, raw_text)
         if not reference.items:
             raise InvalidTask("the check matches nothing in the inputs")
         stock = [self._baseline(task, files, line, reference) for line in task.baselines]
-        best = min(stock, key=lambda one: (bool(one.baseline.faults), one.baseline.size.bytes))
-        raw_size = self.sizer.size(raw)
+        best, best_text = min(stock, key=lambda it: (bool(it[0].faults), it[0].size.bytes))
+        kind, tried = type(task.check).__name__.lower(), [baseline for baseline, _ in stock]
+        raw_size = self.sizer.size(raw_text)
+
         variables, runs, outputs = reference.variables, [], set()
         for repetition in range(1, self.repetitions + 1):
             done = workspace.run(
@@ -182,22 +176,32 @@ class _Measurer(NamedTuple):
                 exit_code=done.exit_code,
                 seconds=round(done.seconds, 3),
                 raw=raw_size,
-                baseline=best.baseline,
+                baseline=best,
                 reduced=self.sizer.size(done.output),
                 passed=not faults,
                 valid=not reasons,
                 invalid_reasons=reasons,
             )
-            kind, tried = type(task.check).__name__.lower(), [one.baseline for one in stock]
+            folder = results.run_folder(self.staging, task.name, repetition)
             validation = Validation(kind, reference.items, run.passed, faults, tried)
-            self._save(run, validation, done, raw=raw, baseline=best.output)
+            results.write(folder / "run.json", run)
+            results.write(folder / "validation.json", validation)
+            (folder / results.RAW_FILE).write_bytes(encode(raw_text))
+            (folder / "baseline_output.txt").write_bytes(encode(best_text))
+            (folder / results.REDUCED_FILE).write_bytes(encode(done.output))
+            (folder / wrappers.LOG_NAME).write_bytes(
+                msgspec.json.Encoder().encode_lines(done.calls)
+            )
             runs.append(run)
         return _question(task, reference), runs
 
-    def _baseline(self, task: Task, files: Files, command: str, reference: Reference) -> _Stock:
+    def _baseline(
+        self, task: Task, files: Files, command: str, reference: Reference
+    ) -> tuple[Baseline, str]:
+        """With the output."""
         done = self._stock(task, files, command, reference.variables)
         faults = reference.faults(done.output, done.files)
-        return _Stock(Baseline(command, self.sizer.size(done.output), faults), done.output)
+        return Baseline(command, self.sizer.size(done.output), faults), done.output
 
     def _stock(
         self, task: Task, files: Files, command: str, variables: Mapping[str, str]
@@ -209,23 +213,6 @@ class _Measurer(NamedTuple):
             cause = reasons[0] if reasons else workspace.last_line(done.output)
             raise InvalidTask(f"`{command}` is no stock command: {cause}")
         return done
-
-    def _save(
-        self,
-        run: Measurement,
-        validation: Validation,
-        done: workspace.CommandResult,
-        *,
-        raw: str,
-        baseline: str,
-    ) -> None:
-        folder = results.run_folder(self.staging, run.task, run.repetition)
-        results.write(folder / "run.json", run)
-        results.write(folder / "validation.json", validation)
-        (folder / results.RAW_FILE).write_bytes(encode(raw))
-        (folder / "baseline_output.txt").write_bytes(encode(baseline))
-        (folder / results.REDUCED_FILE).write_bytes(encode(done.output))
-        (folder / wrappers.LOG_NAME).write_bytes(msgspec.json.Encoder().encode_lines(done.calls))
 
 
 def _comparable(task: Task, output: str) -> tuple[str, ...]:

@@ -145,6 +145,13 @@ def run(
     return judgement
 
 
+def faults(judgement: Judgement) -> tuple[list[str], bool]:
+    """A warning for each text that got no answer, and whether an error was a cause."""
+    answers = [(task.task, answer) for task in judgement.tasks for answer in task.answers]
+    warnings = [f"{task}, {one.text} text: {one.detail}" for task, one in answers if one.detail]
+    return warnings, any(answer.status == "error" for _, answer in answers)
+
+
 def _ask_both(
     panel: Panel, model: str, quiz: Quiz, texts: dict[str, str], suffix: str = ""
 ) -> list[Answer]:

@@ -6,7 +6,6 @@ from tokenmax.adapters.claude.line import place
 from tokenmax.adapters.claude.settings import own_state
 from tokenmax.history import openings
 from tokenmax.recipes.levers import PLAIN_NAME
-from tokenmax.recipes.settings import settings_of
 from tokenmax.recipes.visibility import View
 
 status_line = place.content
@@ -27,10 +26,14 @@ def known_projects(view: View, with_history: bool) -> list[str]:
     return recorded + openings.projects("claude", view.host) if with_history else recorded
 
 
+def recorded_release(view: View) -> str | None:
+    return openings.newest_release("claude", view.host, "version")
+
+
 def other_releases(view: View) -> dict[str, str]:
     """By the date in the transcript, since a copy of an old one is a new file."""
     since = time.strftime("%Y-%m-%d", time.gmtime(time.time() - openings.RECENT_SECONDS))
     last = openings.recent("claude", view.host)[:1]
     is_recent = any(next(openings.first_texts(it, "timestamp")) >= since for it in last)
-    release = settings_of("claude", view).recorded_release() if is_recent else None
+    release = recorded_release(view) if is_recent else None
     return {"your last conversation": release} if release else {}

@@ -13,7 +13,10 @@ import shlex
 import sys
 from pathlib import Path
 
-from tokenmax.system import saved
+from tokenmax.adapters.claude.hook import SAVED_IN, folder_for
+from tokenmax.recipes.roots import config_root
+from tokenmax.system import disk, saved
+from tokenmax.system.host import Host
 
 # For bash and zsh. It is bound to one process, because the file outlives an uninstall when the
 # session is resumed. It says nothing under `set -x`, keeps the exit code under `set -e`, and
@@ -39,22 +42,10 @@ _EARLIER_TRAP = re.compile(
 )
 
 
-def folder_for(transcript: object) -> str:
-    """Where Claude Code keeps this session's long outputs: it reads there without asking."""
-    if isinstance(transcript, str) and os.path.isabs(transcript) and transcript.endswith(".jsonl"):
-        return os.path.join(transcript.removesuffix(".jsonl"), "tool-results")
-    return saved.own_folder()
-
-
-def start(raw_event: bytes, saved_in: str) -> None:
-    # Not at the top: every trim imports this module, for `folder_for`.
-    from tokenmax.recipes.roots import config_root
-    from tokenmax.system import disk
-    from tokenmax.system.host import Host
-
+def start(raw_event: bytes) -> None:
     host = Host.current()
     # Old outputs that no pointer names, such as an earlier release's.
-    for earlier in config_root("claude", host).glob(saved_in):
+    for earlier in config_root("claude", host).glob(SAVED_IN):
         saved.prune(str(earlier))
     env_file = host.env.get("CLAUDE_ENV_FILE")
     if not env_file or host.is_windows:

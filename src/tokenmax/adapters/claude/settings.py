@@ -148,11 +148,6 @@ class Settings(settings.Settings):
         own = (it for it in self._by_model(EFFORT) if it.scope == self.view.scope)
         return next((it for it in own if self._may_be_in_use(it.model) and it.value != value), None)
 
-    def recorded_release(self) -> str | None:
-        from tokenmax.history.openings import newest_release
-
-        return newest_release(self.agent, self.host, "version")
-
     def named_model(self) -> str:
         found = self.variable("ANTHROPIC_MODEL") or self.value("model")
         return str(found.value) if found else ""

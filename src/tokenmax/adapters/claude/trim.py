@@ -9,11 +9,14 @@ from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
-from tokenmax.adapters.claude.session import folder_for
+from tokenmax.adapters.claude.hook import folder_for
 from tokenmax.config import never_trimmed
 from tokenmax.hook.policy import excerpt_of
 from tokenmax.hook.trimmer import MAX_BYTES
 from tokenmax.system import saved
+
+if sys.platform == "darwin":
+    import fcntl
 
 # After `exec > build.log` the output goes to a file of the user's, which must stay whole.
 _TASK_OUTPUT = re.compile(r"/claude[^/]*/[^/]+/[0-9a-f-]{36}/tasks/\w+\.output$")
@@ -83,8 +86,6 @@ def trim_in_place(descriptor: int, folder: str, shell_line: str) -> None:
 
 def _path_of(descriptor: int) -> str:
     if sys.platform == "darwin":
-        import fcntl
-
         return os.fsdecode(fcntl.fcntl(descriptor, fcntl.F_GETPATH, bytes(1024)).rstrip(b"\0"))
     return os.readlink(f"/proc/self/fd/{descriptor}")
 

@@ -24,6 +24,10 @@ def known_projects(view: View, with_history: bool) -> list[str]:
     return recorded + openings.projects("codex", view.host) if with_history else recorded
 
 
+def recorded_release(view: View) -> str | None:
+    return openings.newest_release("codex", view.host, "payload", "cli_version")
+
+
 def other_releases(view: View) -> dict[str, str]:
     """Editors and the desktop app bring a Codex of their own. The one on PATH is asked itself."""
     found: dict[str, str] = {}

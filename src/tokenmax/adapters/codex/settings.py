@@ -87,11 +87,6 @@ class Settings(settings.Settings):
             return self._catalogue_entry(self.model())[0].get("default_reasoning_level")
         return super().usual(lever)
 
-    def recorded_release(self) -> str | None:
-        from tokenmax.history.openings import newest_release
-
-        return newest_release(self.agent, self.host, "payload", "cli_version")
-
     def _trusted_folders(self) -> list[Path]:
         """A project's own levers are judged as they will be once it is trusted."""
         is_read = self.view.scope == "project" or trust_level(self.view) == "trusted"

@@ -21,6 +21,10 @@ def known_projects(view: View, with_history: bool) -> list[str]:
     return database.projects(view.host) if with_history else []
 
 
+def recorded_release(view: View) -> str | None:
+    return database.release(view.host)
+
+
 def limits(view: View, given: dict[str, Any]) -> ByNames:
     settings, made = _settings(view), ByNames()
     for model, names in _models(settings, given["table"]):

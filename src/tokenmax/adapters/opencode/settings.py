@@ -272,11 +272,6 @@ class Settings(settings.Settings):
             return "medium" if "gpt-" in self.model() else None
         return super().usual(lever)
 
-    def recorded_release(self) -> str | None:
-        from tokenmax.adapters.opencode.database import release
-
-        return release(self.host)
-
     def with_lever(self, name: str, value: Any) -> Self:
         other = copy.copy(self)
         other._assumed = {**self._assumed, name: value}

@@ -6,8 +6,9 @@ from typing import Any
 
 from tokenmax import config
 from tokenmax.engine.check import effect, findings, lever_notes, masks
-from tokenmax.engine.plan.changes import Action, Plan
+from tokenmax.engine.plan.changes import Action, Plan, Problem
 from tokenmax.engine.plan.invocation import UNINSTALL, CliCall, command_line
+from tokenmax.engine.state import runs
 from tokenmax.errors import UserError
 from tokenmax.recipes.levers import levers_of
 from tokenmax.recipes.notes import Note
@@ -84,6 +85,15 @@ def _notices(plan: Plan) -> list[str]:
     levers = {(slot.site.agent, plan.lever_of(slot)) for slot in added if not slot.part.modes}
     notes += filter(None, (levers_of(agent)[name].warning for agent, name in sorted(levers)))
     return list(map(Note, notes))
+
+
+def of_diff(plan: Plan, host: Host) -> tuple[list[str], list[Problem]]:
+    """Its warnings and its errors. A file that install may not write can still be shown."""
+    unwritable = (problem.message for problem in plan.problems if not problem.unreadable)
+    found = [*runs.cut_off_warning(host), *plan.warnings, *unwritable]
+    if not plan.sites:
+        found.append("No agent was found. `tokenmax doctor` says how to get each.")
+    return found, [problem for problem in plan.problems if problem.unreadable]
 
 
 def document(
