@@ -56,6 +56,7 @@ def main() -> int:
     except subprocess.CalledProcessError:
         sys.exit(f"error: Could not set up {VENV}. The cause is shown above.")
     env = dict(os.environ)
+    env.pop("PYTHONDONTWRITEBYTECODE", None)  # or each worker would compile every test anew
     if PROGRAMS.is_dir():
         env["PATH"] = os.pathsep.join([str(PROGRAMS), env.get("PATH", os.defpath)])
     # One worker more than cores, because tests also wait for disks, agents and time limits.

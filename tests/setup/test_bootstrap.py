@@ -1,41 +1,15 @@
 """The bootstrap scripts, with the real pip, uv and pipx, and a stand-in for tokenmax."""
 
-import os
 import shutil
 import sys
 
 import pytest
-from support.bootstrap import PYTHON, Bootstrap, run
+from support.bootstrap import PYTHON, Bootstrap
 
 pytestmark = [
     pytest.mark.real,
     pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX shell"),
 ]
-
-
-@pytest.fixture(scope="module")
-def pip_wheel(tmp_path_factory):
-    """The one download: pipx insists on a recent pip."""
-    folder = tmp_path_factory.mktemp("wheels")
-    run(sys.executable, "-m", "pip", "download", "pip", env=os.environ, cwd=folder)
-    return next(folder.glob("pip-*.whl"))
-
-
-@pytest.fixture(scope="module")
-def quick_python(tmp_path_factory, pip_wheel):
-    """A Python whose new venvs share one unpacked pip, where getting it is not the point."""
-    folder = tmp_path_factory.mktemp("quick-pip")
-    shutil.unpack_archive(pip_wheel, pip := folder / "pip", "zip")
-    (python := folder / "python").write_text(
-        f"""#!/bin/sh
-        [ "$2" = venv ] || exec "{PYTHON}" "$@"
-        "{PYTHON}" "$@" --without-pip || exit
-        for venv; do :; done
-        cd "$venv"/lib/*/site-packages && echo "{pip}" >pip.pth
-        """
-    )
-    python.chmod(0o755)
-    return python
 
 
 @pytest.fixture(params=["install.sh", "install.ps1"])
@@ -49,10 +23,11 @@ def sh(tmp_path):
 
 
 @pytest.mark.parametrize("installer", ["venv", "uv", "pipx"])
-def test_installs_upgrades_and_survives_a_failed_upgrade(bootstrap, installer, pip_wheel):
+def test_installs_upgrades_and_survives_a_failed_upgrade(
+    bootstrap, installer, pip_wheel, pipx_libraries
+):
     bootstrap.machine.env["PIP_FIND_LINKS"] = pip_wheel.parent.as_uri()
-    # pipx's own pip, which it would otherwise install anew for each script.
-    bootstrap.machine.env["PIPX_SHARED_LIBS"] = str(pip_wheel.parent.with_name("pipx-shared"))
+    bootstrap.machine.env["PIPX_SHARED_LIBS"] = str(pipx_libraries)
     if installer != "venv":
         bootstrap.machine.add_real(installer)
 
@@ -231,6 +206,7 @@ def debian(sh, pip_wheel):
     """A machine whose Python has neither ensurepip nor pip."""
     modules = sh.machine.write("modules/ensurepip.py", "raise SystemExit(1)").parent
     sh.machine.env |= {"PYTHONPATH": str(modules), "PIP_FIND_LINKS": pip_wheel.parent.as_uri()}
+    sh.machine.env["PIP_COMPILE"] = "0"
     sh.call(PYTHON, "-m", "venv", "--without-pip", sh.machine.folder / "bare")
     sh.machine.add_script("python3", f'exec "{sh.machine.folder}/bare/bin/python" "$@"')
     return sh

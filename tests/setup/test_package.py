@@ -6,7 +6,7 @@ import shutil
 import sys
 
 import pytest
-from support.bootstrap import PYTHON, ROOT, run
+from support.bootstrap import ROOT, run
 from support.machine import Machine
 
 from tokenmax import __version__
@@ -34,7 +34,7 @@ def assert_configured(machine):
 class Release:
     """The project's files in a new git repository, and a venv that scripts/install.sh filled."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, python):
         self.checkout = folder / "checkout"
         self.wheels = folder / "wheels"
         for name in ("src", "installers", "templates", "scripts"):
@@ -47,7 +47,7 @@ class Release:
         run(sys.executable, "-m", "pip", *fetch, env=os.environ, cwd=self.checkout)
 
         self.machine = with_agents(Machine(folder))
-        self.machine.link_program("python3", PYTHON)
+        self.machine.link_program("python3", python)
         self.machine.env |= {
             "PIP_NO_INDEX": "1",
             "PIP_COMPILE": "0",
@@ -74,8 +74,8 @@ class Release:
 
 
 @pytest.fixture(scope="module")
-def release(tmp_path_factory):
-    return Release(tmp_path_factory.mktemp("release"))
+def release(tmp_path_factory, quick_python):
+    return Release(tmp_path_factory.mktemp("release"), quick_python)
 
 
 def test_the_readmes_first_command_configures_every_agent(release):

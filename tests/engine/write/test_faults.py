@@ -1,6 +1,6 @@
 """Kill tokenmax, interrupt it or fill its disk at the system calls that change a file.
 
-Each case tries a seeded sample of its calls. TOKENMAX_FAULTS=all tries every one.
+Each fault is tried at a seeded sample of the calls. TOKENMAX_FAULTS=all tries every one.
 """
 
 import json
@@ -76,14 +76,11 @@ def prepare(machine, scenario):
 
 
 @pytest.mark.real
-@pytest.mark.parametrize("fault", FAULTS)
 @pytest.mark.parametrize(
     "scenario",
     ["install", "repair", "uninstall", "rollback", "recovery", "tune", "uninstall levers"],
 )
-def test_every_file_stays_whole_and_the_next_run_recovers(
-    machine, scenario, fault, record_property
-):
+def test_every_file_stays_whole_and_the_next_run_recovers(machine, scenario, record_property):
     furnish(machine)
     original = machine.snapshot()
     words = prepare(machine, scenario)
@@ -92,11 +89,15 @@ def test_every_file_stays_whole_and_the_next_run_recovers(
     points = fault_points(machine, words)
     new = machine.snapshot()
     assert new != old
-    if os.environ.get("TOKENMAX_FAULTS") != "all":
-        points = random.Random(scenario + fault).sample(points, SAMPLE)
-    record_property("faults", len(points))
+    count = len(points) if os.environ.get("TOKENMAX_FAULTS") == "all" else SAMPLE
+    record_property("faults", count * len(FAULTS))
+    cases = [
+        (fault, *point)
+        for fault in FAULTS
+        for point in random.Random(scenario + fault).sample(points, count)
+    ]
 
-    for call, number in points:
+    for fault, call, number in cases:
         shutil.rmtree(machine.home)
         shutil.copytree(saved, machine.home)
         rule = f"inject={call}:{FAULTS[fault].format(number)}"
