@@ -82,3 +82,9 @@ def test_probes_run_side_by_side_and_a_stuck_one_is_given_up(machine):
 
     assert [tools[name]["status"] for name in ("rg", "qmd", "fastmod")] == ["present"] * 3
     assert "did not answer" in tools["comby"]["reason"]
+
+
+def test_gemini_cli_is_told_not_to_start_twice_for_its_version(machine):
+    machine.add_script("gemini", '[ "$GEMINI_CLI_NO_RELAUNCH" = true ] && echo 99.0.0')
+
+    assert machine.json("doctor")["agents"]["gemini"]["version"] == "99.0.0"

@@ -27,7 +27,6 @@ def codex(script, node):
 
 def gemini(script, node):
     return (
-        '[ "$1" != --version ] || export GEMINI_CLI_NO_RELAUNCH=true\n'
         f"NODE_COMPILE_CACHE={_quoted(NODE_CACHE)} "
         f"exec {_quoted(node)} {NODE_FLAGS} {_quoted(script)}"
     )

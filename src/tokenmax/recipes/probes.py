@@ -168,5 +168,7 @@ def _probe(
         roots = {recipe(agent).root.variable for agent in AGENTS}
         keep = [name for name in host.env if name not in roots and not name.startswith("XDG_")]
         env = environment.throwaway(host, home, home, keep, user_packages=True)
+        for agent in AGENTS:
+            env |= recipe(agent).probe_variables
         interrupts.side_by_side([partial(check, name, home) for name in unknown])
     return results

@@ -115,6 +115,7 @@ class Recipe(NamedTuple):
     all_parts: tuple[Part, ...]
     tested_version: str = ""
     get: str = ""
+    probe_variables: Mapping[str, str] = {}  # that make its `--version` quicker
     settings: Mapping[str, Any] = {}  # where levers go: the fields of a Part that name the file
     optional: bool = False  # newer than config files that list no agents, so those don't demand it
 
