@@ -10,7 +10,7 @@ from support.conversations import Move, record
 from support.homes import drift, replace
 from support.levers import CLAUDE, levers, settings
 
-ROOT = Path(__file__).parents[3]
+ROOT = Path(__file__).parents[2]
 FILE = """
 [[part]]
 id = "{name}"
