@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from typing import IO, Generic, NamedTuple, TypeVar, cast
 
 import msgspec
@@ -18,9 +19,9 @@ from tokenmax.history.records import UNKNOWN
 T = TypeVar("T")
 
 MAX_LINE_BYTES = 256 * 1024**2
-# Such a file is read in a moment, so its lines need no check of their length or of the time.
-SMALL_FILE_BYTES = 4 * 1024**2
 BUFFER_BYTES = 512 * 1024
+# Reading, decoding and counting each run faster on this much at a time than line by line.
+CHUNK_BYTES = 128 * 1024
 LONG_LINE_BYTES = 1200
 # An agent says what kind of record a line is within this many bytes.
 HEAD_BYTES = 400
@@ -79,20 +80,23 @@ class Lines:
             else:
                 file = open(self.path, "rb", buffering=BUFFER_BYTES)  # noqa: SIM115
             with file:
-                yield from self.decoded(self._lines(file), form)
+                for lines in self._chunks(file):
+                    self._check_time()
+                    yield from self.decoded(lines, form)
         except errors as error:
             self.reading.failure = cause(error)
 
-    def decoded(self, lines: Iterable[bytes], form: Format[T]) -> Iterator[T]:
-        decode, shorten = form.decode, form.shorten
+    def decoded(self, lines: Iterable[bytes], form: Format[T]) -> list[T]:
+        decode, shorten, records = form.decode, form.shorten, []
         for whole in lines:
             line = whole
             if len(line) > LONG_LINE_BYTES and line.endswith(WHOLE) and not (line := shorten(line)):
                 continue
             try:
-                yield decode(line)
+                records.append(decode(line))
             except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-                yield from self._second_try(whole, form, error)
+                records += self._second_try(whole, form, error)
+        return records
 
     def _second_try(self, line: bytes, form: Format[T], error: Exception) -> Iterator[T]:
         if not (bare := line.removeprefix(codecs.BOM_UTF8).strip()):
@@ -110,20 +114,20 @@ class Lines:
             is_other = is_misfit and bare.startswith(b"{") and bare.endswith(b"}")
             self.reading.broken_lines += form.marker in line or not is_other
 
-    def _lines(self, file: IO[bytes]) -> Iterable[bytes]:
+    def _chunks(self, file: IO[bytes]) -> Iterable[list[bytes]]:
         self._check_time()
         size = os.fstat(file.fileno()).st_size
         if self.path.endswith(".json"):
             # One object over many lines. Cut at the limit, it counts as broken.
-            return [file.read(min(size, MAX_LINE_BYTES))]
-        is_small = size <= SMALL_FILE_BYTES and not self.path.endswith(".zst")
-        return file if is_small else self._within_limits(file)
+            return [[file.read(min(size, MAX_LINE_BYTES))]]
+        if size < MAX_LINE_BYTES and not self.path.endswith(".zst"):
+            return iter(partial(file.readlines, CHUNK_BYTES), [])
+        return self._within_limits(file)
 
-    def _within_limits(self, file: IO[bytes]) -> Iterator[bytes]:
+    def _within_limits(self, file: IO[bytes]) -> Iterator[list[bytes]]:
         while line := file.readline(MAX_LINE_BYTES):
-            self._check_time()
             if len(line) < MAX_LINE_BYTES:
-                yield line
+                yield [line]
                 continue
             self.reading.broken_lines += 1
             while line and not line.endswith(b"\n"):

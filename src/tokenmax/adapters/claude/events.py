@@ -127,7 +127,7 @@ class Arguments(msgspec.Struct, gc=False):
 
 
 def _without_copies(line: bytes) -> bytes:
-    return b"" if b'"type":"api-request-blob"' in line[:HEAD_BYTES] else line
+    return b"" if line.startswith(b'{"type":"api-request-blob"') else line
 
 
 FORMAT = Format(decoder(Line), b'"usage"', _without_copies, requests.FORMAT)
