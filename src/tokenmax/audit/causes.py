@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from tokenmax.audit.costs import cost_of
 from tokenmax.audit.ledger import Conversation, Ledger, PricedRequest, asked_tokens
 from tokenmax.audit.tariffs import Tariff
 from tokenmax.history.pricing.rates import Rates
@@ -36,17 +37,14 @@ def explain(ledger: Ledger) -> Causes:
     prefixes, thinking = [], 0.0
     for conversation in ledger.conversations:
         requests = conversation.requests
-        thinking += sum(
-            min(request.recorded.thinking, request.output) * request.output_price
-            for request in requests
-            if request.recorded.thinking
-        )
-        output = sum([request.output_cost for request in requests])
+        for request in requests:
+            if thought := request.recorded.thinking:
+                thinking += min(thought, request.output) * request.output_price
         if conversation.thread.is_subagent:
-            dollars["subagents"] += output + sum(map(_input_cost, requests))
+            dollars["subagents"] += cost_of(requests)
             continue
         before = dollars["prefix"]
-        dollars["output"] += output
+        dollars["output"] += sum([request.output_cost for request in requests])
         _charge_context(conversation, dollars, misses)
         prefixes.append((conversation, dollars["prefix"] - before))
     dollars["cache_misses"] = sum(misses.values())
@@ -73,10 +71,6 @@ def in_tokens(ledger: Ledger) -> dict[str, float]:
     return explain(ledger._replace(costs=tokens, conversations=conversations)).dollars
 
 
-def _input_cost(request: PricedRequest) -> float:
-    return request.read * request.read_price + (request.context - request.read) * request.new_price
-
-
 def _charge_context(
     conversation: Conversation, dollars: dict[str, float], misses: dict[str, float]
 ) -> None:
@@ -99,10 +93,11 @@ def _charge_context(
         if is_compacted or context < old:
             keep(context, only_prefix=bool(is_compacted))
             old = sum(held.values())
-        carry += request.read_price
-        cost = _input_cost(request) - old * request.read_price
-        if request.read < old:
-            extra = (old - request.read) * (request.new_price - request.read_price)
+        read, read_price, new_price = request.read, request.read_price, request.new_price
+        carry += read_price
+        cost = (read - old) * read_price + (context - read) * new_price
+        if read < old:
+            extra = (old - read) * (new_price - read_price)
             cost -= extra
             if is_compacted:
                 dollars["compaction"] += extra
@@ -142,11 +137,15 @@ def shares_of(
     recorded = request.recorded
     characters = recorded.characters
     # Early releases wrote a placeholder in place of the output's count.
-    output = max(before.recorded.output, before.recorded.written / SPARSEST)
+    output = before.recorded.written / SPARSEST
+    if output < before.recorded.output:
+        output = before.recorded.output
     least = characters / SPARSEST
     if growth < output + least:  # Some of the thinking, say, was not sent back.
         output *= growth / (output + least)
-    entered = min(growth - output, characters / DENSEST + recorded.entries * WRAPPING_TOKENS)
+    entered = characters / DENSEST + recorded.entries * WRAPPING_TOKENS
+    if entered > growth - output:
+        entered = growth - output
     shares = [("carried_output", output)]
     if not characters:
         entered = 0

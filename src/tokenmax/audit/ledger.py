@@ -57,8 +57,7 @@ class PricedRequest(msgspec.Struct, gc=False):
         rung = tariff.rung(context * self.passes)
         self.floor, self.ceiling = rung.floor, rung.ceiling
         self.read_price, self.output_price = rung.read, rung.output
-        new = rung.short + self.fresh_share * (rung.fresh - rung.short)
-        self.new_price = new + self.hour_share * (rung.hour - rung.short)
+        self.new_price = rung.new(self.fresh_share, self.hour_share)
         if self.passes != 1.0 or self.markup != 1.0:
             self.floor /= self.passes
             self.ceiling /= self.passes

@@ -13,6 +13,7 @@ import msgspec
 from msgspec.structs import replace
 
 from tokenmax.audit.assumptions import Assumptions, Range
+from tokenmax.audit.costs import Routine, Size, cost_at, own_sizes
 from tokenmax.audit.ledger import FIVE_MINUTES, HOUR, Conversation, Ledger, PricedRequest
 from tokenmax.audit.pauses import AtPauses, Bulk, Pings, cold_returns, cost_and_gain, pauses
 from tokenmax.audit.reshape import Reshaping
@@ -43,7 +44,7 @@ class Variation(msgspec.Struct, frozen=True, gc=False, cache_hash=True):
     patience: float = 0  # Seconds. A script that ran no longer is not polled.
 
 
-class Played(NamedTuple):
+class Played(msgspec.Struct, gc=False):
     """A conversation under one version of the assumptions, before any pings are added."""
 
     cost: float
@@ -53,6 +54,7 @@ class Played(NamedTuple):
 # What a lever does to each conversation.
 Effect = Callable[[Conversation, Variation], Variation]
 UNCHANGED = Variation()
+UNBOUNDED = (math.inf,) * 4
 
 
 class Saving(NamedTuple):
@@ -76,7 +78,7 @@ class Replays:
         self._played: dict[tuple[Conversation, Variation, frozenset[int]], list[Played]] = {}
         self._bulk = cache(lambda conversation: Bulk(conversation.requests))
         self._changes: dict[tuple[Effect, ...], list[Variation]] = {}
-        self._retimed: dict[tuple[Conversation, int], list[PricedRequest]] = {}
+        self._repriced = cache(_repriced)
 
     @property
     def as_it_ran(self) -> float:
@@ -90,15 +92,16 @@ class Replays:
         return self.saving(list({**base, **effects}.values()), against=list(base.values()))
 
     def saving(self, effects: Sequence[Effect], against: Sequence[Effect] = ()) -> Saving:
-        sums = [0.0, 0.0, 0.0]
+        harsh = middle = mild = 0.0
         changes = self._changed(tuple(against)), self._changed(tuple(effects))
         for conversation, base, change in zip(self.ledger.conversations, *changes, strict=True):
-            if base != change:
+            if base is not change and base != change:
                 before, after = self._cost(conversation, base), self._cost(conversation, change)
-                for version in range(3):
-                    sums[version] += before[version] - after[version]
+                harsh += before[0] - after[0]
+                middle += before[1] - after[1]
+                mild += before[2] - after[2]
         # By the luck of where compactions fall, the harsh version is not always the lowest.
-        return Saving(min(sums), sums[1], max(sums))
+        return Saving(min(harsh, middle, mild), middle, max(harsh, middle, mild))
 
     def _changed(self, effects: tuple[Effect, ...]) -> list[Variation]:
         if not effects:
@@ -121,8 +124,8 @@ class Replays:
         if change.idle_from < math.inf and not _lasts_an_hour(conversation, change):
             change = replace(change, idle_from=math.inf, last_idle_below=0)
         if (costs := self._costs.get((conversation, change))) is None:
-            requests = self._repriced(conversation, change)
-            played = self._before_pings(conversation, requests, change)
+            requests, routine = self._repriced(conversation, change.lifetime, change.tariffs)
+            played = self._before_pings(conversation, requests, routine, change)
             costs = self._costs[conversation, change] = [each.cost for each in played]
             if pings := change.pings:
                 own = list(pauses(conversation, requests, change.lifetime))
@@ -136,18 +139,24 @@ class Replays:
         return costs
 
     def _before_pings(
-        self, conversation: Conversation, requests: list[PricedRequest], change: Variation
+        self,
+        conversation: Conversation,
+        requests: list[PricedRequest],
+        routine: Routine,
+        change: Variation,
     ) -> list[Played]:
         """One replay serves every number of pings that leaves the same pauses cold."""
         cold: frozenset[int] = frozenset()
         if change.prunes:
             cold = cold_returns(conversation, change.lifetime, change.pings)
             cold = frozenset(at for at in cold if self._bulk(conversation).may_suffice(at))
-        rest = replace(change, pings=None, prunes=False)
+        rest = (
+            replace(change, pings=None, prunes=False) if change.pings or change.prunes else change
+        )
         played = self._played.get(key := (conversation, rest, cold))
         if not played or (change.pings and not played[0].at_pauses):
             bulk = self._bulk(conversation) if cold else None
-            play = partial(_play, conversation, requests, change, cold, bulk)
+            play = partial(_play, conversation, requests, routine, change, cold, bulk)
             is_as_it_ran = rest == UNCHANGED and not cold
             played = self._played[key] = (
                 [play(self.assumptions.middle)] * 3
@@ -156,25 +165,25 @@ class Replays:
             )
         return played
 
-    def _repriced(self, conversation: Conversation, change: Variation) -> list[PricedRequest]:
-        requests = conversation.requests
-        if lifetime := change.lifetime:
-            if (conversation, lifetime) not in self._retimed:
-                self._retimed[conversation, lifetime] = [
-                    _written_for(lifetime, request) for request in requests
-                ]
-            requests = self._retimed[conversation, lifetime]
-        for other in change.tariffs:
-            requests = [
-                request.on(other(request.tariff), request.context) if request.tariff else request
-                for request in requests
-            ]
-        return requests
+
+def _repriced(
+    conversation: Conversation, lifetime: int, tariffs: tuple[Callable[[Tariff], Tariff], ...]
+) -> tuple[list[PricedRequest], Routine]:
+    requests = conversation.requests
+    if lifetime:
+        requests = [_written_for(lifetime, request) for request in requests]
+    for other in tariffs:
+        requests = [
+            request.on(other(request.tariff), request.context) if request.tariff else request
+            for request in requests
+        ]
+    return requests, Routine.of(requests, conversation.prefix * MOST_OF_PREFIX)
 
 
 def _play(
     conversation: Conversation,
     requests: list[PricedRequest],
+    routine: Routine,
     change: Variation,
     cold: frozenset[int],
     bulk: Bulk | None,
@@ -196,48 +205,43 @@ def _play(
             if FIVE_MINUTES < requests[at].pause <= HOUR:
                 requests[at] = _after_pause(requests[at], change.lifetime, conversation, assumed)
     cut = min(change.cut * assumed.prefix_scale, conversation.prefix * MOST_OF_PREFIX)
-    reshaping = Reshaping(conversation, cut, assumed, bulk)
     bounds = change.limit, change.undo_from, change.cap, change.idle_from
-    if min(bounds) < math.inf or cold or change.undoes_prunes:
+    compactions: dict[int, float | None] = {}
+    if bounds != UNBOUNDED or cold or change.undoes_prunes or cut < 0:
+        reshaping = Reshaping(conversation, cut, assumed, bulk)
         sizes = reshaping.sizes(requests, *bounds, cold, change.undoes_prunes)
         if change.idle_from <= (last := sizes[-1][0] - cut) < change.last_idle_below:
             reshaping.extra += reshaping.call(requests[-1], last, 0)
-        total += reshaping.extra
+        total += reshaping.extra + cost_at(requests, sizes, cut)
+        compactions = reshaping.compactions
     else:
-        sizes = [(request.context, request.read) for request in requests]
-    for request, (context, read) in zip(requests, sizes, strict=True):
-        if cut:
-            context = context - cut if context > cut else 0.0
-            read = read - cut if read and read > cut else 0.0  # A cut may be negative.
-        if read > context:
-            read = context
-        if not request.floor < context <= request.ceiling:
-            request = request.at(context)
-        total += (
-            read * request.read_price + (context - read) * request.new_price + request.output_cost
-        )
+        others = [requests[at] for at in routine.others]
+        total += routine.cost - cut * routine.per_token + cost_at(others, own_sizes(others), cut)
+        sizes = own_sizes(requests) if change.pings or change.patience else []
     for at, seconds in conversation.thread.polls.items() if change.patience else ():
         if seconds <= change.patience:  # What was new in a poll is written by the next request.
             total -= max(sizes[at][0] - cut, 0) * requests[at].read_price + requests[at].output_cost
-    total *= math.pow(assumed.side_work, change.side_work)
+    if change.side_work:
+        total *= math.pow(assumed.side_work, change.side_work)
     return Played(
-        total, change.pings and _at_pauses(conversation, requests, sizes, reshaping, change)
+        total, change.pings and _at_pauses(conversation, requests, sizes, cut, compactions, change)
     )
 
 
 def _at_pauses(
     conversation: Conversation,
     requests: list[PricedRequest],
-    sizes: list[tuple[float, float]],
-    reshaping: Reshaping,
+    sizes: list[Size],
+    cut: float,
+    compactions: Mapping[int, float | None],
     change: Variation,
 ) -> AtPauses:
     """An idle compaction comes before the first ping would, and so leaves no context to ping."""
-    contexts, unread, misses, cut = array("d"), array("d"), array("d"), reshaping.cut
+    contexts, unread, misses = array("d"), array("d"), array("d")
     for at in conversation.pauses:
         request, (before, read_before), (context, read) = requests[at], sizes[at - 1], sizes[at]
         recorded = request.recorded
-        missed = reshaping.compactions.get(at, min(before, context) - max(read, cut))
+        missed = compactions.get(at, min(before, context) - max(read, cut))
         has_expired = request.pause > (change.lifetime or request.lifetime)
         is_lost_anyway = request.is_switch or recorded.compaction or recorded.is_pruned
         contexts.append(0 if missed is None else before - cut)

@@ -6,6 +6,7 @@ from statistics import median
 
 from tokenmax.audit.assumptions import Assumptions
 from tokenmax.audit.causes import DENSEST
+from tokenmax.audit.costs import Size
 from tokenmax.audit.ledger import Conversation, PricedRequest
 from tokenmax.audit.pauses import CHARACTERS_PER_TOKEN, LEAST_PRUNED, Bulk
 from tokenmax.history.events import Compaction
@@ -47,8 +48,7 @@ class Reshaping:
         idle_from: float,
         prune_at: Container[int],
         undoes_prunes: bool,
-    ) -> list[tuple[float, float]]:
-        """Each request's context, and the part of it that is read from the cache."""
+    ) -> list[Size]:
         prefix, assumed, sizes = self.prefix, self.assumed, []
         trigger, has_cap = limit + self.cut, cap < math.inf
         room = max(trigger - prefix, 0) * MOST_REFILLED

@@ -26,6 +26,11 @@ class Rung(msgspec.Struct, gc=False):
     hour: float
     output: float
 
+    def new(self, fresh_share: float, hour_share: float) -> float:
+        """For one that is not read from the cache. The rest is written for five minutes."""
+        short = self.short
+        return short + fresh_share * (self.fresh - short) + hour_share * (self.hour - short)
+
 
 class Tariff(msgspec.Struct, eq=False):
     """One model's rates on one service tier, while they did not change."""
@@ -64,7 +69,13 @@ class Tariffs:
         self._periods: dict[tuple[str, str], tuple[list[int], list[Tariff]]] = {}
 
     def of(self, requests: Columns) -> list[Tariff]:
-        return list(map(self.at, requests.named("model"), requests.tier, requests.time))
+        """Those that were priced alike share one."""
+        kinds = list(zip(requests.model, requests.tier, requests.rate, strict=True))
+        found = {
+            kind: self.at(requests.names[kind[0]], kind[1], time)
+            for kind, time in dict(zip(kinds, requests.time, strict=True)).items()
+        }
+        return list(map(found.__getitem__, kinds))
 
     def at(self, model: str, tier: str, time: float) -> Tariff:
         starts, tariffs = self._periods.get((model, tier)) or self._look_up(model, tier)

@@ -7,8 +7,7 @@ from functools import cache
 from itertools import groupby
 from operator import attrgetter
 
-from msgspec.structs import replace
-
+from tokenmax.audit.costs import cost_of, cost_on
 from tokenmax.audit.decisions import Decision, setting, steps_of
 from tokenmax.audit.ledger import Conversation, PricedRequest
 from tokenmax.audit.proposals import Review
@@ -66,11 +65,10 @@ def _repriced(review: Review, old: list[str], successor: str, step: str) -> Deci
                 # At today's prices, for the successor may be younger than the request.
                 other, rates = tariffs.at(successor, tariff.tier, math.inf), tariff.base
                 requests = list(group)
-                new = _cost([it.on(other, it.context) for it in requests])
-                cost, same = cost + _cost(requests), same + new
+                new = cost_on(other, requests)
+                cost, same = cost + cost_of(requests), same + new
                 if rates.cache_write_5m == rates.input:  # Its successor may charge for a write.
-                    written = (replace(it, fresh_share=0.0) for it in requests)
-                    new = _cost([it.on(other, it.context) for it in written])
+                    new = cost_on(other, requests, writes_all=True)
                 most += new * recounts[tariff.model]
     finding = f"{successor} supersedes {', '.join(old)}: the same tokens at its price"
     finding += (
@@ -94,7 +92,9 @@ def raised_efforts(review: Review) -> Iterator[Decision]:
     found: dict[str, list[PricedRequest]] = defaultdict(list)
     last: tuple[Conversation, str] | None = None
     for each in sorted(review.ledger.conversations, key=_end):
-        recorded = ""
+        recorded, levels = "", {"", *each.thread.efforts.values()}
+        if not any(raised(each.folder, it.model, level) for it in each.tariffs for level in levels):
+            continue
         for position, request in enumerate(each.requests):
             recorded = each.thread.efforts.get(position, recorded)
             if request.tariff and (level := raised(each.folder, request.tariff.model, recorded)):
@@ -110,7 +110,7 @@ def raised_efforts(review: Review) -> Iterator[Decision]:
     if is_capped or not (is_set or conversation in latest):
         return
     requests = [request for level in found.values() for request in level]
-    cost = _cost(requests)
+    cost = cost_of(requests)
     thinking = sum(min(it.recorded.thinking, it.output) * it.output_price for it in requests)
     levels = ", ".join(sorted(found, key=_rank))
     finding = (
@@ -130,12 +130,3 @@ def _rank(level: str) -> int:
 
 def _end(conversation: Conversation) -> float:
     return conversation.requests[-1].recorded.time
-
-
-def _cost(requests: list[PricedRequest]) -> float:
-    return sum(
-        [
-            it.read * it.read_price + (it.context - it.read) * it.new_price + it.output_cost
-            for it in requests
-        ]
-    )
