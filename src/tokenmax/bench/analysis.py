@@ -47,7 +47,7 @@ def compare(figures: Figures, spans: Sequence[InstalledSpan]) -> AgentUsage:
     if not spans or not figures:
         return AgentUsage(figures, spans=spans)
     split, (before, after) = spans[0].start, figures.sides(spans)
-    before_turns, after_turns = (Figures(side.turns, side.naming) for side in (before, after))
+    before_turns, after_turns = before.without_pings, after.without_pings
     return AgentUsage(
         figures,
         ComparedDays(_days(split - before.requests.time[0]), before) if before else None,

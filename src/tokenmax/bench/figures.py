@@ -61,6 +61,10 @@ class Figures:
         is_ping = self.requests.is_ping
         return self.requests.where(list(map(not_, is_ping))) if any(is_ping) else self.requests
 
+    @property
+    def without_pings(self) -> "Figures":
+        return self if self.turns is self.requests else Figures(self.turns, self.naming)
+
     @cached_property
     def sample(self) -> step.Sample:
         return step.Sample.of(self.turns.session, self.turns.context)

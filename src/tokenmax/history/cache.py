@@ -1,8 +1,10 @@
 """Sealed files in the cache folder. Losing one, or damage to it, only costs time."""
 
+import os
 import zlib
 from contextlib import suppress
 from functools import cache
+from glob import glob
 from pathlib import Path
 from typing import TypeVar
 
@@ -37,6 +39,9 @@ def _seal(body: bytes | memoryview) -> bytes:
 
 @cache
 def code_checksum() -> int:
-    package = Path(__file__).parents[1]
-    files = sorted(path for pattern in SOURCES for path in package.glob(pattern))
-    return zlib.crc32(b"".join([msgspec.__version__.encode(), *map(Path.read_bytes, files)]))
+    package, checksum = Path(__file__).parents[1], zlib.crc32(msgspec.__version__.encode())
+    names = (name for it in SOURCES for name in glob(it, root_dir=package, recursive=True))
+    for name in sorted(names):
+        with open(os.path.join(package, name), "rb", buffering=0) as file:
+            checksum = zlib.crc32(file.read(), checksum)
+    return checksum

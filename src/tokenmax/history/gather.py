@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import msgspec
+from msgspec.structs import replace
 
 from tokenmax import registry
-from tokenmax.history import bill, cache, resume, unrecorded
+from tokenmax.history import bill, cache, openings, resume, unrecorded
 from tokenmax.history.columns import Columns
 from tokenmax.history.events import Thread
 from tokenmax.history.limits import Sighting, rises
@@ -74,7 +75,7 @@ class History:
         self._host, self._prices, self._keeps = host, prices, keeps
         self._since, self._replayed_since = _with_margin(since or 0), replayed_since
         self._database = Database(host)
-        self._searches = {agent: Search(agent, host) for agent in agents}
+        self._searches = {agent: openings.remember(Search(agent, host)) for agent in agents}
         self.searched = {agent: search.folders for agent, search in self._searches.items()}
         # What is wrong with the store is for `read` to say, and to mend.
         probe = Database(host)
@@ -152,7 +153,9 @@ class History:
             # What could not be read may be readable next time, with no change to its stamp.
             is_whole = not (merged.unreadable or database.failures or database.refused_baseline)
             if is_whole and (merged.stamps, merged.stored_since) != cached.get(agent):
-                cache.store(self._cache_file(agent), merged)
+                # Only threads need the keys, and they come from here, never from this cache.
+                keyless = replace(merged.requests, key=[])
+                cache.store(self._cache_file(agent), replace(merged, requests=keyless))
             yield agent, [thread for reading in readings for thread in reading.threads]
             del readings, by_path
 

@@ -111,7 +111,7 @@ def stamp(path: str, info: os.stat_result) -> str:
 
 def as_unicode(name: str) -> str:
     """A file name may hold bytes that JSON and msgpack cannot."""
-    return name.encode(errors="backslashreplace").decode()
+    return name if name.isascii() else name.encode(errors="backslashreplace").decode()
 
 
 def hashed(project: str) -> str:

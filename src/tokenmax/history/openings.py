@@ -7,6 +7,7 @@ import re
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from operator import attrgetter
 from pathlib import Path
 
 from tokenmax.history.locate import Search, Source, store_of
@@ -23,9 +24,14 @@ def newest(agent: str, host: Host) -> list[Source]:
     """A run asks many times, and looks once."""
     folders = tuple(store.folders(host)) if (store := store_of(agent)) else ()
     if folders not in _newest:
-        sources = Search(agent, host).sources
-        _newest[folders] = heapq.nlargest(MOST_TRANSCRIPTS, sources, lambda it: it.modified)
+        remember(Search(agent, host))
     return _newest[folders]
+
+
+def remember(search: Search) -> Search:
+    newest = heapq.nlargest(MOST_TRANSCRIPTS, search.sources, attrgetter("modified"))
+    _newest[tuple(search.folders)] = newest
+    return search
 
 
 def recent(agent: str, host: Host) -> list[Source]:
@@ -40,7 +46,7 @@ def projects(agent: str, host: Host) -> list[str]:
 def first_texts(transcript: Source, *keys: str) -> Iterator[str]:
     """The first text under each key, or an empty one. A first line can be too long to parse."""
     start = b""
-    with suppress(OSError), open(transcript.path, "rb") as file:
+    with suppress(OSError), open(transcript.path, "rb", buffering=0) as file:
         start = file.read(START_BYTES)
     for key in keys:
         text = ""

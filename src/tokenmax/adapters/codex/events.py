@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Any
 
 import msgspec
@@ -69,8 +70,8 @@ class Line(requests.Line, gc=False):
 
 def _without_copies(line: bytes) -> bytes:
     """Events repeat, for the screen, what the response items say."""
-    head = line[:HEAD_BYTES]
-    return b"" if b'"type":"event_msg"' in head and not WANTED_EVENT.search(head) else line
+    is_event = line.find(b'"type":"event_msg"', 0, HEAD_BYTES) >= 0
+    return b"" if is_event and not WANTED_EVENT.search(line, 0, HEAD_BYTES) else line
 
 
 FORMAT = Format(decoder(Line), b'_tokens"', _without_copies, requests.FORMAT)
@@ -87,7 +88,11 @@ class Polls:
         self._reply: RecordedRequest | None = None
         self._is_poll = False
 
-    def called(self, reply: RecordedRequest, name: str, code: str, time: float) -> None:
+    def called(self, reply: RecordedRequest, name: str, code: str, at: datetime | None) -> None:
+        if self._start is None and name != "exec":
+            self._reply = reply
+            return
+        time = unix_time(at) or 0
         is_alone, self._reply, self._asked = reply is not self._reply, reply, time
         self._is_poll = is_alone and name == "wait" and not re.search(r'"terminate":\s*true', code)
         if is_alone and name == "exec" and not OWN_YIELD.match(code):
@@ -95,9 +100,10 @@ class Polls:
         elif not self._is_poll:
             self._start = None
 
-    def returned(self, time: float) -> None:
+    def returned(self, at: datetime | None) -> None:
         if self._start is None or not self._reply:
             return
+        time = unix_time(at) or 0
         if not self._is_poll or time - self._asked > AT_ONCE:
             self._ran = time - self._start
         if self._is_poll:
@@ -116,7 +122,7 @@ class Conversation(Recorder):
 
     def add(self, line: Line, payload: Payload) -> None:
         if line.type == "response_item":
-            self._item(payload, unix_time(line.timestamp) or 0)
+            self._item(payload, line.timestamp)
         elif line.type == "turn_context":
             self.effort(payload.effort or "")
         elif line.type == "compacted":
@@ -135,7 +141,7 @@ class Conversation(Recorder):
         elif server := (payload.invocation or payload.item or {}).get("server"):
             self.use("mcp_servers", str(server))
 
-    def _item(self, item: Payload, time: float) -> None:
+    def _item(self, item: Payload, time: datetime | None) -> None:
         kind = item.type or ""
         if kind in OUTPUTS:
             size = characters(item.output) + sum(map(len, item.tools))

@@ -1,5 +1,6 @@
 """What entered each request of a Gemini CLI chat, for the audit."""
 
+from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 import msgspec
@@ -113,8 +114,10 @@ def read(source: Source, deadline: float) -> Reading:
     file, chat = requests.Chat(source, deadline), Recorder(is_subagent=bool(source.session))
     # A message is written again as its tool calls proceed; the last one holds.
     messages: dict[object, Message] = {}
-    for line, request in file.messages(FORMAT):
-        if not isinstance(line, Line):
+    lines = ((it, request) for it, request in file.messages(FORMAT) if isinstance(it, Line))
+    telling = (pair for pair in lines if pair[0].type or pair[0].kind)
+    for (line, request), (following, _) in pairwise(chain(telling, [(Line(), None)])):
+        if line.id and line.id == following.id:
             continue
         chat.thread.is_subagent |= line.kind == "subagent"
         if line.type == "gemini":
