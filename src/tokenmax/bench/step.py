@@ -9,7 +9,8 @@ from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Sequence
 from enum import StrEnum
-from itertools import compress
+from itertools import compress, repeat
+from operator import lt
 from random import Random
 from typing import NamedTuple
 
@@ -58,12 +59,13 @@ class Sample(NamedTuple):
 
         That share is drawn with the spread that resampling whole sessions would give it.
         """
-        median = float(percentile(self.ordered, 0.5))
-        under = Counter(compress(self.sessions, map(math.ceil(median).__gt__, self.inputs)))
+        median = percentile(self.ordered, 0.5)
+        upper = math.ceil(median)  # Integers compare several times faster with each other.
+        under = Counter(compress(self.sessions, map(lt, self.inputs, repeat(upper))))
         equal: Counter[int] = Counter()
         row = -1
         for _ in range(bisect_left(self.ordered, median), bisect_right(self.ordered, median)):
-            row = self.inputs.index(median, row + 1)
+            row = self.inputs.index(upper, row + 1)
             equal[self.sessions[row]] += 1
         # Requests that equal the median count half.
         below = [under.get(key, 0) + equal.get(key, 0) / 2 for key in self.lengths]
@@ -72,8 +74,8 @@ class Sample(NamedTuple):
             requests - share * n for requests, n in zip(below, self.lengths.values(), strict=True)
         ]
         error = math.hypot(*excess) / len(self.inputs)
-        shares = (rng.gauss(0.5, error) for _ in range(DRAWS))
-        return [percentile(self.ordered, min(max(share, 0), 1)) for share in shares]
+        shares = map(rng.gauss, repeat(0.5, DRAWS), repeat(error))
+        return [percentile(self.ordered, min(max(share, 0.0), 1.0)) for share in shares]
 
 
 def change_interval(before: Sample, after: Sample) -> Interval | None:

@@ -13,7 +13,7 @@ import msgspec
 from msgspec.structs import replace
 
 from tokenmax import registry
-from tokenmax.history import bill, cache, openings, resume, unrecorded
+from tokenmax.history import bill, cache, resume, unrecorded
 from tokenmax.history.columns import Columns
 from tokenmax.history.events import Thread
 from tokenmax.history.limits import Sighting, rises
@@ -75,7 +75,7 @@ class History:
         self._host, self._prices, self._keeps = host, prices, keeps
         self._since, self._replayed_since = _with_margin(since or 0), replayed_since
         self._database = Database(host)
-        self._searches = {agent: openings.remember(Search(agent, host)) for agent in agents}
+        self._searches = {agent: Search(agent, host) for agent in agents}
         self.searched = {agent: search.folders for agent, search in self._searches.items()}
         # What is wrong with the store is for `read` to say, and to mend.
         probe = Database(host)

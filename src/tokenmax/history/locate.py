@@ -44,6 +44,15 @@ class Source(NamedTuple):
     project: str
 
 
+_last: dict[tuple[Path, ...], "Search"] = {}  # By the folders searched.
+
+
+def last_search(agent: str, host: Host) -> "Search":
+    """For a glance at the history. A run asks many times, and looks once."""
+    folders = tuple(store.folders(host)) if (store := store_of(agent)) else ()
+    return _last.get(folders) or Search(agent, host)
+
+
 class Search:
     """One agent's sources, and the paths that could not be looked at, with the cause."""
 
@@ -61,6 +70,7 @@ class Search:
                     continue
                 except (OSError, UserError) as error:
                     self.unreadable[folder] = cause(error)
+        _last[tuple(self.folders)] = self
 
     def add(self, path: str, session: str = "", project: str = "", *, log: str = "") -> None:
         """Adds a file. `log` is another that holds its latest changes, as SQLite's -wal does."""

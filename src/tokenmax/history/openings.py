@@ -8,30 +8,19 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from operator import attrgetter
-from pathlib import Path
 
-from tokenmax.history.locate import Search, Source, store_of
+from tokenmax.history.locate import Source, last_search
 from tokenmax.recipes.settings import dig
 from tokenmax.system.host import Host
 
 MOST_TRANSCRIPTS, START_BYTES = 2000, 64 * 1024
 RECENT_SECONDS = 30 * 86400
 TRANSCRIPTS_TRIED, END_BYTES = 5, 256 * 1024
-_newest: dict[tuple[Path, ...], list[Source]] = {}  # By the folders searched.
 
 
 def newest(agent: str, host: Host) -> list[Source]:
-    """A run asks many times, and looks once."""
-    folders = tuple(store.folders(host)) if (store := store_of(agent)) else ()
-    if folders not in _newest:
-        remember(Search(agent, host))
-    return _newest[folders]
-
-
-def remember(search: Search) -> Search:
-    newest = heapq.nlargest(MOST_TRANSCRIPTS, search.sources, attrgetter("modified"))
-    _newest[tuple(search.folders)] = newest
-    return search
+    sources = last_search(agent, host).sources
+    return heapq.nlargest(MOST_TRANSCRIPTS, sources, attrgetter("modified"))
 
 
 def recent(agent: str, host: Host) -> list[Source]:

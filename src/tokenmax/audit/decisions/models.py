@@ -92,8 +92,8 @@ def raised_efforts(review: Review) -> Iterator[Decision]:
     found: dict[str, list[PricedRequest]] = defaultdict(list)
     last: tuple[Conversation, str] | None = None
     for each in sorted(review.ledger.conversations, key=_end):
-        recorded, levels = "", {"", *each.thread.efforts.values()}
-        if not any(raised(each.folder, it.model, level) for it in each.tariffs for level in levels):
+        recorded, seen = "", {"", *each.thread.efforts.values()}
+        if not any(raised(each.folder, it.model, level) for it in each.tariffs for level in seen):
             continue
         for position, request in enumerate(each.requests):
             recorded = each.thread.efforts.get(position, recorded)
