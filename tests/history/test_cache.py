@@ -87,7 +87,7 @@ def test_a_long_scan_on_several_cores_agrees_with_its_repeat(machine):
         for write_session in make.SESSION_WRITERS.values():
             write_session(machine.home, turns)
 
-    report = machine.json("bench")
+    report = machine.json("bench", fresh=True)
 
     assert [agent["totals"]["input"] for agent in report["agents"].values()] == [640] * 3 + [0]
     assert machine.json("bench") == report
