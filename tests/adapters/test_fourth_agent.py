@@ -12,6 +12,7 @@ import pytest
 from support.transcripts import Turn, claude_session
 
 from tokenmax.recipes import AGENTS
+from tokenmax.recipes.levers import levers_of
 
 ROOT = Path(__file__).parents[2]
 RECIPE = """
@@ -217,3 +218,11 @@ def test_general_code_names_no_agent():
         if any(agent in word.lower() for agent in AGENTS)
     }
     assert naming == set()
+
+
+def test_general_code_names_no_lever():
+    """`effort` is also a trial's key, and `prune` a flag of `history`."""
+    levers = {name for agent in AGENTS for name in levers_of(agent)} - {"effort", "prune"}
+    for folder in ("cli", "config", "doctor", "engine", "recipes", "trial", "tune"):
+        for path in (ROOT / "src/tokenmax" / folder).rglob("*.py"):
+            assert levers.isdisjoint(code_words(path)), path

@@ -4,20 +4,12 @@ import os
 import sys
 
 from tokenmax.hook import THRESHOLD, Hook
-from tokenmax.system import saved
 
 INPUT_KEY = "updatedInput"
 WITH_REWRITE = {"hookEventName": "PreToolUse"}
 PROJECT_VARIABLE = "CLAUDE_PROJECT_DIR"
 LOGIN_SHELL = False
 SAVED_IN = "projects/*/*/tool-results"
-
-
-def folder_for(transcript: object) -> str:
-    """Where Claude Code keeps this session's long outputs: it reads there without asking."""
-    if isinstance(transcript, str) and os.path.isabs(transcript) and transcript.endswith(".jsonl"):
-        return os.path.join(transcript.removesuffix(".jsonl"), "tool-results")
-    return saved.own_folder()
 
 
 def _trim() -> str:
@@ -37,7 +29,7 @@ def _session() -> str:
     """Have failing commands trimmed too (SessionStart)."""
     from tokenmax.adapters.claude.session import start
 
-    start(sys.stdin.buffer.read())
+    start(sys.stdin.buffer.read(), SAVED_IN)
     return ""
 
 

@@ -13,7 +13,7 @@ import shlex
 import sys
 from pathlib import Path
 
-from tokenmax.adapters.claude.hook import SAVED_IN, folder_for
+from tokenmax.adapters.claude.trim import folder_for
 from tokenmax.recipes.roots import config_root
 from tokenmax.system import disk, saved
 from tokenmax.system.host import Host
@@ -42,10 +42,10 @@ _EARLIER_TRAP = re.compile(
 )
 
 
-def start(raw_event: bytes) -> None:
+def start(raw_event: bytes, saved_in: str) -> None:
     host = Host.current()
     # Old outputs that no pointer names, such as an earlier release's.
-    for earlier in config_root("claude", host).glob(SAVED_IN):
+    for earlier in config_root("claude", host).glob(saved_in):
         saved.prune(str(earlier))
     env_file = host.env.get("CLAUDE_ENV_FILE")
     if not env_file or host.is_windows:

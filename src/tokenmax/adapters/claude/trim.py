@@ -9,7 +9,6 @@ from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
-from tokenmax.adapters.claude.hook import folder_for
 from tokenmax.config import never_trimmed
 from tokenmax.hook.policy import excerpt_of
 from tokenmax.hook.trimmer import MAX_BYTES
@@ -20,6 +19,13 @@ if sys.platform == "darwin":
 
 # After `exec > build.log` the output goes to a file of the user's, which must stay whole.
 _TASK_OUTPUT = re.compile(r"/claude[^/]*/[^/]+/[0-9a-f-]{36}/tasks/\w+\.output$")
+
+
+def folder_for(transcript: object) -> str:
+    """Where Claude Code keeps this session's long outputs: it reads there without asking."""
+    if isinstance(transcript, str) and os.path.isabs(transcript) and transcript.endswith(".jsonl"):
+        return os.path.join(transcript.removesuffix(".jsonl"), "tool-results")
+    return saved.own_folder()
 
 
 def success_cut(text: str, limit: int = 30_000) -> str:
