@@ -5,6 +5,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from itertools import compress, count
+from statistics import median
 from typing import NamedTuple
 
 import msgspec
@@ -93,6 +94,7 @@ class Conversation(msgspec.Struct, eq=False):
     lifetimes: set[int]  # That it wrote to the cache for.
     longest_result: int
     pauses: list[int]  # The positions of the requests that follow one.
+    growth: float  # The usual from one request to the next, if it has a compaction to undo.
     pings: int = 0  # That were really sent, after its last request too.
     ping_cost: float = 0
 
@@ -217,6 +219,9 @@ def _conversation(
             default=0,
         ),
         [at for at, request in enumerate(requests) if request.pause > SHORTEST_PAUSE],
+        median(max(it.context - it.previous, 0) for it in requests[1:] or requests)
+        if restarts
+        else 0,
     )
 
 

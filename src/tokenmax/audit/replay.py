@@ -78,7 +78,12 @@ class Replays:
         self._played: dict[tuple[Conversation, Variation, frozenset[int]], list[Played]] = {}
         self._bulk = cache(lambda conversation: Bulk(conversation.requests))
         self._changes: dict[tuple[Effect, ...], list[Variation]] = {}
-        self._repriced = cache(_repriced)
+        self._repriced = repriced = cache(_repriced)
+        self._pauses = cache(
+            lambda it, lifetime, tariffs: list(
+                pauses(it, repriced(it, lifetime, tariffs)[0], lifetime)
+            )
+        )
 
     @property
     def as_it_ran(self) -> float:
@@ -124,11 +129,10 @@ class Replays:
         if change.idle_from < math.inf and not _lasts_an_hour(conversation, change):
             change = replace(change, idle_from=math.inf, last_idle_below=0)
         if (costs := self._costs.get((conversation, change))) is None:
-            requests, routine = self._repriced(conversation, change.lifetime, change.tariffs)
-            played = self._before_pings(conversation, requests, routine, change)
+            played = self._before_pings(conversation, change)
             costs = self._costs[conversation, change] = [each.cost for each in played]
             if pings := change.pings:
-                own = list(pauses(conversation, requests, change.lifetime))
+                own = self._pauses(conversation, change.lifetime, change.tariffs)
                 found = None
                 for version, assumed in enumerate(self.assumptions):
                     if played[version].at_pauses != found:  # Mostly they are alike.
@@ -138,24 +142,17 @@ class Replays:
                     costs[version] += cost - gain * assumed.pings_hold
         return costs
 
-    def _before_pings(
-        self,
-        conversation: Conversation,
-        requests: list[PricedRequest],
-        routine: Routine,
-        change: Variation,
-    ) -> list[Played]:
+    def _before_pings(self, conversation: Conversation, change: Variation) -> list[Played]:
         """One replay serves every number of pings that leaves the same pauses cold."""
         cold: frozenset[int] = frozenset()
         if change.prunes:
             cold = cold_returns(conversation, change.lifetime, change.pings)
             cold = frozenset(at for at in cold if self._bulk(conversation).may_suffice(at))
-        rest = (
-            replace(change, pings=None, prunes=False) if change.pings or change.prunes else change
-        )
+        rest = replace(change, pings=None, prunes=False)
         played = self._played.get(key := (conversation, rest, cold))
         if not played or (change.pings and not played[0].at_pauses):
             bulk = self._bulk(conversation) if cold else None
+            requests, routine = self._repriced(conversation, change.lifetime, change.tariffs)
             play = partial(_play, conversation, requests, routine, change, cold, bulk)
             is_as_it_ran = rest == UNCHANGED and not cold
             played = self._played[key] = (

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Container
-from statistics import median
 
 from tokenmax.audit.assumptions import Assumptions
 from tokenmax.audit.causes import DENSEST
@@ -32,7 +31,7 @@ class Reshaping:
         self, conversation: Conversation, cut: float, assumed: Assumptions, bulk: Bulk | None
     ) -> None:
         self.prefix, self.cut, self.assumed, self.bulk = conversation.prefix, cut, assumed, bulk
-        self.summary_share = conversation.thread.summary_share
+        self.summary_share, self.growth = conversation.thread.summary_share, conversation.growth
         self.extra = 0.0
         # By position, for each compaction that it adds: the tokens that the call did not find in
         # the cache. None for an idle one.
@@ -54,7 +53,6 @@ class Reshaping:
         room = max(trigger - prefix, 0) * MOST_REFILLED
         restart = prefix + min(assumed.kept + assumed.reread, room)
         offset = 0.0  # The replayed context less the real one.
-        growth = None
         for at, request in enumerate(requests):
             recorded, read, before = request.recorded, request.read, request.previous + offset
             is_idle = request.pause > IDLE_SECONDS and before - self.cut >= idle_from
@@ -74,10 +72,9 @@ class Reshaping:
                     offset, before, read = offset - gone, before - gone, min(read, prefix)
             elif recorded.compaction == Compaction.AUTOMATIC and request.previous >= undo_from:
                 self._undo(request)
-                growth = _usual_growth(requests) if growth is None else growth
                 before = max(before - assumed.reread, prefix)
                 is_idle = is_idle and before - self.cut >= idle_from
-                offset = before + growth - request.context
+                offset = before + self.growth - request.context
                 read = before if request.is_warm else min(read, prefix)
             else:
                 offset = before = 0.0
@@ -172,9 +169,3 @@ class Reshaping:
 def _fetch(request: PricedRequest, context: float) -> float:
     request = request.at(context)
     return context * request.read_price + FETCH_OUTPUT_TOKENS * request.output_price
-
-
-def _usual_growth(requests: list[PricedRequest]) -> float:
-    return median(
-        max(request.context - request.previous, 0) for request in requests[1:] or requests
-    )

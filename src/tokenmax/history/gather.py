@@ -7,7 +7,6 @@ the one in `scan` spares the unchanged sources of the others.
 import math
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import msgspec
 from msgspec.structs import replace
@@ -18,19 +17,19 @@ from tokenmax.history.columns import Columns
 from tokenmax.history.events import Thread
 from tokenmax.history.limits import Sighting, rises
 from tokenmax.history.locate import Search, as_unicode
+from tokenmax.history.merge import Digest, each_once
 from tokenmax.history.pricing.prices import PriceList
 from tokenmax.history.pricing.rates import Schedule
+from tokenmax.history.readers import Detail
+from tokenmax.history.scan import scan
 from tokenmax.history.store import gaps, keeping, revision
 from tokenmax.history.store.database import Database
+from tokenmax.history.store.shelf import Reach, Shelf, migrate
 from tokenmax.history.times import DAY, WEEK
 from tokenmax.history.window import Window
 from tokenmax.recipes.recipe import recipe
 from tokenmax.report.formats import plural, some
 from tokenmax.system.host import Host
-
-if TYPE_CHECKING:
-    from tokenmax.history.merge import Digest
-    from tokenmax.history.readers import Detail
 
 NAMED_FILES = 3
 
@@ -95,15 +94,12 @@ class History:
     def read(
         self,
         agents: Sequence[str],
-        detail: "Detail",
+        detail: Detail,
         on_progress: Callable[[int, int], None],
     ) -> Iterator[tuple[str, list[Thread]]]:
         """Each agent and its threads, once its requests are here and while the next is read."""
         if not agents:
             return
-        from tokenmax.history.merge import each_once
-        from tokenmax.history.scan import scan
-        from tokenmax.history.store.shelf import Reach, Shelf, migrate
 
         def meanwhile() -> None:
             self._prices.warm_up()
@@ -243,7 +239,7 @@ def _with_margin(since: float) -> float:
     return max(since // DAY * DAY - WEEK, 0)
 
 
-def _sessions(digests: Sequence["Digest"]) -> set[str]:
+def _sessions(digests: Sequence[Digest]) -> set[str]:
     lineages = filter(None, (digest.rest.lineage for digest in digests))
     counted = {request.session for lineage in lineages for request in lineage.counted}
     return counted.union(*(digest.requests.tally("session") for digest in digests))

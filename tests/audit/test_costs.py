@@ -1,0 +1,57 @@
+"""The short ways to a sum of costs give what pricing each request gives."""
+
+from hypothesis import given
+from hypothesis import strategies as st
+from msgspec.structs import replace
+from pytest import approx
+
+from tokenmax.audit.costs import Routine, cost_at, cost_of, cost_on, own_sizes
+from tokenmax.audit.ledger import PricedRequest
+from tokenmax.audit.tariffs import Tariff
+from tokenmax.history.events import RecordedRequest
+from tokenmax.history.pricing.rates import Rates
+
+LARGEST_CUT = 20_000
+OLD = Tariff("old", "", 0, (Rates(6, 0.6, 7.5, 12, 22, above=200_000), Rates(3, 0.3, 3.75, 6, 15)))
+NEW = Tariff("new", "", 0, (Rates(4, 0.2, 5, 8, 18, above=100_000), Rates(2, 0.1, 2.5, 4, 10)))
+
+
+@st.composite
+def priced(draw):
+    context = draw(st.sampled_from([5_000, 21_000, 90_000, 200_001, 215_000, 400_000]))
+    request = PricedRequest(
+        RecordedRequest(),
+        context,
+        previous=0,
+        previous_output=0,
+        pause=draw(st.sampled_from([5, 5, 400])),
+        lifetime=300,
+        read=context * draw(st.sampled_from([0, 0.1, 0.95, 1])),
+        passes=draw(st.sampled_from([1, 1, 2])),
+        fresh_share=draw(st.sampled_from([0, 0.25])),
+        hour_share=draw(st.sampled_from([0, 0.75])),
+        output=draw(st.integers(0, 900)),
+        markup=draw(st.sampled_from([1, 1.1])),
+        fees=draw(st.sampled_from([0, 0.02])),
+    )
+    return request.on(OLD, context)
+
+
+@given(st.lists(priced(), max_size=8), st.sampled_from([0, 1, 12_000, LARGEST_CUT]))
+def test_a_cut_costs_the_same_with_the_routine_requests_summed(requests, cut):
+    routine = Routine.of(requests, LARGEST_CUT)
+    others = [requests[at] for at in routine.others]
+
+    summed = routine.cost - cut * routine.per_token + cost_at(others, own_sizes(others), cut)
+
+    assert summed == approx(cost_at(requests, own_sizes(requests), cut))
+    assert all(it in others for it in requests if it.pause == 400)
+
+
+@given(st.lists(priced(), max_size=8), st.booleans())
+def test_another_tariff_costs_what_repricing_each_request_gives(requests, writes_all):
+    written = [replace(it, fresh_share=0) for it in requests] if writes_all else requests
+
+    expected = cost_of(it.on(NEW, it.context) for it in written)
+
+    assert cost_on(NEW, requests, writes_all=writes_all) == approx(expected)
