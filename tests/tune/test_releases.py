@@ -139,27 +139,13 @@ def test_status_tells_of_a_key_that_this_release_cannot_take(machine, agent, lev
     assert words in " ".join(machine.json("status", "--check")["warnings"])
 
 
-@pytest.mark.parametrize(("folder", "asks"), [("plain", 0), ("shims", 1)])
-def test_status_asks_again_only_a_program_that_may_have_changed(machine, folder, asks):
-    log = machine.write("asked", "")
-    program = machine.write(f"{folder}/claude", f"#!/bin/sh\necho >> '{log}'; echo 2.1.358\n")
-    program.chmod(0o755)
-    machine.env["PATH"] = os.pathsep.join([str(program.parent), machine.env["PATH"]])
-    machine.run("tune", "claude", "--set=effort")
-    log.write_text("")
-
-    assert levers(machine, "claude")["effort"][1] == "set"
-    assert len(log.read_text()) == asks
-
-
-def test_an_update_behind_an_unchanged_wrapper_counts_at_once(machine):
-    release = machine.write("release", "2.1.358")
-    machine.run("tune", "claude", "--set=effort")
+def test_a_change_of_release_behind_an_unchanged_wrapper_counts_at_once(machine):
+    release = machine.write("release", "2.1.358\n")
     machine.add_script("claude", f"read it < '{release}'; echo $it")
+    machine.run("tune", "claude", "--set=effort")
+
     release.write_text("2.1.250\n")
-    machine.run("tune", "claude", "--set=compact-at")
     assert levers(machine, "claude")["effort"][1] == "overridden"
 
     release.write_text("2.1.358\n")
-
     assert levers(machine, "claude")["effort"][1] == "set"

@@ -1,7 +1,6 @@
 """Asks programs who they are: side by side, with a time limit, in a throwaway home."""
 
 import json
-import os
 import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -64,25 +63,6 @@ def agent_version(host: Host, agent: str) -> str | None:
     return version
 
 
-def agents_to_remember() -> dict[str, Probe]:
-    """What this run has asked. A version manager's shim stays the same whatever it starts."""
-    return {
-        agent: probe
-        for agent, probe in _agents_asked.items()
-        if probe.present and "shim" not in f"{probe.path} {os.path.realpath(str(probe.path))}"
-    }
-
-
-def release_before(least: str, host: Host, agent: str, remembered: Probe | None) -> str | None:
-    """Its program's, if that is too old. An answer from an earlier run can only acquit it."""
-    if remembered and remembered.version and not is_below(remembered.version, least):
-        program = host.which(agent)
-        if program and _stamp(program) == remembered.stamp:
-            return None
-    release = agent_version(host, agent)
-    return release if release and is_below(release, least) else None
-
-
 @cache
 def is_below(release: str, least: str) -> bool:
     """A preview of that very release may lack the key too."""
@@ -102,11 +82,6 @@ def _version_on_disk(host: Host, agent: str) -> str | None:
             package = json.loads((folder / "package.json").read_bytes())
             return str(package["version"]) if folder / package["bin"][agent] == script else None
     return None
-
-
-def _stamp(program: Path) -> str:
-    status = program.stat()
-    return f"{program} {status.st_size} {status.st_mtime_ns}"
 
 
 def _check_tool(tool: Tool, ask: Ask) -> Probe:
@@ -135,7 +110,9 @@ def _probe(
     unknown = []
     for name in checks:
         if path := host.which(name):
-            known, stamp = remembered.get(name), _stamp(path)
+            status = path.stat()
+            stamp = f"{path} {status.st_size} {status.st_mtime_ns}"
+            known = remembered.get(name)
             if known and known.present and known.stamp == stamp:
                 results[name] = known
             else:

@@ -13,7 +13,7 @@ from typing import Any, Literal, NamedTuple, Self, TypeVar, get_args
 from tokenmax import registry
 from tokenmax.edits.base import MAX_BYTES
 from tokenmax.recipes.levers import Lever, levers_of
-from tokenmax.recipes.probes import agent_version, release_before
+from tokenmax.recipes.probes import agent_version, is_below
 from tokenmax.recipes.recipe import Part, recipe
 from tokenmax.recipes.roots import real
 from tokenmax.recipes.visibility import View, recorded_release
@@ -197,9 +197,8 @@ class Settings:
 
     def too_old(self, parts: Iterable[Part]) -> str:
         """Why its program will not take one of these. Agents update, so no transcript counts."""
-        remembered = self.view.probes.get(self.agent)
         for part in (it for it in parts if it.since):
-            if release := release_before(part.since, self.host, self.agent, remembered):
+            if (release := agent_version(self.host, self.agent)) and is_below(release, part.since):
                 does = "will not start with" if part.fatal else "ignores"
                 fault = f"{does} {'.'.join(part.key)}" if part.key else f"cannot run its {part.id}"
                 return f"release {release} {fault}. Update to {part.since} or later."

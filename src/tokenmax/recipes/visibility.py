@@ -6,11 +6,9 @@ from typing import Any, NamedTuple
 
 from tokenmax import registry
 from tokenmax.edits import json_text, toml_key
-from tokenmax.edits.base import Unsafe, decode
-from tokenmax.recipes.probes import Probe
+from tokenmax.edits.base import MAX_BYTES, Unsafe, decode
 from tokenmax.recipes.recipe import Part, recipe
 from tokenmax.recipes.roots import below, real, scope_root
-from tokenmax.system import disk
 from tokenmax.system.host import Host
 
 
@@ -21,15 +19,17 @@ class View(NamedTuple):
     scope: str
     planned: Mapping[Path, bytes | None] = {}
     is_impersonal: bool = False  # a team's check, which must not rest on what one person has used
-    probes: Mapping[str, Probe] = {}  # remembered answers, which spare `status` from asking again
 
     def read(self, path: Path) -> bytes | None:
         """None also for a file that cannot be read: these checks only advise."""
         if self.planned and (target := real(path)) in self.planned:
             return self.planned[target]
         try:
-            return disk.read_config(path)
-        except (Unsafe, ValueError):
+            if not path.is_file() or (size := path.stat().st_size) > MAX_BYTES:
+                return None
+            with path.open("rb") as file:
+                return file.read(size)  # a link into /proc has no size, and may have no end
+        except OSError:
             return None
 
     def setting(self, path: Path, *keys: str, dialect: json_text.Dialect = True) -> Any:

@@ -60,8 +60,7 @@ def read_config(path: Path) -> bytes | None:
             raise Unsafe("not a regular file", "Move it aside, then retry.")
         if status.st_size > MAX_BYTES:
             raise too_large()
-        with path.open("rb") as file:
-            return file.read(status.st_size)  # a link into /proc has no size, and may have no end
+        return path.read_bytes()
     except (FileNotFoundError, NotADirectoryError):
         return None
     except OSError as error:

@@ -32,8 +32,7 @@ class Status(NamedTuple):
 
 def survey(host: Host, target: str, scope: str, *, committed: bool, levers: bool) -> Status:
     """`committed` judges only what a team shares. `levers` lists them even where none is ours."""
-    draft = Draft(host)
-    view = View(host, scope, probes=draft.before.probes)
+    draft, view = Draft(host), View(host, scope)
     call = CliCall(REPAIR, target, scope, include_missing_agents=True)
     plan = reconcile(draft, call, probe_tools(host, draft.before.probes))
     if plan.config and not (plan.problems or _shows_an_install(plan)):

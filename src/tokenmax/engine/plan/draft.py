@@ -17,7 +17,7 @@ from tokenmax.engine.state.manifest import NOTHING, Installation, Installations,
 from tokenmax.engine.state.slots import Slot, slots, slots_called
 from tokenmax.engine.state.stored import digest, file_digest
 from tokenmax.recipes.notes import Note
-from tokenmax.recipes.probes import Probe, agents_to_remember
+from tokenmax.recipes.probes import Probe
 from tokenmax.recipes.visibility import View, side_effects
 from tokenmax.system import disk
 from tokenmax.system.host import Host
@@ -220,7 +220,6 @@ class Draft:
             host = self.host._replace(cwd=site.root) if site.scope == "project" else self.host
             now = View(host, site.scope)
             self.warnings += side_effects(site.agent, now, now._replace(planned=planned))
-        answers = {**self.before.probes, **probes, **agents_to_remember()}
         plan = Plan(
             command,
             scope,
@@ -232,7 +231,7 @@ class Draft:
             changes,
             sorted(self._vacated, key=lambda folder: len(folder.parts), reverse=True),
             self.before,
-            self.before._replace(installations=kept, probes=answers),
+            self.before._replace(installations=kept, probes=probes or self.before.probes),
             self.problems,
             list(dict.fromkeys(self.warnings)),
             self.inputs,
