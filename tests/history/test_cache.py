@@ -42,6 +42,19 @@ def test_appended_rewritten_new_and_deleted_files_are_noticed(machine):
     assert fresh_input(machine) == 0
 
 
+def test_a_cached_agent_and_a_changed_one_make_one_breakdown(machine):
+    make.codex_session(machine.home, [Turn(INSTALLED), Turn(INSTALLED + DAY)])
+    machine.run("bench")
+    make.claude_session(machine.home, [Turn(INSTALLED)])
+
+    mixed = machine.run("bench", "--by", "day").stdout
+    for path in cache_files(machine):
+        path.unlink()
+
+    assert "All agents" in mixed
+    assert mixed == machine.run("bench", "--by", "day").stdout
+
+
 @pytest.mark.real
 def test_a_repeat_run_opens_only_the_changed_transcript(machine):
     paths = [make.claude_session(machine.home, [Turn(INSTALLED)]) for _ in range(3)]

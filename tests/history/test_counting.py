@@ -1,6 +1,7 @@
 """Each request counts once, whatever the agent did to its files."""
 
 import json
+import os
 import sys
 
 import pytest
@@ -8,6 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import transcripts as make
 from support.transcripts import DAY, INSTALLED, Turn, copy_recorded, counted, requests_in, summed
+
+from tokenmax.history.locate import Search
+from tokenmax.history.readers import read_source
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -163,6 +167,32 @@ def test_compressed_rollouts_are_read_unless_the_plain_one_is_there(machine):
     both.unlink()
 
     assert machine.json("bench")["skipped"]["files"] == 1
+
+
+@pytest.mark.parametrize("detail", ["requests", "events"])
+def test_a_compressed_rollout_that_was_cut_off_keeps_its_start(tmp_path, detail):
+    turns = [FIRST._replace(time=FIRST.time + n, result=os.urandom(9000).hex()) for n in range(30)]
+    path = make.codex_session(tmp_path, turns)
+    packed = zstd.compress(path.read_bytes())
+    path.with_suffix(".jsonl.zst").write_bytes(packed[: len(packed) * 2 // 3])
+    path.unlink()
+
+    (source,) = Search("codex", make.host_at(tmp_path)).sources
+    reading = read_source(source, detail)
+
+    assert reading.failure
+    assert 10 < len(reading.requests) < 30
+
+
+def test_a_gemini_message_written_again_in_another_shape_keeps_its_results(tmp_path):
+    path = make.gemini_session(tmp_path, [FIRST._replace(result="x" * 5000), SECOND])
+    (source,) = Search("gemini", make.host_at(tmp_path)).sources
+    (before,) = read_source(source, "events").threads
+    header, prompt, first, *rest = map(json.loads, path.read_bytes().splitlines())
+    make.write(path, [header, prompt, first, first, first | {"toolCalls": 7}, *rest])
+
+    assert read_source(source, "events").threads == [before]
+    assert before.requests[1].characters >= 5000
 
 
 def test_a_gemini_chat_in_both_formats_counts_once_and_a_rewind_changes_nothing(tmp_path):

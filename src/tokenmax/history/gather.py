@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import msgspec
-from msgspec.structs import replace
 
 from tokenmax import registry
 from tokenmax.history import bill, cache, resume, unrecorded
@@ -149,9 +148,7 @@ class History:
             # What could not be read may be readable next time, with no change to its stamp.
             is_whole = not (merged.unreadable or database.failures or database.refused_baseline)
             if is_whole and (merged.stamps, merged.stored_since) != cached.get(agent):
-                # Only threads need the keys, and they come from here, never from this cache.
-                keyless = replace(merged.requests, key=[])
-                cache.store(self._cache_file(agent), replace(merged, requests=keyless))
+                cache.store(self._cache_file(agent), merged)
             yield agent, [thread for reading in readings for thread in reading.threads]
             del readings, by_path
 
