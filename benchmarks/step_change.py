@@ -14,7 +14,7 @@ from pathlib import Path
 from timing import print_table
 
 from tokenmax.bench import step
-from tokenmax.bench.step import Verdict
+from tokenmax.bench.step import StepVerdict
 from tokenmax.history.times import DAY, WEEK
 from tokenmax.recipes import AGENTS
 
@@ -27,12 +27,12 @@ SIMULATIONS = {
     "12 weeks, falling 6% a week": {"weeks": 12, "spread": 0.1, "trend": -0.06},
     "12 weeks, correlated 0.5 with the week before": {"weeks": 12, "memory": 0.5},
 }
-CHANGES = (Verdict.DECREASE, Verdict.INCREASE)
+CHANGES = (StepVerdict.DECREASE, StepVerdict.INCREASE)
 
 
 def simulate(histories):
     def found(shape, scale):
-        return drifting(histories, scale=scale, **shape)[Verdict.DECREASE] / histories
+        return drifting(histories, scale=scale, **shape)[StepVerdict.DECREASE] / histories
 
     print_table(
         ["history", "false alarms", "a 30% fall is found", "a halving is found"],
@@ -59,13 +59,13 @@ def placebo(requests):
     for split in range(int(first // DAY + 1) * DAY, math.ceil(last), DAY):
         verdict = step_change(requests, split).verdict
         tally["dates"] += 1
-        tally["with enough data"] += verdict != Verdict.TOO_LITTLE_DATA
+        tally["with enough data"] += verdict != StepVerdict.TOO_LITTLE_DATA
         tally["false alarms"] += verdict in CHANGES
         tally["by conversations alone"] += by_sessions_alone(requests, split) in CHANGES
-        if verdict != Verdict.TOO_LITTLE_DATA and first + 5 * WEEK < split < last - 5 * WEEK:
+        if verdict != StepVerdict.TOO_LITTLE_DATA and first + 5 * WEEK < split < last - 5 * WEEK:
             halved = [(at, key, size // 2 if at >= split else size) for at, key, size in requests]
             tally["halvings planted"] += 1
-            tally["found"] += step_change(halved, split).verdict == Verdict.DECREASE
+            tally["found"] += step_change(halved, split).verdict == StepVerdict.DECREASE
     return tally
 
 

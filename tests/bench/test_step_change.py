@@ -29,7 +29,7 @@ def test_resampling_single_turns_instead_would_raise_far_more_alarms():
 
 
 def test_a_real_fall_is_found():
-    assert verdicts(20, 200, 200, scale=0.7) == {step.Verdict.DECREASE: 20}
+    assert verdicts(20, 200, 200, scale=0.7) == {step.StepVerdict.DECREASE: 20}
 
 
 def test_one_long_session_among_short_ones_is_too_little_data():
@@ -54,7 +54,7 @@ def test_a_steady_fall_is_not_credited_to_whatever_happened_halfway():
 
 
 def test_a_halving_stands_out_from_twelve_such_weeks():
-    assert drifting(60, 12, scale=0.5)[step.Verdict.DECREASE] >= 54
+    assert drifting(60, 12, scale=0.5)[step.StepVerdict.DECREASE] >= 54
 
 
 @pytest.mark.parametrize(

@@ -30,7 +30,7 @@ from tokenmax.report.formats import dollars
 from tokenmax.system.host import Host
 
 
-class Report(NamedTuple):
+class AuditReport(NamedTuple):
     window: Window
     history: History
     agents: dict[str, Findings]  # Those that can be audited.
@@ -79,7 +79,7 @@ def build(
     *,
     keeps: bool = False,
     mode: str | None = None,
-) -> Report:
+) -> AuditReport:
     """`chosen` has, by agent, the values at which the user wants levers priced."""
     facts = {agent: it.FACTS for agent in agents if (it := registry.find(agent, "events"))}
     files = {agent: host.cache_dir / f"audit-{agent}-findings.bin" for agent in facts}
@@ -128,7 +128,7 @@ def build(
         for agent, read in history.merged.items():
             if not (read.requests or read.stored_since or read.broken_lines or read.unreadable):
                 in_order[agent] = _never_run(found[agent])
-    return Report(window, history, in_order, prices, unread)
+    return AuditReport(window, history, in_order, prices, unread)
 
 
 def _never_run(audit: Findings) -> Findings:

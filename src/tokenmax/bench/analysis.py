@@ -20,7 +20,7 @@ class StepChange(NamedTuple):
     input: float  # Of the median, as a share: -0.3 is a fall of 30%.
     cache_read_ratio: float
     interval: Interval | None
-    verdict: step.Verdict
+    verdict: step.StepVerdict
     mix_shifts: dict[str, step.Shift]  # By dimension.
     weeks_needed: tuple[int, int] = (0, 0)  # Before the split, and after.
 

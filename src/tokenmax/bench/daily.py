@@ -6,7 +6,7 @@ from datetime import date
 from typing import NamedTuple
 
 from tokenmax.bench.figures import Figures
-from tokenmax.bench.report import Report
+from tokenmax.bench.report import UsageReport
 from tokenmax.history.times import DAY, EPOCH, clock_days, iso_day
 from tokenmax.report.axis import Axis
 
@@ -38,7 +38,7 @@ class Daily(NamedTuple):
     days: list[tuple[float, str]]
 
 
-def chart(report: Report, agent: str, figures: Figures) -> Daily:
+def chart(report: UsageReport, agent: str, figures: Figures) -> Daily:
 
     def number(day: str) -> int:
         return (date.fromisoformat(day) - EPOCH).days

@@ -7,7 +7,7 @@ from tokenmax.bench import windows
 from tokenmax.bench.analysis import AgentUsage, ComparedDays, StepChange
 from tokenmax.bench.figures import Figures, whole
 from tokenmax.bench.install_date import InstalledSpan
-from tokenmax.bench.report import Report, Total
+from tokenmax.bench.report import Total, UsageReport
 from tokenmax.history.columns import KINDS, Columns
 from tokenmax.history.times import iso, iso_or_none
 from tokenmax.recipes import AGENTS
@@ -25,7 +25,7 @@ CSV_FIGURES = (
 )
 
 
-def as_json(report: Report) -> Json:
+def as_json(report: UsageReport) -> Json:
     return {
         "install_date": iso_or_none(report.install.time),
         "install_source": report.install.source,
@@ -41,7 +41,7 @@ def as_json(report: Report) -> Json:
     }
 
 
-def write_csv(path: Path, report: Report) -> None:
+def write_csv(path: Path, report: UsageReport) -> None:
     """Without --by, the rows are as fine as they go, for a pivot table to add up."""
     dimensions = [report.by] if report.by else list(DIMENSIONS)
     rows = []
@@ -52,13 +52,15 @@ def write_csv(path: Path, report: Report) -> None:
     formats.write_csv(path, ["agent", *dimensions, *CSV_FIGURES], rows)
 
 
-def _keyed(report: Report, agent: str, by: list[str]) -> Sequence[tuple[Sequence[str], Figures]]:
+def _keyed(
+    report: UsageReport, agent: str, by: list[str]
+) -> Sequence[tuple[Sequence[str], Figures]]:
     if by != ["window"]:
         return report.agents[agent].figures.grouped(*by)
     return [([windows.name(report, it)], figures) for it, figures in windows.groups(report, agent)]
 
 
-def _agent(report: Report, agent: str) -> Json:
+def _agent(report: UsageReport, agent: str) -> Json:
     usage = report.agents.get(agent) or AgentUsage(Figures(Columns()))
     figures = usage.figures
     document: Json = {
@@ -90,7 +92,7 @@ def _agent(report: Report, agent: str) -> Json:
     return document
 
 
-def _total(report: Report) -> Json:
+def _total(report: UsageReport) -> Json:
     total, by = report.total, report.by
     if not by:
         return _sums(total)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from tokenmax.bench import daily, windows, wording
 from tokenmax.bench.figures import ROLLING_DAYS, Figures
-from tokenmax.bench.report import Report
+from tokenmax.bench.report import UsageReport
 from tokenmax.history.times import DAY, clock_days, iso_day
 from tokenmax.recipes.recipe import recipe
 from tokenmax.report.formats import write_html
@@ -31,7 +31,7 @@ class Chart(NamedTuple):
     install: Point | None
 
 
-def write(path: Path, report: Report) -> None:
+def write(path: Path, report: UsageReport) -> None:
     dimensions = dict.fromkeys(filter(None, ["model", "project", "day", report.by]))
     dimensions.pop("window", None)  # They have a place of their own.
     sections = [

@@ -43,7 +43,7 @@ class Total:
         return Figures(requests.at(requests.by_time()), naming)
 
 
-class Report(NamedTuple):
+class UsageReport(NamedTuple):
     window: Window
     by: str | None
     split: float | None  # In place of the install.
@@ -91,7 +91,7 @@ def build(
     on_progress: Callable[[int, int], None],
     *,
     keeps: bool,
-) -> Report:
+) -> UsageReport:
     install = install_date.find(host)
     history = History(host, agents, prices, keeps=keeps, since=window.since)
     list(history.read(history.missing, "requests", on_progress))
@@ -109,4 +109,4 @@ def build(
         )
         for agent, requests in history.requests.items()
     }
-    return Report(window, by, split, install, history, usage, prices)
+    return UsageReport(window, by, split, install, history, usage, prices)

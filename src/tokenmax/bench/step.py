@@ -22,7 +22,7 @@ DRAWS = 1000
 MIX_SHIFT = 0.2
 
 
-class Verdict(StrEnum):
+class StepVerdict(StrEnum):
     DECREASE = "decrease"
     INCREASE = "increase"
     NO_CHANGE = "no detectable change"
@@ -92,12 +92,12 @@ def relative_change(before: float, after: float) -> float:
     return (after - before) / max(before, 1)
 
 
-def verdict(change: Interval | None) -> Verdict:
+def verdict(change: Interval | None) -> StepVerdict:
     if change is None:
-        return Verdict.TOO_LITTLE_DATA
+        return StepVerdict.TOO_LITTLE_DATA
     if change.spans(0):
-        return Verdict.NO_CHANGE
-    return Verdict.DECREASE if change.high < 0 else Verdict.INCREASE
+        return StepVerdict.NO_CHANGE
+    return StepVerdict.DECREASE if change.high < 0 else StepVerdict.INCREASE
 
 
 def mix_shift(earlier: Counter[str], later: Counter[str]) -> Shift | None:

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from tokenmax.bench.figures import Figures
-from tokenmax.bench.report import Report
+from tokenmax.bench.report import UsageReport
 from tokenmax.history.limits import FIVE_HOURS, HOUR, LimitWindow, five_hour_windows
 from tokenmax.history.times import Zone, iso, iso_minute
 from tokenmax.report.formats import compact, count, dollars
@@ -27,7 +27,7 @@ class Pace(NamedTuple):
     full_at: float | None  # By the provider's percentage, never by our counts.
 
 
-def groups(report: Report, agent: str) -> list[tuple[LimitWindow, Figures]]:
+def groups(report: UsageReport, agent: str) -> list[tuple[LimitWindow, Figures]]:
     """Oldest first. They are cut before the report's own limits apply, which so move none."""
     if not (usage := report.agents.get(agent)):
         return []
@@ -39,7 +39,7 @@ def groups(report: Report, agent: str) -> list[tuple[LimitWindow, Figures]]:
     return [(window, figures) for window, figures in found if figures]
 
 
-def name(report: Report, window: LimitWindow) -> str:
+def name(report: UsageReport, window: LimitWindow) -> str:
     """As `audit --window` takes it."""
     return f"{datetime.fromtimestamp(window.start, report.window.zone):%Y-%m-%dT%H:%M}"
 
@@ -59,7 +59,7 @@ def pace(window: LimitWindow, figures: Figures) -> Pace | None:
     )
 
 
-def heading(report: Report, window: LimitWindow, figures: Figures) -> dict[str, object]:
+def heading(report: UsageReport, window: LimitWindow, figures: Figures) -> dict[str, object]:
     """What a row of `breakdown` has beside its figures."""
     found = pace(window, figures)
     return {
@@ -80,7 +80,7 @@ def heading(report: Report, window: LimitWindow, figures: Figures) -> dict[str, 
     }
 
 
-def table(report: Report, agent: str) -> Table:
+def table(report: UsageReport, agent: str) -> Table:
     found = groups(report, agent)
     has_limits = any(window.fullest for window, _ in found)
     rows = [
@@ -99,7 +99,7 @@ def table(report: Report, agent: str) -> Table:
     return Table(headers, rows, range(2, len(headers)))
 
 
-def current(report: Report, agent: str) -> list[str]:
+def current(report: UsageReport, agent: str) -> list[str]:
     """Goes below the table."""
     found, lines = groups(report, agent), []
     if not all(window.is_recorded for window, _ in found):

@@ -8,23 +8,23 @@ from tokenmax.bench import windows
 from tokenmax.bench.analysis import AgentUsage
 from tokenmax.bench.drift import MIN_WEEKS, Side
 from tokenmax.bench.figures import CALENDAR, Figures
-from tokenmax.bench.report import Report, Total
-from tokenmax.bench.step import MIN_SESSIONS, Verdict
+from tokenmax.bench.report import Total, UsageReport
+from tokenmax.bench.step import MIN_SESSIONS, StepVerdict
 from tokenmax.history.times import iso_day
 from tokenmax.report.formats import KIND_TITLES, change, compact, count, dollars, percent, plural
 from tokenmax.report.stats import Label
 from tokenmax.report.tables import Table
 
 QUIET_WEEKS = "A week counts by its share of the requests, so a quiet one adds little."
-TONES = {Verdict.DECREASE: "green", Verdict.INCREASE: "red"}
+TONES = {StepVerdict.DECREASE: "green", StepVerdict.INCREASE: "red"}
 
 
-def headline(report: Report) -> str:
+def headline(report: UsageReport) -> str:
     total = report.total
     return f"All agents: {cost(total)} at list prices for {_size(total)}"
 
 
-def scope(report: Report) -> list[str]:
+def scope(report: UsageReport) -> list[str]:
     """Which requests were asked for, and why none are compared, if so."""
     window = report.window.describe()
     lines = [f"Only requests {window}."] if window else []
@@ -35,12 +35,12 @@ def scope(report: Report) -> list[str]:
     return lines
 
 
-def split_name(report: Report, agent: str) -> str:
+def split_name(report: UsageReport, agent: str) -> str:
     marks = report.install.marks.get(agent)
     return marks[0].verb if marks and report.split is None else "split"
 
 
-def division(report: Report, agent: str) -> list[str]:
+def division(report: UsageReport, agent: str) -> list[str]:
     """Where this agent's before ends and its after begins, and what is in neither."""
     usage, minute = report.agents[agent], report.window.minute
     if usage.split is None:
@@ -75,7 +75,7 @@ def _size(figures: Figures | Total) -> str:
     return f"{plural(len(figures), 'request')} in {plural(figures.sessions, 'conversation')}"
 
 
-def absence(report: Report, agent: str) -> str:
+def absence(report: UsageReport, agent: str) -> str:
     if not report.history.searched[agent]:
         return f"Reading transcripts is not supported for {agent}."
     if (recorded := report.history.merged[agent].recorded) is None:
@@ -130,7 +130,7 @@ def comparison(usage: AgentUsage) -> Table:
     return Table(["", *columns], rows, range(1, len(columns) + 1))
 
 
-def finding(report: Report, agent: str) -> tuple[str, str]:
+def finding(report: UsageReport, agent: str) -> tuple[str, str]:
     """The step change in words, and its colour. Empty without a date to split at."""
     usage, split = report.agents[agent], split_name(report, agent)
     step = usage.step_change
@@ -154,7 +154,7 @@ def _weeks_without_a_step(usage: AgentUsage) -> tuple[int, int]:
     return Side.of(turns.time, turns.context, usage.split or 0).weeks_needed, MIN_WEEKS
 
 
-def _shortage(report: Report, agent: str, weeks: tuple[int, int]) -> str:
+def _shortage(report: UsageReport, agent: str, weeks: tuple[int, int]) -> str:
     """More use is asked for only where it can still come, and would be enough."""
     usage, window, split = report.agents[agent], report.window, split_name(report, agent)
     sample = usage.before and usage.before.figures.turns and usage.before.figures.sample
@@ -173,7 +173,7 @@ def _shortage(report: Report, agent: str, weeks: tuple[int, int]) -> str:
     return f"A verdict needs {MIN_SESSIONS} conversations after it, or more if a few hold most."
 
 
-def breakdown(report: Report, usage: AgentUsage, dimension: str) -> Table:
+def breakdown(report: UsageReport, usage: AgentUsage, dimension: str) -> Table:
     if dimension == "window":
         return windows.table(report, next(n for n, it in report.agents.items() if it is usage))
     groups = [(name, figures) for (name,), figures in usage.figures.grouped(dimension)]
@@ -200,7 +200,7 @@ def breakdown(report: Report, usage: AgentUsage, dimension: str) -> Table:
     return Table(headers, rows, range(1, len(headers)))
 
 
-def _conversations(report: Report, groups: Sequence[tuple[str, Figures]]) -> Table:
+def _conversations(report: UsageReport, groups: Sequence[tuple[str, Figures]]) -> Table:
     rows = [
         [
             name,
@@ -214,14 +214,14 @@ def _conversations(report: Report, groups: Sequence[tuple[str, Figures]]) -> Tab
     return Table(["Conversation", "Cost", "Requests", "Began", "Ended", "Project"], rows, (1, 2))
 
 
-def resuming(report: Report, agent: str) -> str:
+def resuming(report: UsageReport, agent: str) -> str:
     """Goes below the conversations."""
     groups = report.agents[agent].figures.grouped("session") if report.by == "session" else ()
     commands = (report.history.resume(agent, name) for (name,), _ in groups)
     return next((f"To resume one: {command}" for command in commands if command), "")
 
 
-def all_agents(report: Report) -> Table | None:
+def all_agents(report: UsageReport) -> Table | None:
     """The breakdown over all agents, for what several can share."""
     total, by = report.total, report.by
     if len(total.parts) < 2 or by is None or by not in (*CALENDAR, "project"):
@@ -229,7 +229,7 @@ def all_agents(report: Report) -> Table | None:
     return breakdown(report, AgentUsage(total.joined()), by)
 
 
-def footnotes(report: Report) -> list[str]:
+def footnotes(report: UsageReport) -> list[str]:
     notes = [
         f"Counts are the provider's own ({Label.PROVIDER_REPORTED}).",
         f"Prices: {report.prices.source}.",

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from tokenmax.bench import exports, page, windows, wording
-from tokenmax.bench.report import Report, build
+from tokenmax.bench.report import UsageReport, build
 from tokenmax.cli import output
 from tokenmax.cli.options import Flags, contract_command, one_of
 from tokenmax.cli.window import FILE, absolute, check_files, moment, window_options
@@ -72,7 +72,7 @@ def bench(
             output.say(f"Wrote {path}")
 
 
-def show(report: Report) -> None:
+def show(report: UsageReport) -> None:
     if has_total := len(report.total.parts) > 1:
         output.heading(wording.headline(report))
     for line in (scope := wording.scope(report)):
@@ -91,7 +91,7 @@ def show(report: Report) -> None:
     output.warn(*report.data_warnings)
 
 
-def _show_agent(report: Report, agent: str) -> None:
+def _show_agent(report: UsageReport, agent: str) -> None:
     usage, title = report.agents[agent], recipe(agent).title
     if not usage.figures:
         output.heading(title)

@@ -11,7 +11,7 @@ from tokenmax.audit.in_force import LeverResult
 from tokenmax.audit.offers import Offer
 from tokenmax.audit.pauses import PingTally
 from tokenmax.audit.replay import Saving
-from tokenmax.audit.report import Report
+from tokenmax.audit.report import AuditReport
 from tokenmax.audit.show import limits
 from tokenmax.audit.spending import LONG_CONTEXT
 from tokenmax.history.times import iso, iso_or_none
@@ -20,7 +20,7 @@ from tokenmax.report.stats import Label
 Json = dict[str, Any]
 
 
-def as_json(report: Report, next_command: str | None, known: Limits) -> Json:
+def as_json(report: AuditReport, next_command: str | None, known: Limits) -> Json:
     window = report.window
     document = {
         "window_since": iso_or_none(window.since),
@@ -45,7 +45,7 @@ def as_json(report: Report, next_command: str | None, known: Limits) -> Json:
     return {key: _rounded(value) for key, value in document.items()}
 
 
-def _agent(report: Report, audit: Findings) -> Json:
+def _agent(report: AuditReport, audit: Findings) -> Json:
     spending, calibration = audit.spending, audit.calibration
     return {
         "requests": audit.requests,

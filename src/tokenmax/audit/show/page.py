@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tokenmax.audit.findings import Findings
-from tokenmax.audit.report import Report
+from tokenmax.audit.report import AuditReport
 from tokenmax.audit.show import decisions, wording
 from tokenmax.audit.spending import BAND, LONG_CONTEXT, SessionCost
 from tokenmax.report.axis import Axis
@@ -24,7 +24,7 @@ class Trace(NamedTuple):
     misses: list[tuple[float, float]]
 
 
-def write(path: Path, report: Report, next_command: str | None, lead: Iterable[str]) -> None:
+def write(path: Path, report: AuditReport, next_command: str | None, lead: Iterable[str]) -> None:
     sections = [
         {
             "audit": audit,

@@ -10,7 +10,7 @@ from tokenmax.audit.decisions import Decision
 from tokenmax.audit.findings import Findings
 from tokenmax.audit.levers import replay_of
 from tokenmax.audit.offers import Verdict
-from tokenmax.audit.report import Report
+from tokenmax.audit.report import AuditReport
 from tokenmax.audit.show import decisions, limits, wording
 from tokenmax.audit.show.wording import Choice, money
 from tokenmax.report.formats import compact, dollars, percent, plural
@@ -35,7 +35,7 @@ class ToCopy(NamedTuple):
 Item = Line | Table | ToCopy
 
 
-def summary(report: Report, known: Limits) -> list[Item]:
+def summary(report: AuditReport, known: Limits) -> list[Item]:
     """Of one window it names the conversations, and gives no advice: five hours say too little."""
     lead = [line for text in limits.lead(known, report.window) for line in wrapped(text, "bold")]
     lead += [BLANK] * bool(lead)
@@ -67,7 +67,7 @@ def summary(report: Report, known: Limits) -> list[Item]:
     return [*lead, *top, *_bars(wording.causes(audits), room, money, SMALLEST_BAR), *bottom]
 
 
-def _bottom(report: Report, known: Limits, room: int) -> list[Item]:
+def _bottom(report: AuditReport, known: Limits, room: int) -> list[Item]:
     closing = wrapped(wording.SUBSCRIPTION, "dim")
     if known.span:
         return [BLANK, *_conversations(report, report.active[0]), *closing]
@@ -79,7 +79,7 @@ def _bottom(report: Report, known: Limits, room: int) -> list[Item]:
     return lines
 
 
-def _decisions(report: Report, most: int, steps: int) -> Iterator[Line]:
+def _decisions(report: AuditReport, most: int, steps: int) -> Iterator[Line]:
     count = sum(len(audit.decisions) for audit in report.active)
     if shown := decisions.notable(report.active)[:most]:
         more = f" ({count - len(shown):,} more with --details)" * (count > len(shown))
@@ -96,7 +96,7 @@ def _saves(decision: Decision, *, is_brief: bool = False) -> list[Line]:
     return wrapped(f"{title} saves {wording.ranged(decision.saving)}", hang="  ")
 
 
-def details(report: Report, audit: Findings) -> Iterator[Item]:
+def details(report: AuditReport, audit: Findings) -> Iterator[Item]:
     window = report.window
     yield f"{audit.title}: {wording.extent([audit], window)}", "bold"
     for table in wording.tables(audit, window).values():
@@ -115,7 +115,7 @@ def details(report: Report, audit: Findings) -> Iterator[Item]:
     yield BLANK
 
 
-def _conversations(report: Report, audit: Findings) -> Iterator[Item]:
+def _conversations(report: AuditReport, audit: Findings) -> Iterator[Item]:
     yield "The dearest conversations, and how to resume them", "dim"
     for found in wording.conversations(report, audit):
         yield f"{money(found.session.cost):>7}  {found.summary}", None
@@ -140,7 +140,7 @@ def _bars(
     ]
 
 
-def _advice(report: Report, most: int) -> list[Line]:
+def _advice(report: AuditReport, most: int) -> list[Line]:
     audits = report.active
     ranked, is_several = wording.choices(audits), len(audits) > 1
     asked = [each for each in ranked if each.is_asked]

@@ -10,7 +10,7 @@ from tokenmax.audit.in_force import UNUSED, LeverResult
 from tokenmax.audit.offers import Offer, Verdict
 from tokenmax.audit.prefix import CALLABLE
 from tokenmax.audit.replay import NOTHING, Saving
-from tokenmax.audit.report import Report
+from tokenmax.audit.report import AuditReport
 from tokenmax.audit.spending import LONG_CONTEXT, SessionCost
 from tokenmax.history.times import iso_day
 from tokenmax.history.window import Window
@@ -149,7 +149,7 @@ def long_contexts(audits: list[Findings]) -> str:
     return f"{share} went to contexts over {size}." if cost else f"No context passed {size}."
 
 
-def absences(report: Report) -> list[str]:
+def absences(report: AuditReport) -> list[str]:
     """Why there is nothing to show."""
     lines = [
         f"{report.agents[agent].title} has {_extent(len(history), history.time, report.window)}."
@@ -166,14 +166,14 @@ def absences(report: Report) -> list[str]:
     ]
 
 
-def _starts_in_folder(report: Report) -> list[float]:
+def _starts_in_folder(report: AuditReport) -> list[float]:
     """Each agent's first request in the window's folder, whatever the window's dates."""
     undated = Window(folder=report.window.folder)
     inside = (each.within(undated) for each in report.history.requests.values())
     return [each.time[0] for each in inside if each]
 
 
-def unanswered(report: Report, chosen: Mapping[str, Mapping[str, Any]]) -> Iterator[str]:
+def unanswered(report: AuditReport, chosen: Mapping[str, Mapping[str, Any]]) -> Iterator[str]:
     """For each lever that was asked about, and that no agent with requests has."""
     priced = {name for audit in report.active for name in audit.asked}
     for name in dict.fromkeys(name for named in chosen.values() for name in named):
@@ -246,7 +246,7 @@ def troubles(audits: list[Findings]) -> Iterator[tuple[str, str]]:
                 yield f"{what} has cost {loss} more than it saved on {audit.title}.", undo
 
 
-def in_force_summaries(report: Report) -> Iterator[str]:
+def in_force_summaries(report: AuditReport) -> Iterator[str]:
     for audit in report.active or report.agents.values():
         if not (outcomes := audit.in_force):
             continue
@@ -281,7 +281,7 @@ def _pings(audit: Findings) -> Iterator[str]:
 
 
 def next_command(
-    report: Report, since: str | None, mode: str | None, *, has_own_prices: bool
+    report: AuditReport, since: str | None, mode: str | None, *, has_own_prices: bool
 ) -> str | None:
     """`since` and `mode` are the flags as they were typed, if they were."""
     audits = report.active
@@ -307,7 +307,7 @@ def next_command(
     return " && ".join(shlex.join(["tokenmax", "tune", *words]) for words in calls) or None
 
 
-def _wider_audit(report: Report, target: list[str]) -> str | None:
+def _wider_audit(report: AuditReport, target: list[str]) -> str | None:
     """Without the dates, or, if the folder is why the window is empty, without the folder."""
     folder, inside = report.window.folder, _starts_in_folder(report)
     starts = inside or [each.time[0] for each in report.history.requests.values() if each]
@@ -339,7 +339,7 @@ def tables(audit: Findings, window: Window) -> dict[str, Table]:
     }
 
 
-def conversations(report: Report, audit: Findings) -> list[Resumable]:
+def conversations(report: AuditReport, audit: Findings) -> list[Resumable]:
     found = []
     for each in audit.spending.dearest:
         extent = _extent(each.requests, [each.start, each.end], report.window)

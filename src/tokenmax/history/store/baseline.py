@@ -39,7 +39,7 @@ class Header(msgspec.Struct):
     version: int
 
 
-class Baseline(Header):
+class BaselineFile(Header):
     agents: dict[str, AgentBaseline]
 
 
@@ -52,7 +52,7 @@ def load(path: Path) -> dict[str, AgentBaseline] | None:
                 f"The baseline {path} is from a newer tokenmax (format version {version}).",
                 "Upgrade tokenmax to use it.",
             )
-        return msgspec.json.decode(data, type=Baseline).agents
+        return msgspec.json.decode(data, type=BaselineFile).agents
     except (FileNotFoundError, NotADirectoryError):
         return None
     except OSError as error:

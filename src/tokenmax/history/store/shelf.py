@@ -20,7 +20,7 @@ from tokenmax.history.store.database import Database
 from tokenmax.history.store.gaps import Gap
 from tokenmax.history.store.place import baseline as baseline_path
 from tokenmax.history.store.revision import BASELINE, folder_name, histories
-from tokenmax.history.store.sources import Row
+from tokenmax.history.store.sources import StoredSource
 from tokenmax.system import disk
 
 Read = tuple[Source, Digest, bool]  # The last says whether it was read with its events.
@@ -164,7 +164,7 @@ class Shelf:
         digests = [*new, *baseline.uncorrected(old, [*read, *new])]
         return Beyond(digests, len(found) == len(gone), self._coverage(db))
 
-    def _rows(self, db: Connection) -> dict[int, Row]:
+    def _rows(self, db: Connection) -> dict[int, StoredSource]:
         own = histories(db, self._agent, self._folder, self._host)
         return sources.rows(db, [it.id for it in own])
 

@@ -14,7 +14,7 @@ from tokenmax.history.merge import Digest
 from tokenmax.history.store.packing import pack, unpack
 
 
-class Row(NamedTuple):
+class StoredSource(NamedTuple):
     history: int
     name: int
     stamp: int
@@ -41,9 +41,11 @@ def revise(db: Connection, history: int) -> None:
     db.execute("UPDATE histories SET revision = ? WHERE id = ?", (revision, history))
 
 
-def rows(db: Connection, histories: Iterable[int]) -> dict[int, Row]:
-    query = f"SELECT {', '.join(Row._fields)} FROM sources WHERE history = ?"
-    return {found[1]: Row(*found) for it in histories for found in db.execute(query, (it,))}
+def rows(db: Connection, histories: Iterable[int]) -> dict[int, StoredSource]:
+    query = f"SELECT {', '.join(StoredSource._fields)} FROM sources WHERE history = ?"
+    return {
+        found[1]: StoredSource(*found) for it in histories for found in db.execute(query, (it,))
+    }
 
 
 def put(
@@ -63,7 +65,7 @@ def put(
 
 def load(
     db: Connection,
-    known: dict[int, Row],
+    known: dict[int, StoredSource],
     since: float,
     threads_since: float,
     beside: Sequence[Digest],
