@@ -39,8 +39,8 @@ def verdicts(histories, before, after, *, scale=1.0):
 
 def share_called_a_change(found):
     """Of the histories that had enough data for a verdict."""
-    changes = found[step.Verdict.DECREASE] + found[step.Verdict.INCREASE]
-    return changes / (changes + found[step.Verdict.NO_CHANGE])
+    changes = found[step.StepVerdict.DECREASE] + found[step.StepVerdict.INCREASE]
+    return changes / (changes + found[step.StepVerdict.NO_CHANGE])
 
 
 def weekly_history(rng, levels):
