@@ -39,13 +39,12 @@ def priced(draw):
 
 @given(st.lists(priced(), max_size=8), st.sampled_from([0, 1, 12_000, LARGEST_CUT]))
 def test_a_cut_costs_the_same_with_the_routine_requests_summed(requests, cut):
-    routine = Routine.of(requests, LARGEST_CUT)
-    others = [requests[at] for at in routine.others]
+    routine = Routine(requests, LARGEST_CUT)
+    replayed = [replace(it, read=0) if it.pause == 400 else it for it in requests]
 
-    summed = routine.cost - cut * routine.per_token + cost_at(others, own_sizes(others), cut)
-
-    assert summed == approx(cost_at(requests, own_sizes(requests), cut))
-    assert all(it in others for it in requests if it.pause == 400)
+    for end in range(len(requests) + 1):
+        one_by_one = cost_at(replayed[:end], own_sizes(replayed[:end]), cut)
+        assert routine.cost_before(end, replayed, cut) == approx(one_by_one)
 
 
 @given(st.lists(priced(), max_size=8), st.booleans())

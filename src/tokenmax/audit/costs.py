@@ -1,7 +1,6 @@
 """What requests cost together: as they ran, on another tariff, or at other sizes."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
 
 from tokenmax.audit.ledger import SHORTEST_PAUSE, PricedRequest
 from tokenmax.audit.tariffs import Tariff
@@ -52,19 +51,15 @@ def own_sizes(requests: Iterable[PricedRequest]) -> list[Size]:
     return [(request.context, request.read) for request in requests]
 
 
-class Routine(NamedTuple):
-    """The sum of the requests that follow no pause and read the whole prefix from the cache.
+class Routine:
+    """Running sums of the requests that follow no pause and read the whole prefix from the cache.
 
-    They are most of a conversation, and a replay that reshapes nothing only makes them read less.
+    They are most of a conversation. Until a replay reshapes it, it only makes them read less.
     """
 
-    cost: float
-    per_token: float  # Of the prefix.
-    others: list[int]  # The positions of the rest.
-
-    @classmethod
-    def of(cls, requests: Iterable[PricedRequest], largest_cut: float) -> "Routine":
-        cost, per_token, others = 0.0, 0.0, []
+    def __init__(self, requests: Iterable[PricedRequest], largest_cut: float) -> None:
+        cost = per_token = 0.0
+        self._costs, self._per_token, self._others = [cost], [per_token], []
         for at, it in enumerate(requests):
             context, read = it.context, it.read
             is_routine = largest_cut < read <= context and it.floor < context - largest_cut
@@ -72,5 +67,12 @@ class Routine(NamedTuple):
                 cost += read * it.read_price + (context - read) * it.new_price + it.output_cost
                 per_token += it.read_price
             else:
-                others.append(at)
-        return cls(cost, per_token, others)
+                self._others.append(at)
+            self._costs.append(cost)
+            self._per_token.append(per_token)
+
+    def cost_before(self, end: int, requests: Sequence[PricedRequest], cut: float) -> float:
+        """`requests` may differ from those that were summed, where they are not routine."""
+        others = [requests[at] for at in self._others if at < end]
+        summed = self._costs[end] - cut * self._per_token[end]
+        return summed + cost_at(others, own_sizes(others), cut)

@@ -16,7 +16,7 @@ from tokenmax.audit.levers.compact_at import curve
 from tokenmax.audit.offers import Offer, offers
 from tokenmax.audit.prefix import Prefix, anatomy
 from tokenmax.audit.proposals import Review
-from tokenmax.audit.replay import Replays, Saving
+from tokenmax.audit.savings import Replays, Saving
 from tokenmax.audit.spending import Spending, spending
 from tokenmax.recipes.recipe import recipe
 

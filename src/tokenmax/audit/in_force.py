@@ -9,7 +9,8 @@ from tokenmax.audit.ledger import Conversation
 from tokenmax.audit.levers import replay_of
 from tokenmax.audit.pauses import PingTally
 from tokenmax.audit.proposals import Review
-from tokenmax.audit.replay import Replays, Saving, Variation
+from tokenmax.audit.replay import Variation
+from tokenmax.audit.savings import Replays, Saving
 from tokenmax.engine.plan.levers import InForce
 from tokenmax.history.window import Window
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from tokenmax.audit.levers import replay_of
 from tokenmax.audit.proposals import WORTH_IT, Policy, Proposal, Review
-from tokenmax.audit.replay import NOTHING, Saving
+from tokenmax.audit.savings import NOTHING, Saving
 from tokenmax.recipes.levers import Lever
 from tokenmax.report.formats import percent
 

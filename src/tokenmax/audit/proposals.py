@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 from tokenmax.audit.causes import Causes
 from tokenmax.audit.evidence import Evidence
 from tokenmax.audit.ledger import Conversation
-from tokenmax.audit.replay import Effect, Replays, Saving
+from tokenmax.audit.replay import Effect
+from tokenmax.audit.savings import Replays, Saving
 from tokenmax.history.window import Window
 from tokenmax.recipes.levers import Lever
 from tokenmax.recipes.settings import Settings

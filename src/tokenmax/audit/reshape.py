@@ -41,6 +41,7 @@ class Reshaping:
     def sizes(
         self,
         requests: list[PricedRequest],
+        first: int,
         limit: float,
         undo_from: float,
         cap: float,
@@ -48,12 +49,13 @@ class Reshaping:
         prune_at: Container[int],
         undoes_prunes: bool,
     ) -> list[Size]:
+        """Of the requests from `first` on. Nothing must have been due before that one."""
         prefix, assumed, sizes = self.prefix, self.assumed, []
         trigger, has_cap = limit + self.cut, cap < math.inf
         room = max(trigger - prefix, 0) * MOST_REFILLED
         restart = prefix + min(assumed.kept + assumed.reread, room)
         offset = 0.0  # The replayed context less the real one.
-        for at, request in enumerate(requests):
+        for at, request in enumerate(requests[first:], first):
             recorded, read, before = request.recorded, request.read, request.previous + offset
             is_idle = request.pause > IDLE_SECONDS and before - self.cut >= idle_from
             if recorded.is_pruned and undoes_prunes:

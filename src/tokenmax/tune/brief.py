@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from enum import IntEnum
 from typing import Any, NamedTuple
 
-from tokenmax.audit.replay import NOTHING, Saving
+from tokenmax.audit.savings import NOTHING, Saving
 from tokenmax.audit.show.screen import COLUMNS, ROWS, Line, wrapped
 from tokenmax.audit.show.wording import CENT, money, ranged, setting
 from tokenmax.engine.plan.changes import Change, Plan

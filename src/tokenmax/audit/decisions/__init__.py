@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from tokenmax import registry
-from tokenmax.audit.replay import Saving
+from tokenmax.audit.savings import Saving
 from tokenmax.recipes.settings import Found, Settings
 
 Kind = Literal["model", "effort", "instructions", "mcp_server", "plugin", "hook_output"]

@@ -10,7 +10,7 @@ from tokenmax.audit.decisions import Decision, Kind, Steps, steps_of
 from tokenmax.audit.evidence import Setup
 from tokenmax.audit.ledger import Conversation
 from tokenmax.audit.proposals import Review
-from tokenmax.audit.replay import Saving
+from tokenmax.audit.savings import Saving
 from tokenmax.history.events import PrefixPart
 from tokenmax.recipes.settings import settings_of
 from tokenmax.report.formats import compact, plural

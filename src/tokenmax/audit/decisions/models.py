@@ -11,7 +11,7 @@ from tokenmax.audit.costs import cost_of, cost_on
 from tokenmax.audit.decisions import Decision, setting, steps_of
 from tokenmax.audit.ledger import Conversation, PricedRequest
 from tokenmax.audit.proposals import Review
-from tokenmax.audit.replay import Saving
+from tokenmax.audit.savings import Saving
 from tokenmax.audit.tariffs import version_of
 from tokenmax.report.formats import percent, plural
 

@@ -11,8 +11,9 @@ from tokenmax.audit.evidence import LeverPeriod
 from tokenmax.audit.ledger import Conversation
 from tokenmax.audit.levers import idle_compact
 from tokenmax.audit.proposals import WORTH_IT, Policy, Proposal, Review
-from tokenmax.audit.replay import Effect, Saving, Variation
+from tokenmax.audit.replay import Effect, Variation
 from tokenmax.audit.reshape import NEAR_LIMIT
+from tokenmax.audit.savings import Saving
 from tokenmax.history.events import Compaction
 from tokenmax.recipes.levers import Lever
 from tokenmax.recipes.settings import IN_REPOSITORY, Limit, Settings

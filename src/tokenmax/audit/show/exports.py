@@ -10,8 +10,8 @@ from tokenmax.audit.findings import Findings
 from tokenmax.audit.in_force import LeverResult
 from tokenmax.audit.offers import Offer
 from tokenmax.audit.pauses import PingTally
-from tokenmax.audit.replay import Saving
 from tokenmax.audit.report import AuditReport
+from tokenmax.audit.savings import Saving
 from tokenmax.audit.show import limits
 from tokenmax.audit.spending import LONG_CONTEXT
 from tokenmax.history.times import iso, iso_or_none

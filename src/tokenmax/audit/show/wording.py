@@ -9,8 +9,8 @@ from tokenmax.audit.findings import Findings
 from tokenmax.audit.in_force import UNUSED, LeverResult
 from tokenmax.audit.offers import Offer, Verdict
 from tokenmax.audit.prefix import CALLABLE
-from tokenmax.audit.replay import NOTHING, Saving
 from tokenmax.audit.report import AuditReport
+from tokenmax.audit.savings import NOTHING, Saving
 from tokenmax.audit.spending import LONG_CONTEXT, SessionCost
 from tokenmax.history.times import iso_day
 from tokenmax.history.window import Window
