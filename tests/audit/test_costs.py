@@ -1,10 +1,16 @@
 """The short ways to a sum of costs give what pricing each request gives."""
 
+import random
+import sys
+
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 from pytest import approx
+from support.conversations import Move, record
 
+from tokenmax.audit import savings
 from tokenmax.audit.costs import Routine, cost_at, cost_of, cost_on, own_sizes
 from tokenmax.audit.ledger import PricedRequest
 from tokenmax.audit.tariffs import Tariff
@@ -54,3 +60,28 @@ def test_another_tariff_costs_what_repricing_each_request_gives(requests, writes
     expected = cost_of(it.on(NEW, it.context) for it in written)
 
     assert cost_on(NEW, requests, writes_all=writes_all) == approx(expected)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="commands run in a process of their own")
+@pytest.mark.parametrize("lifetime", [300, 3600])
+def test_a_replay_from_the_first_reshaped_request_equals_one_from_the_start(
+    machine, audit, monkeypatch, lifetime
+):
+    rng = random.Random(lifetime)
+    for _ in range(6):
+        pauses = rng.choices([10, 900, 5000], weights=[20, 2, 1], k=rng.randint(5, 70))
+        moves = [Move(rng.randint(500, 7000), pause=pause) for pause in pauses]
+        record(machine.home, "claude", moves, prefix=60_000, lifetime=lifetime)
+    skipping = audit("claude")
+    for remembered in machine.home.rglob("audit-*.bin"):
+        remembered.unlink()
+    starts = []
+    monkeypatch.setattr(savings, "first_reshaped", lambda *_: starts.append(0) or 0)
+
+    whole = audit("claude")
+
+    assert starts and any(point["saving_usd"] for point in whole["compaction_curve"])
+    for name, lever in whole["levers"].items():
+        for key in ("low_usd", "saving_usd", "high_usd"):
+            assert skipping["levers"][name][key] == approx(lever[key], abs=1e-6)
+    assert skipping["compaction_curve"] == list(map(approx, whole["compaction_curve"]))
