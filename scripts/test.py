@@ -1,4 +1,7 @@
-"""Run the tests: make .venv, install the project into it, and pass any arguments on to pytest."""
+"""Run the tests: make .venv, install the project into it, and pass any arguments on to pytest.
+
+Those marked `real` take most of the time, so they run only with --all, or if -m chooses them.
+"""
 
 import hashlib
 import os
@@ -61,7 +64,11 @@ def main() -> int:
         env["PATH"] = os.pathsep.join([str(PROGRAMS), env.get("PATH", os.defpath)])
     # One worker more than cores, because tests also wait for disks, agents and time limits.
     parallel = [f"--numprocesses={min((os.cpu_count() or 1) + 1, 8)}", "--dist=worksteal"]
-    return subprocess.call([PYTHON, "-m", "pytest", *parallel, *sys.argv[1:]], cwd=ROOT, env=env)
+    words = [word for word in sys.argv[1:] if word != "--all"]
+    if not {"--all", "-m", "--version"} & set(sys.argv[1:]):
+        print("Without the tests that need real programs. --all adds them.", flush=True)
+        words = ["-m", "not real", *words]
+    return subprocess.call([PYTHON, "-m", "pytest", *parallel, *words], cwd=ROOT, env=env)
 
 
 if __name__ == "__main__":

@@ -38,7 +38,7 @@ jobs:
           python-version: "3.11"
       - uses: mamba-org/setup-micromamba@v2
       - run: bash .ci/install-programs
-      - run: python3 scripts/test.py
+      - run: python3 scripts/test.py --all
 
   # Most tests put shell scripts on PATH, so Windows gets those listed for it, and one real install.
   windows:
@@ -49,7 +49,7 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
-      - run: python scripts/test.py "@tests/windows.txt"
+      - run: python scripts/test.py --all "@tests/windows.txt"
       - run: npm install --global @anthropic-ai/claude-code @openai/codex @google/gemini-cli
       - name: Install with Windows PowerShell 5.1
         run: powershell -ExecutionPolicy Bypass -File scripts/install.ps1

@@ -13,9 +13,10 @@ from tokenmax.recipes import AGENTS, levers
 
 REFERENCE = TOP / "docs/commands.md"
 FLAG = re.compile(r"(?<![\w-])--[a-z][\w-]*")
-# What the manual says of the agents' and the tools' own flags.
+# What the manual says of the flags of the agents, the tools and our test script.
 OTHER_PROGRAMS_FLAGS = {
     "--accept-all",
+    "--all",
     "--disallowedTools",
     "--ephemeral",
     "--profile",
