@@ -1,5 +1,6 @@
 """What requests cost together: as they ran, on another tariff, or at other sizes."""
 
+from array import array
 from collections.abc import Iterable, Sequence
 
 from tokenmax.audit.ledger import SHORTEST_PAUSE, PricedRequest
@@ -59,7 +60,7 @@ class Routine:
 
     def __init__(self, requests: Iterable[PricedRequest], largest_cut: float) -> None:
         cost = per_token = 0.0
-        self._costs, self._per_token, self._others = [cost], [per_token], []
+        self._costs, self._per_token, self._others = array("d", [0]), array("d", [0]), []
         for at, it in enumerate(requests):
             context, read = it.context, it.read
             is_routine = largest_cut < read <= context and it.floor < context - largest_cut

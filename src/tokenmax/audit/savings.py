@@ -8,7 +8,8 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from tokenmax.audit.assumptions import Range
-from tokenmax.audit.ledger import Conversation, Ledger
+from tokenmax.audit.costs import Routine
+from tokenmax.audit.ledger import Conversation, Ledger, PricedRequest
 from tokenmax.audit.pauses import Bulk, cold_returns, cost_and_gain, pauses
 from tokenmax.audit.replay import (
     UNCHANGED,
@@ -43,10 +44,7 @@ class Replays:
         self._played: dict[tuple[Conversation, Variation, frozenset[int]], list[Played]] = {}
         self._bulk = cache(lambda conversation: Bulk(conversation.requests))
         self._changes: dict[tuple[Effect, ...], list[Variation]] = {}
-        self._repriced = cached = cache(repriced)
-        self._pauses = cache(
-            lambda it, lifetime, other: list(pauses(it, cached(it, lifetime, other)[0], lifetime))
-        )
+        self._retimed = cache(repriced)
 
     @property
     def as_it_ran(self) -> float:
@@ -95,7 +93,8 @@ class Replays:
             played = self._before_pings(conversation, change)
             costs = self._costs[conversation, change] = [each.cost for each in played]
             if pings := change.pings:
-                own = self._pauses(conversation, change.lifetime, change.tariffs)
+                requests, _ = self._repriced(conversation, change)
+                own = list(pauses(conversation, requests, change.lifetime))
                 found = None
                 for version, assumed in enumerate(self.assumptions):
                     if played[version].at_pauses != found:  # Mostly they are alike.
@@ -104,6 +103,13 @@ class Replays:
                         cost, gain = cost_and_gain(pings, own, found)
                     costs[version] += cost - gain * assumed.pings_hold
         return costs
+
+    def _repriced(
+        self, conversation: Conversation, change: Variation
+    ) -> tuple[list[PricedRequest], Routine]:
+        """Other tariffs seldom come twice, and so are not worth their memory."""
+        price = repriced if change.tariffs else self._retimed
+        return price(conversation, change.lifetime, change.tariffs)
 
     def _before_pings(self, conversation: Conversation, change: Variation) -> list[Played]:
         """One replay serves every number of pings that leaves the same pauses cold."""
@@ -115,7 +121,7 @@ class Replays:
         played = self._played.get(key := (conversation, rest, cold))
         if not played or (change.pings and not played[0].at_pauses):
             bulk = self._bulk(conversation) if cold else None
-            prices = self._repriced(conversation, change.lifetime, change.tariffs)
+            prices = self._repriced(conversation, change)
             first = 0 if cold else first_reshaped(conversation, change)
             under = partial(play, conversation, *prices, first, change, cold, bulk)
             is_as_it_ran = rest == UNCHANGED and not cold
