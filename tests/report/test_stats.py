@@ -7,6 +7,8 @@ import pytest
 
 from tokenmax.report import stats
 
+DRAWS = 2000
+
 
 def test_percentiles_interpolate():
     assert [stats.percentile([10, 20, 40], share) for share in (0, 0.25, 0.75, 1)] == [
@@ -46,11 +48,11 @@ def test_every_unit_is_equally_likely(size):
 def test_draws_of_a_mean_have_its_standard_error(size, pools):
     rng = Random(1)
     values = [rng.expovariate(1) for _ in range(size)]
-    draws = stats.resampled_means(values, rng, stats.DRAWS, pools)
+    draws = stats.resampled_means(values, rng, DRAWS, pools)
     error = statistics.pstdev(values) / math.sqrt(size)
     assert statistics.stdev(draws) == pytest.approx(error, rel=0.05)
     assert statistics.fmean(draws) == pytest.approx(statistics.fmean(values), abs=error / 10)
 
 
 def test_equal_values_have_no_spread():
-    assert set(stats.resampled_means([7] * 500, Random(1), stats.DRAWS, stats.POOLS)) == {7}
+    assert set(stats.resampled_means([7] * 500, Random(1), DRAWS, stats.POOLS)) == {7}

@@ -137,15 +137,11 @@ def shares_of(
     recorded = request.recorded
     characters = recorded.characters
     # Early releases wrote a placeholder in place of the output's count.
-    output = before.recorded.written / SPARSEST
-    if output < before.recorded.output:
-        output = before.recorded.output
+    output = max(before.recorded.output, before.recorded.written / SPARSEST)
     least = characters / SPARSEST
     if growth < output + least:  # Some of the thinking, say, was not sent back.
         output *= growth / (output + least)
-    entered = characters / DENSEST + recorded.entries * WRAPPING_TOKENS
-    if entered > growth - output:
-        entered = growth - output
+    entered = min(growth - output, characters / DENSEST + recorded.entries * WRAPPING_TOKENS)
     shares = [("carried_output", output)]
     if not characters:
         entered = 0

@@ -204,6 +204,7 @@ def _conversation(
     opening = thread.requests[0]
     # A transcript may begin in the middle of a conversation; a compaction then gives that away.
     restarts = [recorded.context for recorded in thread.requests if recorded.compaction]
+    growths = (max(it.context - it.previous, 0) for it in requests[1:] or requests)
     return Conversation(
         thread,
         requests,
@@ -219,9 +220,7 @@ def _conversation(
             default=0,
         ),
         [at for at, request in enumerate(requests) if request.pause > SHORTEST_PAUSE],
-        median(max(it.context - it.previous, 0) for it in requests[1:] or requests)
-        if restarts
-        else 0,
+        median(growths) if restarts else 0,
     )
 
 

@@ -90,10 +90,12 @@ class Replays:
         if change.idle_from < math.inf and not lasts_an_hour(conversation, change):
             change = replace(change, idle_from=math.inf, last_idle_below=0)
         if (costs := self._costs.get((conversation, change))) is None:
-            played = self._before_pings(conversation, change)
+            # Other tariffs seldom come twice, and so are not worth their memory.
+            price = repriced if change.tariffs else self._retimed
+            requests, routine = price(conversation, change.lifetime, change.tariffs)
+            played = self._before_pings(conversation, requests, routine, change)
             costs = self._costs[conversation, change] = [each.cost for each in played]
             if pings := change.pings:
-                requests, _ = self._repriced(conversation, change)
                 own = list(pauses(conversation, requests, change.lifetime))
                 found = None
                 for version, assumed in enumerate(self.assumptions):
@@ -104,14 +106,13 @@ class Replays:
                     costs[version] += cost - gain * assumed.pings_hold
         return costs
 
-    def _repriced(
-        self, conversation: Conversation, change: Variation
-    ) -> tuple[list[PricedRequest], Routine]:
-        """Other tariffs seldom come twice, and so are not worth their memory."""
-        price = repriced if change.tariffs else self._retimed
-        return price(conversation, change.lifetime, change.tariffs)
-
-    def _before_pings(self, conversation: Conversation, change: Variation) -> list[Played]:
+    def _before_pings(
+        self,
+        conversation: Conversation,
+        requests: list[PricedRequest],
+        routine: Routine,
+        change: Variation,
+    ) -> list[Played]:
         """One replay serves every number of pings that leaves the same pauses cold."""
         cold: frozenset[int] = frozenset()
         if change.prunes:
@@ -121,9 +122,8 @@ class Replays:
         played = self._played.get(key := (conversation, rest, cold))
         if not played or (change.pings and not played[0].at_pauses):
             bulk = self._bulk(conversation) if cold else None
-            prices = self._repriced(conversation, change)
             first = 0 if cold else first_reshaped(conversation, change)
-            under = partial(play, conversation, *prices, first, change, cold, bulk)
+            under = partial(play, conversation, requests, routine, first, change, cold, bulk)
             is_as_it_ran = rest == UNCHANGED and not cold
             played = self._played[key] = (
                 [under(self.assumptions.middle)] * 3

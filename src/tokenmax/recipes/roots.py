@@ -5,6 +5,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from tokenmax.recipes.recipe import recipe
+from tokenmax.system import disk
 from tokenmax.system.host import Host
 
 
@@ -17,7 +18,7 @@ def below(folder: Path, name: str) -> Path:
 @lru_cache(maxsize=256)
 def real(path: Path) -> Path:
     """Likewise, for what only advises. No run makes or moves a link."""
-    return Path(os.path.realpath(path))
+    return disk.resolve(path)
 
 
 def config_root(agent: str, host: Host) -> Path:

@@ -8,6 +8,7 @@ from pathlib import Path
 from tokenmax.errors import UserError
 from tokenmax.recipes import AGENTS
 from tokenmax.recipes.roots import config_root
+from tokenmax.system import disk
 from tokenmax.system.host import Host
 
 HINT = "Choose another folder with --out DIR."
@@ -15,11 +16,11 @@ HINT = "Choose another folder with --out DIR."
 
 def check_file(path: Path, host: Host) -> None:
     """In an agent's folder or in ours, only an earlier report may be replaced."""
-    target = Path(os.path.realpath(path))
+    target = disk.resolve(path)
     if not target.exists() or target.suffix.lower() in (".csv", ".html"):
         return
     for folder in (host.state_dir, *(config_root(agent, host) for agent in AGENTS)):
-        if path.is_relative_to(folder) or target.is_relative_to(os.path.realpath(folder)):
+        if path.is_relative_to(folder) or target.is_relative_to(disk.resolve(folder)):
             raise UserError(
                 f"The report would overwrite {path}, which belongs to {folder}.",
                 "Nothing was written. Choose another file name.",

@@ -17,7 +17,6 @@ Key = TypeVar("Key")
 Number = TypeVar("Number", float, complex)
 
 SEED = 42
-DRAWS = 2000
 # More units than this are pooled at random, so that a draw costs the same for any input.
 POOLS = 256
 

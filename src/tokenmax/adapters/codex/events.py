@@ -89,9 +89,6 @@ class Polls:
         self._is_poll = False
 
     def called(self, reply: RecordedRequest, name: str, code: str, at: datetime | None) -> None:
-        if self._start is None and name != "exec":
-            self._reply = reply
-            return
         time = unix_time(at) or 0
         is_alone, self._reply, self._asked = reply is not self._reply, reply, time
         self._is_poll = is_alone and name == "wait" and not re.search(r'"terminate":\s*true', code)
